@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# pave_add_test(name SOURCES ... LIBRARIES ... [LABEL label]): one program, each of its cases a CTest test.
+function(pave_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" LABEL "SOURCES;LIBRARIES")
+  set(target test_${name})
+  add_executable(${target} ${arg_SOURCES})
+  pave_configure(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  if(NOT arg_LABEL)
+    set(arg_LABEL ${name})
+  endif()
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+endfunction()
+
+add_subdirectory(algorithms)
+add_subdirectory(fake)

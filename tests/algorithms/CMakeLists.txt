@@ -1,0 +1,3 @@
+pave_add_test(algorithms
+  SOURCES result_test.cpp
+  LIBRARIES pave::core rapidcheck)
