@@ -1,0 +1,167 @@
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fake/profile.h"
+
+namespace pave::fake {
+
+struct Gpu;
+
+struct Features {
+  bool sparse_binding = false;
+  bool sparse_residency_buffer = false;
+  bool timeline_semaphore = false;
+  bool buffer_device_address = false;
+  bool memory_budget = false;
+};
+
+struct Options {
+  uint64_t seed = 0;
+  /// What the application asked for; 0 is the profile's. Vulkan 1.0 runs without extensions.
+  uint32_t api_version = 0;
+  /// Everything that the profile supports is enabled, except these.
+  Features disabled;
+  /// Record breaches without failing the running test.
+  bool collect_breaches = false;
+  /// How long a wait gives other threads to submit its signal, before it counts as a deadlock.
+  std::chrono::milliseconds patience{5000};
+};
+
+/// `rule` is a rule number ("O7") or one of: barrier, bounds, callbacks, contents, deadlock, feature, handle,
+/// leak, lifetime, race, usage, and unmodelled for what Vulkan allows but the fake does not know.
+struct Breach {
+  std::string rule;
+  std::string message;
+};
+
+/// A value on a timeline, to wait for or to signal.
+struct Wait {
+  VkSemaphore semaphore = VK_NULL_HANDLE;
+  uint64_t value = 0;
+};
+
+/// Where a shader reads or writes.
+struct Target {
+  Target(VkBuffer in, uint64_t at) : buffer(in), offset(at) {}
+  Target(VkDeviceAddress address) : offset(address) {}
+
+  VkBuffer buffer = VK_NULL_HANDLE;
+  uint64_t offset = 0;
+};
+
+using Submission = uint64_t;
+
+/// A Vulkan device that does only what the specification promises, and reports code that relies on more.
+///
+/// Nothing executes until a wait, `step` or `idle` makes it. Work counts as ordered only through a
+/// semaphore, a barrier, or the host having seen it finish (by a wait, a counter value, `is_done` or
+/// `idle`; never by `step`). So a missing wait is a breach even where the order came out right.
+///
+/// Memory holds tags instead of bytes, and costs by the number of distinct ranges written.
+/// Thread-safe, except that a queue takes one thread at a time, as in Vulkan.
+class Device {
+ public:
+  explicit Device(Profile profile, const Options& options = {});
+  /// Executes what is pending, so that it is checked, then reports leaks.
+  ~Device();
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  // What the code under test is given.
+
+  static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_proc_addr(VkInstance instance,
+                                                                         const char* name);
+  [[nodiscard]] VkInstance instance() const;
+  [[nodiscard]] VkPhysicalDevice physical_device() const;
+  [[nodiscard]] VkDevice device() const;
+  /// Every family has two queues.
+  [[nodiscard]] VkQueue queue(uint32_t family, uint32_t index = 0) const;
+  [[nodiscard]] const Profile& profile() const;
+  [[nodiscard]] const Features& enabled() const;
+  /// The lower of the application's and the device's, without the patch number.
+  [[nodiscard]] uint32_t api_version() const;
+
+  // The application's side. These calls are never made to fail. The commands stand for compute shaders.
+
+  /// Need not be destroyed: only objects made through entry points count as leaks.
+  [[nodiscard]] VkSemaphore create_timeline();
+  void destroy_timeline(VkSemaphore timeline);
+  /// A command buffer for any family, to be submitted at most once.
+  [[nodiscard]] VkCommandBuffer begin();
+  void cmd_write(VkCommandBuffer cmd, Target target, uint64_t size, uint64_t tag);
+  /// A breach, when it executes, unless every byte holds `tag`. Tag 0 stands for zero bytes.
+  void cmd_expect(VkCommandBuffer cmd, Target target, uint64_t size, uint64_t tag);
+  /// Needs no order and no bound pages, but leaves whatever memory is bound there undefined.
+  void cmd_stray_write(VkCommandBuffer cmd, Target target, uint64_t size);
+  void cmd_stray_read(VkCommandBuffer cmd, Target target, uint64_t size);
+  /// Orders everything. Two shader accesses on one queue need none.
+  void cmd_barrier(VkCommandBuffer cmd);
+  /// `cmd` may be null, and null semaphores are skipped.
+  Submission submit(VkQueue queue, VkCommandBuffer cmd, const std::vector<Wait>& waits = {},
+                    const std::vector<Wait>& signals = {});
+
+  // Time.
+
+  /// Polls, and executes nothing.
+  [[nodiscard]] bool is_done(Submission submission);
+  [[nodiscard]] uint64_t value(VkSemaphore timeline);
+  /// Executes just the work that this needs, on held queues too.
+  void wait(Submission submission);
+  void wait(VkSemaphore timeline, uint64_t value);
+  /// Executes up to `count` batches that are free to run, in a seeded random order. Returns how many ran.
+  size_t step(size_t count = 1);
+  /// Executes everything that is not on, or behind, a held queue.
+  void idle();
+  /// A held queue is slow, not stuck: `step` and `idle` pass it by, while a wait takes from it only what it
+  /// needs and leaves it held.
+  void hold(VkQueue queue);
+  void release(VkQueue queue);
+
+  // Faults.
+
+  /// Fails `count` calls that return a `VkResult`, from the n-th on (1 is the next), without any effect.
+  /// A call that may not return `result` returns `VK_ERROR_OUT_OF_DEVICE_MEMORY`.
+  void fail_call(uint64_t n, VkResult result, uint64_t count = 1);
+  void stop_failing();
+  [[nodiscard]] uint64_t failures_injected() const;
+  /// Drops pending work. From then on binds, waits and counter queries return `VK_ERROR_DEVICE_LOST`.
+  void lose_device();
+  /// Changes only what is reported. The default is the heap's size, where allocations do fail.
+  void set_budget(uint32_t heap, uint64_t bytes);
+  /// Called outside the device's lock at the start of every entry point, and of `submit` ("vkQueueSubmit").
+  void set_hook(std::function<void(std::string_view name)> hook);
+
+  // Inspection, which tells the host nothing about order.
+
+  [[nodiscard]] std::vector<Breach> breaches() const;
+  /// By core name, failed calls included.
+  [[nodiscard]] uint64_t calls(std::string_view name) const;
+  [[nodiscard]] uint64_t allocated_bytes() const;
+  [[nodiscard]] uint64_t allocated_bytes(uint32_t heap) const;
+  [[nodiscard]] size_t live_memory_count() const;
+  [[nodiscard]] size_t live_buffer_count() const;
+  [[nodiscard]] bool is_alive(VkBuffer buffer) const;
+  /// By the binds executed so far.
+  [[nodiscard]] bool is_bound(VkBuffer buffer, uint64_t offset) const;
+  [[nodiscard]] std::optional<uint32_t> memory_type(VkBuffer buffer, uint64_t offset) const;
+  /// Bind batches submitted but not executed.
+  [[nodiscard]] size_t pending_binds() const;
+  /// Every `VkSparseMemoryBind` submitted so far.
+  [[nodiscard]] uint64_t bind_ranges() const;
+
+ private:
+  std::unique_ptr<Gpu> gpu_;
+};
+
+}  // namespace pave::fake
