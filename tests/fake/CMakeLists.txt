@@ -1,0 +1,26 @@
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Vulkan REQUIRED)
+
+add_library(pave_fake STATIC
+  buffers.cpp
+  commands.cpp
+  device.cpp
+  entry_points.cpp
+  execution.cpp
+  gpu.cpp
+  memory.cpp
+  order.cpp
+  physical_device.cpp
+  profile.cpp
+  queues.cpp
+  reports.cpp
+  semaphores.cpp
+  sparse.cpp)
+pave_configure(pave_fake)
+target_include_directories(pave_fake PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(pave_fake
+  PUBLIC Vulkan::Headers
+  PRIVATE GTest::gtest nlohmann_json::nlohmann_json Threads::Threads)
+set_source_files_properties(reports.cpp PROPERTIES
+  COMPILE_DEFINITIONS PAVE_DEVICE_REPORTS="${PROJECT_SOURCE_DIR}/../shared/data/devices.json")

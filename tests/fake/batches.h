@@ -1,0 +1,108 @@
+// Queues, and the work that is submitted to them.
+
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "fake/objects.h"
+
+namespace pave::fake {
+
+struct Gpu;
+
+/// What every dispatchable handle points to. This is how an entry point finds its device.
+struct Dispatchable {
+  Gpu* gpu = nullptr;
+};
+
+template <class Handle>
+Handle to_handle(Dispatchable& object) {
+  return reinterpret_cast<Handle>(&object);
+}
+
+template <class T = Dispatchable, class Handle>
+T& from_handle(Handle handle) {
+  return static_cast<T&>(*reinterpret_cast<Dispatchable*>(handle));
+}
+
+struct Slice {
+  Buffer* buffer = nullptr;
+  Range range;
+};
+
+struct Write {
+  Slice slice;
+  uint64_t tag = 0;
+  Stage stage = shader;
+};
+
+struct Expect {
+  Slice slice;
+  uint64_t tag = 0;
+};
+
+struct Stray {
+  Slice slice;
+  bool writes = false;
+};
+
+struct Copy {
+  struct Region {
+    Slice from;
+    Slice to;
+  };
+  std::vector<Region> regions;
+};
+
+using Command = std::variant<Write, Expect, Stray, Copy, Barrier>;
+
+struct CommandBuffer : Dispatchable {
+  std::vector<Command> commands;
+  std::vector<Object*> objects;
+  bool submitted = false;
+};
+
+struct Bind {
+  Slice slice;
+  Memory* memory = nullptr;  ///< Null to unbind.
+  uint64_t memory_offset = 0;
+};
+
+struct Point {
+  Semaphore* semaphore = nullptr;
+  uint64_t value = 0;
+
+  [[nodiscard]] bool reached() const { return semaphore->value >= value; }
+};
+
+struct Queue : Dispatchable {
+  VkQueueFlags flags = 0;
+  size_t lane = 0;
+  bool held = false;
+  std::deque<Batch*> pending;
+  Clock awaited;  ///< A command buffer's waits also hold for the command buffers after it.
+  Barriers barriers;
+
+  // Used outside the device's lock, which would hide what they are there to find.
+  std::atomic<int> threads_inside = 0;
+  std::atomic<std::thread::id> last_thread;
+};
+
+/// A `VkSubmitInfo` or a `VkBindSparseInfo`.
+struct Batch {
+  Queue* queue = nullptr;
+  bool is_bind = false;
+  std::vector<Point> waits;
+  std::vector<Point> signals;
+  std::vector<Command> commands;
+  std::vector<Bind> binds;
+  std::vector<Object*> objects;  ///< Everything that it names.
+  Clock clock;                   ///< What it comes after; once it is done, itself as well.
+  bool done = false;
+};
+
+}  // namespace pave::fake

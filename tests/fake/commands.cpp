@@ -1,0 +1,111 @@
+#include "fake/commands.h"
+
+#include <span>
+
+#include "fake/buffers.h"
+#include "fake/entry_points.h"
+
+namespace pave::fake {
+namespace {
+
+/// Null, and a breach, unless this is the device's own command buffer and has not been submitted.
+CommandBuffer* find_recording(Gpu& gpu, VkCommandBuffer handle) {
+  auto* cmd = handle ? &from_handle<CommandBuffer>(handle) : nullptr;
+  const bool open = cmd && cmd->gpu == &gpu && !cmd->submitted;
+  return gpu.require(open, "handle", "a command buffer is null, submitted already or of another device")
+             ? cmd
+             : nullptr;
+}
+
+std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target target, uint64_t size,
+                                      VkBufferUsageFlags usage) {
+  const std::optional<Slice> slice = use_slice(gpu, cmd, target, size);
+  if (slice)
+    gpu.require(slice->buffer->usage & usage, "usage", "{} needs transfer {} usage", *slice->buffer,
+                std::string_view(usage == VK_BUFFER_USAGE_TRANSFER_SRC_BIT ? "source" : "destination"));
+  return slice;
+}
+
+VKAPI_ATTR void VKAPI_CALL copy_buffer(VkCommandBuffer cmd, VkBuffer source, VkBuffer destination,
+                                       uint32_t count, const VkBufferCopy* regions) {
+  const Call gpu(cmd, "vkCmdCopyBuffer");
+  gpu->require(count > 0, "usage", "a copy needs a region");
+  Copy copy;
+  for (const VkBufferCopy& region : std::span(regions, count)) {
+    const auto from = use_for_transfer(*gpu, cmd, {source, region.srcOffset}, region.size,
+                                       VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
+    const auto to = use_for_transfer(*gpu, cmd, {destination, region.dstOffset}, region.size,
+                                     VK_BUFFER_USAGE_TRANSFER_DST_BIT);
+    if (from && to) copy.regions.push_back({*from, *to});
+  }
+  record(*gpu, cmd, std::move(copy));
+}
+
+VKAPI_ATTR void VKAPI_CALL fill_buffer(VkCommandBuffer cmd, VkBuffer handle, VkDeviceSize offset,
+                                       VkDeviceSize size, uint32_t data) {
+  const Call gpu(cmd, "vkCmdFillBuffer");
+  const Buffer* buffer = gpu->find(gpu->buffers, handle);
+  if (!buffer) return;
+  if (size == VK_WHOLE_SIZE) size = (buffer->size - offset) / 4 * 4;
+  gpu->require(offset % 4 == 0 && size % 4 == 0, "usage",
+               "a fill's offset {} and size {} must be multiples of 4", offset, size);
+  if (const auto slice =
+          use_for_transfer(*gpu, cmd, {handle, offset}, size, VK_BUFFER_USAGE_TRANSFER_DST_BIT))
+    record(*gpu, cmd, Write{*slice, data, transfer});
+}
+
+VKAPI_ATTR void VKAPI_CALL pipeline_barrier(VkCommandBuffer cmd, VkPipelineStageFlags src_stages,
+                                            VkPipelineStageFlags dst_stages, VkDependencyFlags /*flags*/,
+                                            uint32_t count, const VkMemoryBarrier* barriers,
+                                            uint32_t buffer_count, const VkBufferMemoryBarrier* /*buffers*/,
+                                            uint32_t image_count, const VkImageMemoryBarrier* /*images*/) {
+  const Call gpu(cmd, "vkCmdPipelineBarrier");
+  gpu->require(src_stages != 0 && dst_stages != 0, "usage", "a barrier needs stages on both sides");
+  gpu->require(buffer_count == 0 && image_count == 0, "unmodelled",
+               "only global memory barriers are modelled");
+  Barrier barrier{src_stages, dst_stages};
+  for (const VkMemoryBarrier& memory : std::span(barriers, count)) {
+    gpu->check_struct(&memory, VK_STRUCTURE_TYPE_MEMORY_BARRIER);
+    barrier.src_access |= memory.srcAccessMask;
+    barrier.dst_access |= memory.dstAccessMask;
+  }
+  record(*gpu, cmd, barrier);
+}
+
+}  // namespace
+
+void record(Gpu& gpu, VkCommandBuffer handle, Command command) {
+  if (CommandBuffer* cmd = find_recording(gpu, handle)) cmd->commands.push_back(std::move(command));
+}
+
+std::optional<Slice> use_slice(Gpu& gpu, VkCommandBuffer handle, Target target, uint64_t size) {
+  CommandBuffer* cmd = find_recording(gpu, handle);
+  if (!cmd) return std::nullopt;
+  const std::optional<Slice> slice = find_slice(gpu, target, size);
+  if (slice && (cmd->objects.empty() || cmd->objects.back() != slice->buffer))
+    cmd->objects.push_back(slice->buffer);
+  return slice;
+}
+
+void take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch) {
+  CommandBuffer* cmd = find_recording(gpu, handle);
+  if (!cmd) return;
+  gpu.require(batch.queue->flags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT),
+              "usage", "a command buffer needs a graphics, compute or transfer queue");
+  for (const Object* object : cmd->objects)
+    gpu.require(object->alive, "lifetime",
+                "a command buffer is submitted after {}, which it names, was destroyed", *object);
+  cmd->submitted = true;
+  batch.commands = std::move(cmd->commands);
+  batch.objects = std::move(cmd->objects);
+}
+
+std::vector<EntryPoint> command_entry_points() {
+  return {
+      {PAVE_FAKE_ENTRY(vkCmdCopyBuffer, copy_buffer)},
+      {PAVE_FAKE_ENTRY(vkCmdFillBuffer, fill_buffer)},
+      {PAVE_FAKE_ENTRY(vkCmdPipelineBarrier, pipeline_barrier)},
+  };
+}
+
+}  // namespace pave::fake

@@ -1,0 +1,71 @@
+#include "fake/order.h"
+
+#include <algorithm>
+
+namespace pave::fake {
+namespace {
+
+/// `edge` is the end of the pipeline that, on this side of a barrier, stands for the execution of all stages.
+bool has_stage(VkPipelineStageFlags mask, Stage stage, VkPipelineStageFlags edge = 0) {
+  const VkPipelineStageFlags own =
+      stage == transfer ? VK_PIPELINE_STAGE_TRANSFER_BIT : VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+  return (mask & (own | edge | VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)) != 0;
+}
+
+bool has_access(VkAccessFlags mask, Stage stage, bool writes) {
+  constexpr VkAccessFlags own[stage_count][2] = {{VK_ACCESS_TRANSFER_READ_BIT, VK_ACCESS_TRANSFER_WRITE_BIT},
+                                                 {VK_ACCESS_SHADER_READ_BIT, VK_ACCESS_SHADER_WRITE_BIT}};
+  const VkAccessFlags any = writes ? VK_ACCESS_MEMORY_WRITE_BIT : VK_ACCESS_MEMORY_READ_BIT;
+  return (mask & (own[stage][writes] | any)) != 0;
+}
+
+void raise(uint64_t& tick, uint64_t to) { tick = std::max(tick, to); }
+
+}  // namespace
+
+bool Clock::covers(const Clock& other) const {
+  for (size_t lane = 0; lane < other.ticks_.size(); ++lane)
+    if (!covers(other.last(lane))) return false;
+  return true;
+}
+
+void Clock::add(Stamp stamp) {
+  if (stamp.lane >= ticks_.size()) ticks_.resize(stamp.lane + 1);
+  raise(ticks_[stamp.lane], stamp.tick);
+}
+
+void Clock::add(const Clock& other) {
+  for (size_t lane = other.ticks_.size(); lane-- > 0;) add(other.last(lane));
+}
+
+Stamp Clock::advance(size_t lane) {
+  const Stamp next{lane, last(lane).tick + 1};
+  add(next);
+  return next;
+}
+
+void Barriers::add(const Barrier& barrier, uint64_t tick) {
+  for (const Stage from : {transfer, shader}) {
+    uint64_t awaited = 0;
+    for (const Stage via : {transfer, shader})
+      if (has_stage(barrier.src_stages, via, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT))
+        raise(awaited, via == from ? tick : finished_[from][via]);
+    if (has_stage(barrier.src_stages, from) && has_access(barrier.src_access, from, true))
+      available_[from] = tick;
+
+    for (const Stage to : {transfer, shader}) {
+      if (has_stage(barrier.dst_stages, to, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT))
+        raise(finished_[from][to], awaited);
+      for (const bool writes : {false, true})
+        if (has_stage(barrier.dst_stages, to) && has_access(barrier.dst_access, to, writes))
+          raise(visible_[from][to][writes], std::min(awaited, available_[from]));
+    }
+  }
+}
+
+bool Barriers::separate(const Access& earlier, const Access& later) const {
+  return earlier.stamp.tick <= (earlier.writes ? visible_[earlier.stage][later.stage][later.writes]
+                                               : finished_[earlier.stage][later.stage]);
+}
+
+}  // namespace pave::fake

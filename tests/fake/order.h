@@ -1,0 +1,69 @@
+// What is guaranteed to happen before what, as opposed to what happened to.
+//
+// Events are numbered along lanes, and a lane finishes in order: the host has one, and so do the commands of
+// each queue and each chain of bind batches. A batch starts with the host's clock at submission, and joins
+// the clocks of the signals that it waits for. Every page and byte remembers who touched it last, so of two
+// conflicting events, whichever runs second can tell whether it was certain to.
+
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace pave::fake {
+
+/// An event. The default one is before everything.
+struct Stamp {
+  size_t lane = 0;
+  uint64_t tick = 0;
+
+  bool operator==(const Stamp&) const = default;
+};
+
+/// A set of events that are certainly over: a vector clock.
+class Clock {
+ public:
+  [[nodiscard]] Stamp last(size_t lane) const { return {lane, lane < ticks_.size() ? ticks_[lane] : 0}; }
+  [[nodiscard]] bool covers(Stamp stamp) const { return last(stamp.lane).tick >= stamp.tick; }
+  [[nodiscard]] bool covers(const Clock& other) const;
+  void add(Stamp stamp);
+  void add(const Clock& other);
+  /// Adds the next event of a lane.
+  Stamp advance(size_t lane);
+
+ private:
+  std::vector<uint64_t> ticks_;
+};
+
+enum Stage : uint8_t { transfer, shader, stage_count };
+
+struct Access {
+  Stamp stamp;
+  Stage stage = transfer;
+  bool writes = false;
+};
+
+struct Barrier {
+  VkPipelineStageFlags src_stages = 0;
+  VkPipelineStageFlags dst_stages = 0;
+  VkAccessFlags src_access = 0;
+  VkAccessFlags dst_access = 0;
+};
+
+/// The order that pipeline barriers have put on one queue's commands, chains of barriers included.
+class Barriers {
+ public:
+  void add(const Barrier& barrier, uint64_t tick);
+  [[nodiscard]] bool separate(const Access& earlier, const Access& later) const;
+
+ private:
+  // Each is the tick up to which it holds for the commands of the stage in the first index.
+  uint64_t available_[stage_count]{};                // Their writes have been flushed.
+  uint64_t finished_[stage_count][stage_count]{};    // They end before this stage starts.
+  uint64_t visible_[stage_count][stage_count][2]{};  // This stage's reads, or writes, see their writes.
+};
+
+}  // namespace pave::fake
