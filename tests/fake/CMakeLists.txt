@@ -24,3 +24,12 @@ target_link_libraries(pave_fake
   PRIVATE GTest::gtest nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(reports.cpp PROPERTIES
   COMPILE_DEFINITIONS PAVE_DEVICE_REPORTS="${PROJECT_SOURCE_DIR}/../shared/data/devices.json")
+
+pave_add_test(fake
+  SOURCES
+    tests/commands_test.cpp
+    tests/device_test.cpp
+    tests/objects_test.cpp
+    tests/queues_test.cpp
+    tests/sparse_test.cpp
+  LIBRARIES pave_fake Threads::Threads)
