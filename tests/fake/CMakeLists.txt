@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-find_package(Vulkan REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/vulkan_headers.cmake)
 
 add_library(pave_fake STATIC
   buffers.cpp
