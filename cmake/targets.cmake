@@ -15,6 +15,7 @@ function(pave_add_library name)
   set(target pave_${name})
   add_library(${target} ${ARGN})
   add_library(pave::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   pave_configure(${target})
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

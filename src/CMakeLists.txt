@@ -1,7 +1,37 @@
 find_package(Threads REQUIRED)
 
 pave_add_library(core
+  algorithms/commit_map.cpp
   algorithms/host.cpp
+  algorithms/lowest_fit.cpp
+  algorithms/page_table.cpp
   algorithms/range_allocator.cpp
-  algorithms/result.cpp)
+  algorithms/result.cpp
+  memory/arena.cpp
+  memory/backing_choice.cpp
+  memory/binds.cpp
+  memory/blocks_arena.cpp
+  memory/bound_buffer.cpp
+  memory/chunks.cpp
+  memory/context.cpp
+  memory/fixed_arena.cpp
+  memory/frames.cpp
+  memory/heaps.cpp
+  memory/memory_types.cpp
+  memory/relocating_arena.cpp
+  memory/reservation.cpp
+  memory/resource.cpp
+  memory/sparse_arena.cpp
+  memory/sparse_buffer.cpp)
 target_link_libraries(pave_core PRIVATE Threads::Threads)
+
+if(PAVE_VULKAN)
+  pave_add_library(vulkan
+    vulkan/allocator.cpp
+    vulkan/backend.cpp
+    vulkan/device.cpp
+    vulkan/dispatch.cpp
+    vulkan/features.cpp)
+  target_link_libraries(pave_vulkan PUBLIC pave::core Vulkan::Headers)
+  target_compile_definitions(pave_vulkan PRIVATE VK_NO_PROTOTYPES)
+endif()

@@ -82,11 +82,12 @@ class Error {
     return text;
   }
 
-  /// Prints the message to standard error and ends the program.
+  /// Writes the message to standard error; `abort` then ends the program.
+  void print() const;
   [[noreturn]] void abort() const;
 
  private:
-  static constexpr size_t max_clauses = 3;
+  static constexpr size_t max_clauses = 4;
   static constexpr size_t max_arguments = 10;
 
   ErrorCode code_;

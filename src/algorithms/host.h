@@ -54,6 +54,8 @@ class Host {
     host.free(object, sizeof(T), alignof(T));
   }
 
+  [[nodiscard]] const HostAllocator& hooks() const { return hooks_; }
+
  private:
   HostAllocator hooks_;
 };

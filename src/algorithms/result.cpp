@@ -84,10 +84,14 @@ size_t Error::format(std::span<char> out) const {
   return writer.finish();
 }
 
-void Error::abort() const {
+void Error::print() const {
   char text[1024];
   format(text);
   std::fprintf(stderr, "pave: %s\n", text);
+}
+
+void Error::abort() const {
+  print();
   std::abort();
 }
 

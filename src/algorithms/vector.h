@@ -38,7 +38,7 @@ class Vector {
     assert(size_ < capacity_);
     return *std::construct_at(items_ + size_++, item);
   }
-  void pop_back() { --size_; }
+  void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
 
   [[nodiscard]] size_t size() const { return size_; }

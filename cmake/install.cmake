@@ -1,0 +1,20 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(libraries pave_core)
+if(PAVE_VULKAN)
+  list(APPEND libraries pave_vulkan)
+endif()
+install(TARGETS ${libraries} EXPORT pave INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/pave TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+if(PAVE_TOOL)
+  install(TARGETS pave)
+endif()
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/pave)
+install(EXPORT pave NAMESPACE pave:: FILE pave-targets.cmake DESTINATION ${package})
+configure_file(cmake/pave-config.cmake.in pave-config.cmake @ONLY)
+write_basic_package_version_file(pave-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/vulkan_headers.cmake ${PROJECT_BINARY_DIR}/pave-config.cmake
+  ${PROJECT_BINARY_DIR}/pave-config-version.cmake DESTINATION ${package})

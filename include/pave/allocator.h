@@ -1,0 +1,131 @@
+#pragma once
+
+#include <pave/result.h>
+#include <pave/statistics.h>
+
+#include <initializer_list>
+#include <span>
+#include <utility>
+
+namespace pave {
+
+namespace core {
+class Context;
+}
+
+/// The most points that one `advance` takes, and the number of counters.
+inline constexpr uint32_t max_points = 32;
+
+/// A value on a timeline: `{semaphore, value}`.
+///
+/// A program that uses plain fences leaves the timeline null. The point is then a value of a counter, which
+/// the program raises itself with `report_completed`. Use one counter for each sequence of fences.
+template <class Api>
+struct BasicPoint {
+  typename Api::Timeline timeline = {};
+  uint64_t value = 0;
+  uint32_t counter = 0;
+};
+
+/// Stands for work that may still be unsubmitted at the next `advance`, such as a loader thread's command
+/// list. Nothing that is released while it is open retires before the point that closes it has completed.
+template <class Api>
+class BasicRecording {
+ public:
+  BasicRecording() = default;
+  BasicRecording(core::Context* context, uint64_t ticket) : context_(context), ticket_(ticket) {}
+  BasicRecording(BasicRecording&& other) noexcept
+      : context_(std::exchange(other.context_, nullptr)), ticket_(other.ticket_) {}
+  BasicRecording& operator=(BasicRecording&& other) noexcept {
+    BasicRecording old(std::move(other));
+    std::swap(context_, old.context_);
+    std::swap(ticket_, old.ticket_);
+    return *this;
+  }
+  /// Closes it with no point, which says that the work was never submitted.
+  ~BasicRecording();
+
+  /// Whether it is open.
+  explicit operator bool() const { return context_ != nullptr; }
+
+  /// Names the point that the work signals. It fails only for a bad point, and then stays open.
+  [[nodiscard]] Result<> close(const BasicPoint<Api>& point);
+
+ private:
+  core::Context* context_ = nullptr;
+  uint64_t ticket_ = 0;
+};
+
+/// The part of an allocator that is the same on every API: frames, binds and statistics. Users hold a
+/// `pave::vk::Allocator`.
+///
+/// Every method may be called from any thread. Only `wait_for_binds` and the destructor wait for the GPU.
+template <class Api>
+class BasicAllocator {
+ public:
+  using Point = BasicPoint<Api>;
+  using Recording = BasicRecording<Api>;
+
+  BasicAllocator(BasicAllocator&& other) noexcept : context_(std::exchange(other.context_, nullptr)) {}
+  BasicAllocator& operator=(BasicAllocator&& other) noexcept {
+    BasicAllocator old(std::move(other));
+    std::swap(context_, old.context_);
+    return *this;
+  }
+
+  /// Idle the GPU first. This reads none of your timelines, drops unsubmitted binds, waits for submitted ones
+  /// and frees all device memory. Handles that outlive it are reported, and can still be dropped safely.
+  ~BasicAllocator();
+
+  explicit operator bool() const { return context_ != nullptr; }
+
+  /// Ends a frame. `points` are the values that the work recorded so far will signal, one for each queue in
+  /// use; a timeline left out keeps its last value. What was released in this frame retires once they
+  /// complete. Then it does all that `submit_binds` does, and returns its point.
+  ///
+  /// After a failure nothing is lost: call it again with the same points before you submit.
+  [[nodiscard]] Result<Point> advance(std::span<const Point> points);
+  [[nodiscard]] Result<Point> advance(std::initializer_list<Point> points) {
+    return advance(std::span(points.begin(), points.size()));
+  }
+  [[nodiscard]] Result<Point> advance(const Point& point) { return advance(std::span(&point, 1)); }
+
+  /// Retires what has completed, and submits the pending page-table changes as one batch. It ends no frame.
+  /// Returns the `ready` point, which covers every commit so far, by any thread. Each submission, on each
+  /// queue, waits on one obtained after the last commit that it uses. Without timelines it is null: nothing
+  /// to wait for.
+  [[nodiscard]] Result<Point> submit_binds();
+
+  /// `submit_binds`, and then a wait on the host until `ready` has completed.
+  [[nodiscard]] Result<> wait_for_binds();
+
+  [[nodiscard]] Result<Recording> open_recording();
+
+  /// For plain fences: says that a counter has reached `value`. It takes effect in the next `advance`.
+  [[nodiscard]] Result<> report_completed(uint64_t value, uint32_t counter = 0);
+
+  /// Stops reading a timeline, so that you can destroy it. Fails with `ErrorCode::busy` until the last value
+  /// named for it has completed.
+  [[nodiscard]] Result<> forget(typename Api::Timeline timeline);
+
+  /// Gives back all the memory that it can without waiting, and submits the unbinds of lingering granules.
+  /// Follow it with `wait_for_binds` to have their memory back too.
+  [[nodiscard]] Result<> trim();
+
+  /// Succeeds if this allocator can create sparse buffers, and otherwise says what is missing.
+  [[nodiscard]] Result<> sparse_support() const;
+
+  /// Takes time in proportion to the number of buffers and arenas.
+  [[nodiscard]] AllocatorStatistics statistics() const;
+  /// Asks the driver, where it reports budgets.
+  [[nodiscard]] Budgets budgets() const;
+
+ protected:
+  explicit BasicAllocator(core::Context* context = nullptr) : context_(context) {}
+  [[nodiscard]] core::Context* context() const { return context_; }
+
+ private:
+  core::Context* context_;
+};
+
+}  // namespace pave

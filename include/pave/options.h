@@ -1,0 +1,68 @@
+#pragma once
+
+#include <pave/result.h>
+
+#include <cstdint>
+#include <span>
+
+namespace pave {
+
+/// What memory is for. Pave picks the memory type.
+enum class Intent : uint8_t {
+  device,    ///< Only the GPU touches it.
+  upload,    ///< The host writes it in order and never reads it; it may be write-combined.
+  readback,  ///< The GPU writes it and the host reads it.
+};
+
+/// What an arena is made of.
+enum class Backing : uint8_t {
+  sparse,      ///< One buffer, stable addresses. Pays for live granules.
+  fixed,       ///< One buffer, stable addresses. Pays for its capacity.
+  relocating,  ///< One buffer, stable offsets. Grows and shrinks by copy, inside `resize`.
+  blocks,      ///< Many buffers, stable addresses. Pays for live blocks.
+};
+
+/// The enumerator's name.
+[[nodiscard]] const char* to_string(Backing backing);
+
+/// What the caller relies on. Pave picks the cheapest backing that keeps these promises, or fails.
+struct Promises {
+  /// Every slice lies in the same buffer, so one binding serves them all.
+  bool one_buffer = true;
+  /// A slice keeps its buffer and GPU address for life.
+  bool stable_addresses = true;
+};
+
+/// Hard caps below the device's own, to leave room for memory that is not Pave's.
+struct Limits {
+  /// The most to hold in each heap, by heap index. Heaps past the end, and a figure of 0, mean no cap.
+  std::span<const uint64_t> heap_bytes = {};
+  /// The most driver allocations at one time. The device's limit is shared by all its users.
+  uint32_t allocation_count = UINT32_MAX;
+  /// The most sparse address space to reserve. Subtract the sparse resources that you create yourself.
+  uint64_t reserved_bytes = UINT64_MAX;
+};
+
+/// A lock of the caller's, for a queue that the caller also uses. Pave takes it only while it submits binds,
+/// so do not hold it across `advance`, `submit_binds`, `wait_for_binds` or the allocator's `trim`.
+struct QueueLock {
+  void (*lock)(void* user) = nullptr;
+  void (*unlock)(void* user) = nullptr;
+  void* user = nullptr;
+
+  template <class Mutex>
+  [[nodiscard]] static QueueLock of(Mutex& mutex) {
+    return {[](void* self) { static_cast<Mutex*>(self)->lock(); },
+            [](void* self) { static_cast<Mutex*>(self)->unlock(); }, &mutex};
+  }
+};
+
+/// Hears of faults that a return value might not reveal: a failed free or decommit, whose result is seldom
+/// read, and a handle that outlives its allocator. By default they go to standard error. It may be called
+/// from any thread that calls Pave, and must not call back into it.
+struct Reporter {
+  void (*report)(void* user, const Error& error) = nullptr;
+  void* user = nullptr;
+};
+
+}  // namespace pave

@@ -1,0 +1,126 @@
+#include "algorithms/commit_map.h"
+
+#include "algorithms/arithmetic.h"
+
+namespace pave::core {
+namespace {
+
+constexpr const char* purpose = "a sparse buffer's commits";
+
+}  // namespace
+
+CommitMap::~CommitMap() {
+  for (Edge* edge = origin_.next; edge;) host_.destroy(std::exchange(edge, edge->next));
+  for (Edge* spare : spares_) host_.destroy(spare);
+}
+
+Result<> CommitMap::prepare() {
+  for (Edge*& spare : spares_) {
+    if (!spare) spare = host_.create<Edge>();
+    if (!spare) return no_host_memory(purpose, sizeof(Edge));
+  }
+  return {};
+}
+
+Result<> CommitMap::prepare_to_wait() {
+  PAVE_TRY(prepare());
+  return waiting_.reserve_more(1, purpose);
+}
+
+void CommitMap::commit(ByteRange range) { change(range, +1, 0); }
+
+void CommitMap::decommit(ByteRange range) { change(range, -1, 0); }
+
+void CommitMap::decommit_after(ByteRange range, uint64_t frame) {
+  change(range, -1, +1);
+  waiting_.push({range, frame});
+}
+
+std::optional<ByteRange> CommitMap::next_retired(uint64_t frame) {
+  if (waiting_.empty() || waiting_.front().frame > frame) return std::nullopt;
+  const ByteRange range = waiting_.front().range;
+  waiting_.pop();
+  change(range, 0, -1);
+  return range;
+}
+
+void CommitMap::change(ByteRange range, int commits, int retiring) {
+  Edge* const first = cut(range.offset);
+  Edge* const last = cut(range.end());
+  for (Edge* edge = first; edge != last; edge = edge->next) {
+    const uint64_t size = edge->next->offset - edge->offset;
+    Counts& counts = edge->counts;
+    live_bytes_ -= counts.is_live() ? size : 0;
+    retiring_bytes_ -= counts.is_retiring() ? size : 0;
+    counts.commits += static_cast<uint64_t>(commits);
+    counts.retiring += static_cast<uint64_t>(retiring);
+    live_bytes_ += counts.is_live() ? size : 0;
+    retiring_bytes_ += counts.is_retiring() ? size : 0;
+  }
+  // Both sides of an inner edge changed alike, so only the outer two can have become needless.
+  for (Edge* edge : {last, first}) {
+    edge->pins += static_cast<uint64_t>(retiring);
+    heal(edge);
+  }
+}
+
+const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {
+  const Edge* best = &origin_;
+  for (const Edge* edge = root_; edge; edge = edge->offset <= offset ? edge->right : edge->left) {
+    if (edge->offset <= offset) best = edge;
+  }
+  return best;
+}
+
+CommitMap::Edge* CommitMap::cut(uint64_t offset) {
+  Edge* before = floor(offset);
+  if (before->offset == offset) return before;
+  Edge* edge = std::exchange(spares_[spares_[0] ? 0 : 1], nullptr);
+  *edge = {.offset = offset, .counts = before->counts, .next = before->next};
+  before->next = edge;
+  insert(root_, edge);
+  return edge;
+}
+
+void CommitMap::heal(Edge* edge) {
+  if (edge->pins > 0) return;
+  Edge* before = floor(edge->offset - 1);
+  if (before->counts != edge->counts) return;
+  before->next = edge->next;
+  erase(root_, edge);
+  host_.destroy(std::exchange(spares_[spares_[0] ? 1 : 0], edge));
+}
+
+void CommitMap::insert(Edge*& root, Edge* edge) {
+  Edge** link = &root;
+  while (*link && scramble((*link)->offset) > scramble(edge->offset)) {
+    link = edge->offset < (*link)->offset ? &(*link)->left : &(*link)->right;
+  }
+  // The subtree that the edge displaces is split into its two children.
+  Edge** lower = &edge->left;
+  Edge** higher = &edge->right;
+  for (Edge* rest = std::exchange(*link, edge); rest;) {
+    const bool is_lower = rest->offset < edge->offset;
+    Edge**& side = is_lower ? lower : higher;
+    *side = rest;
+    side = is_lower ? &rest->right : &rest->left;
+    rest = std::exchange(*side, nullptr);
+  }
+}
+
+void CommitMap::erase(Edge*& root, const Edge* edge) {
+  Edge** link = &root;
+  while (*link != edge) link = edge->offset < (*link)->offset ? &(*link)->left : &(*link)->right;
+  Edge* lower = edge->left;
+  Edge* higher = edge->right;
+  while (lower && higher) {
+    const bool lower_wins = scramble(lower->offset) > scramble(higher->offset);
+    Edge*& winner = lower_wins ? lower : higher;
+    *link = winner;
+    link = lower_wins ? &winner->right : &winner->left;
+    winner = *link;
+  }
+  *link = lower ? lower : higher;
+}
+
+}  // namespace pave::core

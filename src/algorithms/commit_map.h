@@ -1,0 +1,102 @@
+#pragma once
+
+#include <pave/units.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "algorithms/queue.h"
+
+namespace pave::core {
+
+/// Counts, for every byte of a sparse buffer, its commits and its decommits that have yet to retire.
+///
+///     commit 0-99, commit 50-199:    0     50    100    200
+///                                    |  1  |  2  |  1   |  0 ...
+///
+/// It stores only the edges where a count changes, so adjacent commits cost nothing to keep. An operation
+/// takes O(log edges) plus the edges inside its range. Only the `prepare` calls allocate. Not thread-safe.
+class CommitMap {
+ public:
+  struct Counts {
+    uint64_t commits = 0;
+    uint64_t retiring = 0;
+
+    [[nodiscard]] bool is_live() const { return commits > 0; }
+    [[nodiscard]] bool is_retiring() const { return commits == 0 && retiring > 0; }
+    friend bool operator==(const Counts&, const Counts&) = default;
+  };
+
+  explicit CommitMap(const Host& host) : host_(host), waiting_(host) {}
+  ~CommitMap();
+
+  /// Secures the metadata for one `commit` or `decommit`.
+  [[nodiscard]] Result<> prepare();
+  /// The same for one `decommit_after`.
+  [[nodiscard]] Result<> prepare_to_wait();
+
+  void commit(ByteRange range);
+  /// Both require that every byte of the range is live. `frame` is never lower than in the call before.
+  void decommit(ByteRange range);
+  void decommit_after(ByteRange range, uint64_t frame);
+  /// Completes the oldest decommit that waits for `frame` or an earlier one, and returns its range.
+  [[nodiscard]] std::optional<ByteRange> next_retired(uint64_t frame);
+
+  /// Calls `visit` with each longest stretch of `range` whose counts satisfy `test`, until it returns false.
+  template <class Test, class Visit>
+  void for_each(ByteRange range, Test test, Visit visit) const {
+    const Edge* edge = floor(range.offset);
+    const auto inside = [&] { return edge && edge->offset < range.end(); };
+    for (;;) {
+      while (inside() && !test(edge->counts)) edge = edge->next;
+      if (!inside()) return;
+      const uint64_t begin = std::max(edge->offset, range.offset);
+      while (inside() && test(edge->counts)) edge = edge->next;
+      if (!visit(ByteRange{begin, (inside() ? edge->offset : range.end()) - begin})) return;
+    }
+  }
+
+  template <class Test>
+  [[nodiscard]] std::optional<ByteRange> find(ByteRange range, Test test) const {
+    std::optional<ByteRange> first;
+    for_each(range, test, [&](ByteRange stretch) { return first = stretch, false; });
+    return first;
+  }
+
+  [[nodiscard]] uint64_t live_bytes() const { return live_bytes_; }
+  [[nodiscard]] uint64_t retiring_bytes() const { return retiring_bytes_; }
+  [[nodiscard]] bool is_waiting() const { return !waiting_.empty(); }
+
+ private:
+  /// `counts` hold from `offset` to the next edge. Edges form a treap for searching and a list for walking.
+  struct Edge {
+    uint64_t offset = 0;
+    Counts counts;
+    uint64_t pins = 0;  // waiting decommits that start or end here, and must find the edge without allocating
+    Edge* next = nullptr;
+    Edge* left = nullptr;
+    Edge* right = nullptr;
+  };
+  struct Waiting {
+    ByteRange range;
+    uint64_t frame;
+  };
+
+  void change(ByteRange range, int commits, int retiring);
+  [[nodiscard]] const Edge* floor(uint64_t offset) const;
+  Edge* floor(uint64_t offset) { return const_cast<Edge*>(std::as_const(*this).floor(offset)); }
+  Edge* cut(uint64_t offset);
+  void heal(Edge* edge);
+  static void insert(Edge*& root, Edge* edge);
+  static void erase(Edge*& root, const Edge* edge);
+
+  Host host_;
+  Edge origin_{.pins = 1};  // at offset 0, and outside the treap
+  Edge* root_ = nullptr;
+  Edge* spares_[2] = {};
+  Queue<Waiting> waiting_;
+  uint64_t live_bytes_ = 0;
+  uint64_t retiring_bytes_ = 0;
+};
+
+}  // namespace pave::core

@@ -1,0 +1,233 @@
+#include "algorithms/lowest_fit.h"
+
+#include <algorithm>
+
+#include "algorithms/arithmetic.h"
+
+namespace pave::core {
+namespace {
+
+constexpr uint32_t misaligned_tries = 8;
+
+constexpr uint64_t priority(LowestFit::Id id) { return scramble(id); }
+
+}  // namespace
+
+void LowestFit::add_region(uint32_t region, uint64_t size) {
+  const Id id = new_node();
+  Node& node = nodes_[id];
+  node = {.size = size};
+  node.region = region & (max_regions - 1);
+  insert(id);
+}
+
+void LowestFit::remove_region(uint32_t region) {
+  Id id = root_;
+  while (nodes_[id].region != region)
+    id = region < nodes_[id].region ? nodes_[id].hole.left : nodes_[id].hole.right;
+  erase(id);
+  recycle(id);
+}
+
+LowestFit::Id LowestFit::allocate(uint64_t size, uint64_t alignment) {
+  const Id hole = find(size, alignment);
+  if (hole == none) return none;
+
+  // The hole's node keeps the tail, so it stays where it is in the tree.
+  const uint64_t gap = padding(nodes_[hole].offset, alignment);
+  const Id front = gap > 0 ? split_front(hole, gap) : none;
+  Id id = hole;
+  if (nodes_[hole].size == size) {
+    erase(hole);
+  } else {
+    id = split_front(hole, size);
+    refresh_upwards(hole);
+  }
+  if (front != none) insert(front);
+
+  nodes_[id].state = live;
+  nodes_[id].taken = {.stamp = ++last_stamp_};
+  return id;
+}
+
+void LowestFit::free(Id id) {
+  const Id before = nodes_[id].before;
+  const Id after = nodes_[id].after;
+  const bool before_is_hole = nodes_[before].state == vacant;
+  const bool after_is_hole = nodes_[after].state == vacant;
+  if (!before_is_hole && !after_is_hole) return insert(id);
+
+  const Id hole = before_is_hole ? before : after;
+  const bool bridges = before_is_hole && after_is_hole;
+  if (bridges) erase(after);
+  absorb(hole, id);
+  if (bridges) absorb(hole, after);
+  refresh_upwards(hole);
+}
+
+void LowestFit::free_after(Id id, uint64_t frame) {
+  nodes_[id].state = retiring;
+  nodes_[id].taken.frame = frame;
+  (oldest_retiring_ == none ? oldest_retiring_ : nodes_[newest_retiring_].taken.next_retiring) = id;
+  newest_retiring_ = id;
+}
+
+LowestFit::Id LowestFit::next_retired(uint64_t frame) {
+  const Id id = oldest_retiring_;
+  if (id == none || nodes_[id].taken.frame > frame) return none;
+  oldest_retiring_ = nodes_[id].taken.next_retiring;
+  return id;
+}
+
+uint64_t LowestFit::trailing_hole() const {
+  if (root_ == none) return 0;
+  Id id = root_;
+  while (nodes_[id].hole.right != none) id = nodes_[id].hole.right;
+  return nodes_[id].after == none ? nodes_[id].size : 0;
+}
+
+// Nodes and their neighbours.
+
+Result<> LowestFit::grow() {
+  const Id first = std::max(nodes_.size(), Id{1});
+  PAVE_TRY(nodes_.grow("an arena's ranges"));
+  for (Id id = nodes_.size(); id-- > first;) recycle(id);
+  return {};
+}
+
+LowestFit::Id LowestFit::new_node() {
+  --spare_count_;
+  return std::exchange(spare_, nodes_[spare_].after);
+}
+
+void LowestFit::recycle(Id id) {
+  nodes_[id].state = unused;
+  nodes_[id].after = std::exchange(spare_, id);
+  ++spare_count_;
+}
+
+LowestFit::Id LowestFit::split_front(Id id, uint64_t size) {
+  const Id front = new_node();
+  Node& node = nodes_[id];
+  nodes_[front] = {
+      .offset = node.offset, .size = size, .before = node.before, .after = id, .region = node.region};
+  nodes_[node.before].after = front;
+  node.before = front;
+  node.offset += size;
+  node.size -= size;
+  return front;
+}
+
+void LowestFit::absorb(Id id, Id neighbour) {
+  const Node& gone = nodes_[neighbour];
+  nodes_[id].offset = std::min(nodes_[id].offset, gone.offset);
+  nodes_[id].size += gone.size;
+  nodes_[gone.before].after = gone.after;
+  nodes_[gone.after].before = gone.before;
+  recycle(neighbour);
+}
+
+// Searching.
+
+LowestFit::Id LowestFit::find(uint64_t size, uint64_t alignment) const {
+  uint32_t tries = 0;
+  for (Id id = first_at_least(root_, size); id != none; id = next_at_least(id, size)) {
+    if (padding(nodes_[id].offset, alignment) <= nodes_[id].size - size) return id;
+    if (++tries == misaligned_tries && alignment - 1 <= UINT64_MAX - size) {
+      if (const Id certain = first_at_least(root_, size + alignment - 1); certain != none) return certain;
+    }
+  }
+  return none;
+}
+
+LowestFit::Id LowestFit::first_at_least(Id subtree, uint64_t size) const {
+  if (nodes_[subtree].hole.largest < size) return none;
+  for (Id id = subtree;;) {
+    const Node& node = nodes_[id];
+    if (nodes_[node.hole.left].hole.largest >= size) {
+      id = node.hole.left;
+    } else if (node.size >= size) {
+      return id;
+    } else {
+      id = node.hole.right;
+    }
+  }
+}
+
+LowestFit::Id LowestFit::next_at_least(Id id, uint64_t size) const {
+  for (;;) {
+    if (const Id right = first_at_least(nodes_[id].hole.right, size); right != none) return right;
+    while (nodes_[id].parent != none && nodes_[nodes_[id].parent].hole.right == id) id = nodes_[id].parent;
+    id = nodes_[id].parent;
+    if (id == none || nodes_[id].size >= size) return id;
+  }
+}
+
+// The treap.
+
+void LowestFit::insert(Id id) {
+  Node& node = nodes_[id];
+  node.state = vacant;
+  node.hole = {.largest = node.size};
+  node.parent = none;
+  Id* link = &root_;
+  while (*link != none) {
+    node.parent = *link;
+    Node& above = nodes_[*link];
+    above.hole.largest = std::max(above.hole.largest, node.size);
+    const bool lower = node.region != above.region ? node.region < above.region : node.offset < above.offset;
+    link = lower ? &above.hole.left : &above.hole.right;
+  }
+  *link = id;
+  while (node.parent != none && priority(id) > priority(node.parent)) rotate_up(id);
+}
+
+void LowestFit::erase(Id id) {
+  Node& node = nodes_[id];
+  // As a hole of no size it leaves every `largest` right while it sinks.
+  const uint64_t size = std::exchange(node.size, 0);
+  refresh_upwards(id);
+  while (node.hole.left != none && node.hole.right != none) {
+    rotate_up(priority(node.hole.left) > priority(node.hole.right) ? node.hole.left : node.hole.right);
+  }
+  const Id child = node.hole.left != none ? node.hole.left : node.hole.right;
+  link_to(id) = child;
+  nodes_[child].parent = node.parent;
+  node.size = size;
+}
+
+void LowestFit::rotate_up(Id id) {
+  Node& node = nodes_[id];
+  const Id parent = node.parent;
+  Node& above = nodes_[parent];
+  const bool is_left = above.hole.left == id;
+  Id& inner = is_left ? node.hole.right : node.hole.left;
+
+  link_to(parent) = id;
+  (is_left ? above.hole.left : above.hole.right) = inner;
+  nodes_[inner].parent = parent;
+  inner = parent;
+  node.parent = std::exchange(above.parent, id);
+  node.hole.largest = above.hole.largest;
+  refresh(parent);
+}
+
+LowestFit::Id& LowestFit::link_to(Id id) {
+  const Id parent = nodes_[id].parent;
+  if (parent == none) return root_;
+  Hole& above = nodes_[parent].hole;
+  return above.left == id ? above.left : above.right;
+}
+
+bool LowestFit::refresh(Id id) {
+  Node& node = nodes_[id];
+  const uint64_t largest =
+      std::max({node.size, nodes_[node.hole.left].hole.largest, nodes_[node.hole.right].hole.largest});
+  return std::exchange(node.hole.largest, largest) != largest;
+}
+
+void LowestFit::refresh_upwards(Id id) {
+  while (id != none && refresh(id)) id = nodes_[id].parent;
+}
+
+}  // namespace pave::core

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+
+#include "algorithms/paged_array.h"
+
+namespace pave::core {
+
+/// The range allocator of arenas. It gives each request the lowest hole that fits, so ordinary churn drains
+/// the high end and whole granules fall empty; a fit by size would keep refilling the holes around survivors.
+///
+/// Holes form a treap in address order, and each knows the largest hole below it, so a search is one descent:
+/// O(log holes). Ranges link to their neighbours, so a free that merges needs no search at all.
+///
+/// The space is any number of regions, each with offsets from 0; a lower region counts as a lower address.
+/// Only `prepare` allocates. Not thread-safe.
+class LowestFit {
+ public:
+  using Id = uint32_t;
+  static constexpr Id none = 0;
+  static constexpr uint32_t max_regions = 1u << 30;
+
+  struct Extent {
+    uint32_t region = 0;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+  };
+
+  explicit LowestFit(const Host& host) : nodes_(host) {}
+
+  /// Secures the metadata for one `add_region` and one `allocate`.
+  [[nodiscard]] Result<> prepare() { return spare_count_ >= 3 ? Result<>() : grow(); }
+
+  void add_region(uint32_t region, uint64_t size);
+  /// Requires that the region is one hole.
+  void remove_region(uint32_t region);
+
+  /// Returns `none` only if no hole fits. Where many low holes are large enough but misaligned, it takes a
+  /// higher one in preference to trying them all.
+  [[nodiscard]] Id allocate(uint64_t size, uint64_t alignment);
+  void free(Id id);
+
+  /// Ends the range's life, but keeps its bytes until `next_retired` hands it back for `free`.
+  /// `frame` is never lower than in the call before.
+  void free_after(Id id, uint64_t frame);
+  /// Takes the oldest range that waits for `frame` or an earlier one, or returns `none`.
+  [[nodiscard]] Id next_retired(uint64_t frame);
+
+  /// A number that tells this use of `id` from earlier and later ones.
+  [[nodiscard]] uint32_t stamp(Id id) const { return nodes_[id].taken.stamp; }
+  /// Accepts any two numbers.
+  [[nodiscard]] bool is_live(Id id, uint32_t stamp) const {
+    return id != none && id < nodes_.size() && nodes_[id].state == live && nodes_[id].taken.stamp == stamp;
+  }
+  [[nodiscard]] Extent extent(Id id) const { return {nodes_[id].region, nodes_[id].offset, nodes_[id].size}; }
+
+  [[nodiscard]] uint64_t largest_hole() const { return root_ == none ? 0 : nodes_[root_].hole.largest; }
+  /// The free bytes at the end of the highest region that has a hole.
+  [[nodiscard]] uint64_t trailing_hole() const;
+
+ private:
+  enum State : uint32_t { unused, vacant, live, retiring };
+
+  struct Hole {
+    uint64_t largest;  // in this subtree
+    Id left, right;
+  };
+  struct Taken {
+    uint64_t frame;
+    Id next_retiring;
+    uint32_t stamp;
+  };
+  struct Node {
+    uint64_t offset, size;
+    union {
+      Hole hole;
+      Taken taken;
+    };
+    Id parent;
+    Id before, after;  // neighbours in the region; `after` also chains unused nodes
+    uint32_t region : 30;
+    uint32_t state : 2;
+  };
+
+  Result<> grow();
+  Id new_node();
+  void recycle(Id id);
+  Id split_front(Id id, uint64_t size);
+  void absorb(Id id, Id neighbour);
+
+  [[nodiscard]] Id find(uint64_t size, uint64_t alignment) const;
+  [[nodiscard]] Id first_at_least(Id subtree, uint64_t size) const;
+  [[nodiscard]] Id next_at_least(Id id, uint64_t size) const;
+
+  void insert(Id id);
+  void erase(Id id);
+  void rotate_up(Id id);
+  Id& link_to(Id id);
+  bool refresh(Id id);
+  void refresh_upwards(Id id);
+
+  // Node 0 is `none`: never vacant, with a `largest` of 0, and harmless to link to.
+  PagedArray<Node> nodes_;
+  Id root_ = none;
+  Id spare_ = none;
+  uint32_t spare_count_ = 0;
+  Id oldest_retiring_ = none;
+  Id newest_retiring_ = none;
+  uint32_t last_stamp_ = 0;
+};
+
+}  // namespace pave::core

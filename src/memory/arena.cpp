@@ -1,0 +1,115 @@
+#include "memory/arena.h"
+
+namespace pave::core {
+
+Result<Slice> Arena::allocate(uint64_t size, uint64_t alignment) {
+  if (size == 0 || alignment == 0) {
+    return Error(ErrorCode::invalid_argument, "a slice needs a size and an alignment above 0, not {} and {}",
+                 size, alignment);
+  }
+  if (size > spec_.capacity) {
+    return Error(ErrorCode::out_of_space, "a slice of {size} is larger than the arena's capacity, {size}",
+                 size, spec_.capacity);
+  }
+  PAVE_TRY(check_open());
+  Result<Slice> slice = place(size, alignment);
+  if (!slice && slice.error().code() == ErrorCode::out_of_space) {
+    Error error = slice.error();
+    context_.frames.explain(error, statistics().retiring_bytes);
+    slice = error;
+  }
+  return slice;
+}
+
+Result<> Arena::free(const SliceId& slice, ByteRange range, Release when) {
+  std::unique_lock lock(mutex_);
+  if (const Result<> live = check_live(slice, range); !live) {
+    lock.unlock();
+    return context_.report(live.error());
+  }
+  const uint64_t size = ranges_.extent(slice.index).size;
+  live_bytes_ -= size;
+  if (when == Release::now) {
+    reclaim(slice.index, when);
+  } else {
+    retiring_bytes_ += size;
+    ranges_.free_after(slice.index, context_.frames.current());
+  }
+  wake();
+  return {};
+}
+
+Result<Slice> Arena::locate(const SliceId& slice, ByteRange range) const {
+  const std::scoped_lock lock(mutex_);
+  PAVE_TRY(check_live(slice, range));
+  return describe(slice.index);
+}
+
+Result<bool> Arena::resize(Handle commands) {
+  if (commands == 0) return Error(ErrorCode::invalid_argument, "resize needs a command list");
+  PAVE_TRY(check_open());
+  return relocate(commands);
+}
+
+Buffer Arena::buffer() const {
+  const std::scoped_lock lock(mutex_);
+  return check_open() && backing() != Backing::blocks ? buffer_of(0) : Buffer{};
+}
+
+Result<> Arena::maintain(Garbage& /*garbage*/) {
+  const uint64_t retired = context_.frames.retired();
+  while (const Id id = ranges_.next_retired(retired)) {
+    retiring_bytes_ -= ranges_.extent(id).size;
+    reclaim(id, Release::after_frame);
+  }
+  return {};
+}
+
+Result<> Arena::open_one_region(const ArenaSpec& spec) {
+  spec_ = spec;
+  PAVE_TRY(ranges_.prepare());
+  ranges_.add_region(0, spec.capacity);
+  return {};
+}
+
+Result<Arena::Id> Arena::find(uint64_t size, uint64_t alignment) {
+  PAVE_TRY(ranges_.prepare());
+  if (const Id id = ranges_.allocate(size, alignment)) return id;
+  return Error(
+      ErrorCode::out_of_space,
+      "the arena has no room for {size} aligned to {}: {size} of {size} are live, and the largest hole is "
+      "{size}",
+      size, alignment, live_bytes_, spec_.capacity, ranges_.largest_hole());
+}
+
+Slice Arena::admit(Id id) {
+  const Slice slice = describe(id);
+  live_bytes_ += slice.size;
+  return slice;
+}
+
+Result<> Arena::check_live(const SliceId& slice, ByteRange range) const {
+  PAVE_TRY(check_open());
+  if (slice.arena == id_ && ranges_.is_live(slice.index, slice.stamp)) return {};
+  return Error(ErrorCode::not_allocated, "the slice of {size} at {} {text}", range.size, range.offset,
+               slice.arena == id_ ? "has already been freed" : "is not from this arena");
+}
+
+Slice Arena::describe(Id id) const {
+  const Extent extent = ranges_.extent(id);
+  const Buffer& buffer = buffer_of(extent.region);
+  return {.buffer = buffer.handle,
+          .offset = extent.offset,
+          .size = extent.size,
+          .address = buffer.address != 0 ? buffer.address + extent.offset : 0,
+          .data = buffer.data ? buffer.data + extent.offset : nullptr,
+          .id = {id_, id, ranges_.stamp(id)}};
+}
+
+void Arena::reclaim(Id id, Release when) {
+  const Extent extent = ranges_.extent(id);
+  ranges_.free(id);
+  vacate(extent, when);
+}
+
+}  // namespace pave::core

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <pave/arena.h>
+
+#include <optional>
+
+#include "algorithms/lowest_fit.h"
+#include "memory/bound_buffer.h"
+#include "memory/context.h"
+
+namespace pave::core {
+
+struct ArenaSpec {
+  uint64_t capacity = 0;
+  BufferUse use;
+  Placement placement;
+  Promises promises;
+  std::optional<Backing> backing;
+  uint64_t fixed_limit = 0;
+  uint64_t granule = 0;
+};
+
+/// A slice with a neutral buffer handle.
+struct NeutralApi {
+  using Buffer = Handle;
+};
+using Slice = BasicSlice<NeutralApi>;
+
+/// What the four backings share: the ranges, their checks and their retirement. A backing says where the
+/// memory under a range comes from. See `BasicArena` for the contract.
+class Arena : public Resource {
+ public:
+  [[nodiscard]] Result<Slice> allocate(uint64_t size, uint64_t alignment);
+  /// `range` is only for the message.
+  Result<> free(const SliceId& slice, ByteRange range, Release when);
+  [[nodiscard]] Result<Slice> locate(const SliceId& slice, ByteRange range) const;
+  [[nodiscard]] Result<bool> resize(Handle commands);
+
+  [[nodiscard]] virtual Backing backing() const = 0;
+  [[nodiscard]] uint64_t capacity() const { return spec_.capacity; }
+  [[nodiscard]] Buffer buffer() const;
+  [[nodiscard]] uint64_t descriptor_reach() const {
+    return std::min(spec_.capacity, spec_.use.descriptor_reach);
+  }
+  [[nodiscard]] uint64_t default_alignment() const {
+    return std::max(spec_.use.descriptor_alignment, uint64_t{16});
+  }
+
+ protected:
+  using Id = LowestFit::Id;
+  using Extent = LowestFit::Extent;
+
+  explicit Arena(Context& context) : Resource(context), ranges_(context.host) {}
+  ~Arena() = default;
+
+  /// Finds a range and backs it. It takes the lock itself, since it drops it to call the driver.
+  virtual Result<Slice> place(uint64_t size, uint64_t alignment) = 0;
+  /// The GPU has finished with a range.
+  virtual void vacate(const Extent& /*extent*/, Release /*when*/) {}
+  [[nodiscard]] virtual const Buffer& buffer_of(uint32_t region) const = 0;
+  /// `resize`, with the same terms as `place`.
+  virtual Result<bool> relocate(Handle /*commands*/) { return false; }
+
+  /// Backings extend these three.
+  Result<> maintain(Garbage& garbage) override;
+  [[nodiscard]] bool is_busy() const override { return retiring_bytes_ > 0; }
+  [[nodiscard]] Statistics measure() const override {
+    return {.live_bytes = live_bytes_, .retiring_bytes = retiring_bytes_};
+  }
+
+  /// Makes the whole capacity one region.
+  [[nodiscard]] Result<> open_one_region(const ArenaSpec& spec);
+  /// The lowest range that fits in that region. The caller goes on to `admit` it, or frees it again.
+  [[nodiscard]] Result<Id> find(uint64_t size, uint64_t alignment);
+  Slice admit(Id id);
+  [[nodiscard]] uint64_t used_bytes() const { return live_bytes_ + retiring_bytes_; }
+
+  ArenaSpec spec_;
+  LowestFit ranges_;
+
+ private:
+  [[nodiscard]] const char* noun() const override { return "an arena"; }
+  [[nodiscard]] Result<> check_live(const SliceId& slice, ByteRange range) const;
+  [[nodiscard]] Slice describe(Id id) const;
+  void reclaim(Id id, Release when);
+
+  uint64_t live_bytes_ = 0;
+  uint64_t retiring_bytes_ = 0;
+};
+
+/// One for each backing, which the caller has chosen and checked.
+Result<Arena*> create_sparse_arena(Context& context, const ArenaSpec& spec);
+Result<Arena*> create_fixed_arena(Context& context, const ArenaSpec& spec);
+Result<Arena*> create_relocating_arena(Context& context, const ArenaSpec& spec);
+Result<Arena*> create_blocks_arena(Context& context, const ArenaSpec& spec);
+
+}  // namespace pave::core

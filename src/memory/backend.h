@@ -1,0 +1,148 @@
+#pragma once
+
+#include <pave/result.h>
+#include <pave/statistics.h>
+#include <pave/units.h>
+
+#include <cstddef>
+#include <span>
+
+namespace pave::core {
+
+/// A native object, which only the back end can interpret. 0 is null.
+using Handle = uint64_t;
+
+struct MemoryType {
+  uint32_t heap = 0;
+  bool device_local = false;
+  bool mappable = false;
+  bool coherent = false;
+  bool cached = false;
+  /// It needs a feature of its own or serves one special purpose, so it is never chosen automatically.
+  bool special = false;
+};
+
+struct MemoryHeap {
+  uint64_t size = 0;
+  bool device_local = false;
+};
+
+/// The facts about a device that policy depends on. A limit that the device does not state is the type's
+/// maximum.
+struct DeviceTraits {
+  static constexpr uint32_t max_types = 32;
+
+  MemoryType types[max_types];
+  uint32_t type_count = 0;
+  MemoryHeap heaps[Budgets::max_heaps];
+  uint32_t heap_count = 0;
+
+  uint32_t max_allocation_count = UINT32_MAX;
+  uint64_t max_allocation_size = UINT64_MAX;
+  uint64_t max_buffer_size = UINT64_MAX;
+  uint64_t sparse_address_space = 0;
+
+  bool has_timelines = false;
+  /// Why there are no sparse buffers, as a sentence; null if there are.
+  const char* no_sparse_reason = nullptr;
+};
+
+/// What a buffer is for, translated by the back end from the user's desc.
+struct BufferUse {
+  uint64_t native_usage = 0;
+  uint64_t native_sharing = 0;
+  uint64_t descriptor_reach = 0;
+  uint64_t descriptor_alignment = 1;
+  bool holds_acceleration_structures = false;
+  /// Set by policy when it will record copies or clears.
+  bool copy_source = false;
+  bool copy_target = false;
+};
+
+struct Requirements {
+  uint64_t size = 0;
+  /// For a sparse buffer, also its page size.
+  uint64_t alignment = 1;
+  uint32_t type_bits = 0;
+};
+
+struct Buffer {
+  Handle handle = 0;
+  uint64_t size = 0;
+  uint64_t address = 0;
+  std::byte* data = nullptr;
+  Requirements requirements;
+};
+
+struct MemoryDesc {
+  uint32_t type = 0;
+  uint64_t size = 0;
+  bool mapped = false;
+  /// The one buffer that the memory is for, if any.
+  Handle dedicated_buffer = 0;
+};
+
+struct Memory {
+  Handle handle = 0;
+  /// Where the API maps memory rather than resources.
+  std::byte* data = nullptr;
+};
+
+/// Points a range of a sparse buffer at memory, or at nothing if `memory` is 0.
+struct Bind {
+  Handle buffer;
+  ByteRange range;
+  Handle memory;
+  uint64_t memory_offset;
+};
+
+struct HeapReport {
+  uint64_t budget = 0;
+  uint64_t usage = 0;
+};
+
+/// The primitives of one graphics API. All are slow paths, and none decides anything. A call that fails
+/// leaves nothing behind. Any thread may call any of them, except that `submit_binds` is called by one at a
+/// time.
+class Backend {
+ public:
+  /// Destroys and frees the back end. The last call.
+  virtual void destroy() = 0;
+
+  [[nodiscard]] virtual const DeviceTraits& traits() const = 0;
+  /// Fills in one report for each heap, or returns false if the driver gives none.
+  virtual bool query_budget(std::span<HeapReport> heaps) = 0;
+
+  virtual Result<Memory> allocate_memory(const MemoryDesc& desc) = 0;
+  virtual void free_memory(Handle memory) = 0;
+
+  /// A plain buffer is made in two steps: the first gives its requirements, and the second its address and
+  /// pointer. The native object may come from either. After a failed `place_buffer` the caller destroys it.
+  virtual Result<Buffer> prepare_buffer(const BufferUse& use, uint64_t size) = 0;
+  virtual Result<> place_buffer(Buffer& buffer, const BufferUse& use, const Memory& memory,
+                                uint64_t offset) = 0;
+  /// A sparse buffer with nothing bound.
+  virtual Result<Buffer> reserve_buffer(const BufferUse& use, uint64_t size) = 0;
+  virtual void destroy_buffer(Handle buffer) = 0;
+
+  /// The back end's own timeline, which counts completed batches of binds. 0 without timelines.
+  [[nodiscard]] virtual Handle bind_timeline() const = 0;
+  /// Submits binds that wait for `batch - 1` on that timeline and signal `batch`. Those of one buffer are
+  /// adjacent, and no two overlap.
+  virtual Result<> submit_binds(std::span<const Bind> binds, uint64_t batch) = 0;
+  virtual Result<uint64_t> read_timeline(Handle timeline) = 0;
+  virtual Result<> wait_timeline(Handle timeline, uint64_t value) = 0;
+
+  /// The barriers order a group of copies and clears after all earlier work, and before all later work.
+  virtual void record_barrier_before_copies(Handle commands) = 0;
+  virtual void record_barrier_after_copies(Handle commands) = 0;
+  virtual void record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target,
+                           ByteRange to) = 0;
+  /// Both ends of `range` are multiples of 4.
+  virtual void record_clear(Handle commands, Handle buffer, ByteRange range) = 0;
+
+ protected:
+  ~Backend() = default;
+};
+
+}  // namespace pave::core

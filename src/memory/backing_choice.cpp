@@ -1,0 +1,106 @@
+#include "memory/backing_choice.h"
+
+#include "memory/reservation.h"
+
+namespace pave {
+
+const char* to_string(Backing backing) {
+  switch (backing) {
+    case Backing::sparse: return "sparse";
+    case Backing::fixed: return "fixed";
+    case Backing::relocating: return "relocating";
+    case Backing::blocks: return "blocks";
+  }
+  return "unknown";
+}
+
+namespace core {
+namespace {
+
+/// Up to here, any other backing would soon hold about as much.
+constexpr uint64_t small_capacity = 4_MiB;
+
+Result<> check_plain_buffer(const Context& context, uint64_t size) {
+  PAVE_TRY(context.check_buffer_size(size));
+  return context.heaps.check_allocation_size(size);
+}
+
+/// Whether the device and the spec allow a backing, whatever was promised.
+Result<> check(const Context& context, const ArenaSpec& spec, Backing backing) {
+  const bool mappable = spec.placement.intent != Intent::device;
+  switch (backing) {
+    case Backing::sparse:
+      if (mappable)
+        return Error(ErrorCode::unsupported, "a sparse buffer cannot be mapped, as this intent needs");
+      return Reservation::check(context, spec.capacity);
+    case Backing::fixed: return check_plain_buffer(context, spec.capacity);
+    case Backing::relocating:
+      if (mappable)
+        return Error(ErrorCode::unsupported,
+                     "a relocating arena cannot be mapped: its copy would race the host");
+      if (spec.use.holds_acceleration_structures) {
+        return Error(ErrorCode::unsupported,
+                     "a relocating arena cannot hold acceleration structures: a copy breaks them");
+      }
+      return check_plain_buffer(context, spec.capacity);
+    case Backing::blocks: return {};
+  }
+  return Error(ErrorCode::invalid_argument, "there is no backing {}", static_cast<int>(backing));
+}
+
+Result<Backing> choose_without_sparse(const Context& context, const ArenaSpec& spec, Error why_not) {
+  if (!spec.promises.one_buffer) return Backing::blocks;
+  const bool can_relocate = check(context, spec, Backing::relocating).has_value();
+  if (!spec.promises.stable_addresses && can_relocate) return Backing::relocating;
+
+  if (!check(context, spec, Backing::fixed)) {
+    return why_not.append("and {size} is too large for one plain buffer: relax the promise one_buffer",
+                          spec.capacity);
+  }
+  if (spec.capacity <= spec.fixed_limit) return Backing::fixed;
+  return why_not.append(
+      "a fixed arena would hold all {size}, past its fixed_limit of {size}: raise that, or relax the promise "
+      "{text}",
+      spec.capacity, spec.fixed_limit, can_relocate ? "one_buffer or stable_addresses" : "one_buffer");
+}
+
+Result<Arena*> create(Context& context, const ArenaSpec& spec, Backing backing) {
+  switch (backing) {
+    case Backing::sparse: return create_sparse_arena(context, spec);
+    case Backing::fixed: return create_fixed_arena(context, spec);
+    case Backing::relocating: return create_relocating_arena(context, spec);
+    case Backing::blocks: break;
+  }
+  return create_blocks_arena(context, spec);
+}
+
+}  // namespace
+
+Result<Backing> choose_backing(const Context& context, const ArenaSpec& spec) {
+  if (spec.capacity == 0) return Error(ErrorCode::invalid_argument, "an arena's capacity cannot be 0");
+  PAVE_TRY(Reservation::check_granule(spec.granule));
+  if (spec.backing) {
+    PAVE_TRY(check(context, spec, *spec.backing));
+    return *spec.backing;
+  }
+  if (spec.capacity <= std::min(small_capacity, spec.fixed_limit)) return Backing::fixed;
+  const Result<> sparse = check(context, spec, Backing::sparse);
+  return sparse ? Backing::sparse : choose_without_sparse(context, spec, sparse.error());
+}
+
+Result<Arena*> create_arena(Context& context, const ArenaSpec& spec) {
+  Result<Backing> backing = choose_backing(context, spec);
+  PAVE_TRY(backing);
+  Result<Arena*> arena = create(context, spec, *backing);
+  if (arena || spec.backing || *backing != Backing::sparse ||
+      arena.error().code() != ErrorCode::limit_exceeded) {
+    return arena;
+  }
+  // The address space went to another thread, or the device pads more than was foreseen.
+  backing = choose_without_sparse(context, spec, arena.error());
+  PAVE_TRY(backing);
+  return create(context, spec, *backing);
+}
+
+}  // namespace core
+}  // namespace pave

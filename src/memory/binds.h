@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+
+#include "algorithms/vector.h"
+#include "memory/backend.h"
+
+namespace pave::core {
+
+/// Gathers page-table changes into numbered batches, and submits them chained on Pave's own timeline.
+///
+/// A batch whose submission fails is kept, and goes first the next time, so a failure loses no bind.
+/// The caller serialises `add` and `submit`; the queries are thread-safe.
+class Binds {
+ public:
+  Binds(const Host& host, Backend& backend) : backend_(backend), batch_(host) {}
+
+  [[nodiscard]] uint64_t submitted() const { return submitted_.load(); }
+  /// The number that the batch being gathered will have.
+  [[nodiscard]] uint64_t open_batch() const { return submitted() + 1; }
+  [[nodiscard]] Result<uint64_t> completed();
+
+  /// Makes room for the changes of one buffer, which `add` takes in any order and `merge` then joins into
+  /// runs.
+  [[nodiscard]] Result<> reserve(size_t count);
+  void add(const Bind& bind) { batch_.push_back(bind); }
+  void merge();
+
+  /// Does nothing if the batch is empty.
+  [[nodiscard]] Result<> submit();
+  /// Waits on the host for all that has been submitted.
+  [[nodiscard]] Result<> wait();
+
+  void add_to(AllocatorStatistics& statistics) const;
+
+ private:
+  Backend& backend_;
+  Vector<Bind> batch_;
+  size_t merged_ = 0;
+  std::atomic<uint64_t> submitted_ = 0;
+  std::atomic<uint64_t> completed_ = 0;  // as last seen
+  std::atomic<uint64_t> ranges_ = 0;
+};
+
+}  // namespace pave::core

@@ -1,0 +1,236 @@
+#include "memory/chunks.h"
+
+#include <algorithm>
+#include <bit>
+#include <memory>
+
+#include "algorithms/arithmetic.h"
+
+namespace pave::core {
+
+struct Chunk {
+  ChunkPool* pool;
+  Block block;
+  Slot* slots;
+  uint32_t slot_count;
+  uint32_t free_count;
+  uint32_t first_free;  // no free slot lies below it
+  Link<Chunk> link;
+};
+
+struct ChunkPool {
+  /// Chunks with free slots are shelved by how many: exactly for a few, then by powers of two, the empty
+  /// last.
+  static constexpr uint32_t exact_shelves = 8;
+  static constexpr uint32_t shelf_count = exact_shelves + 33;
+  static constexpr uint32_t empty_shelf = shelf_count - 1;
+
+  ChunkKind kind;
+  ChunkPool* next = nullptr;
+  List<Chunk> shelves[shelf_count];
+  uint64_t slot_count = 0;
+  uint64_t reserved_granules = 0;
+};
+
+namespace {
+
+// Smaller chunks cost more driver calls, and larger ones let a single live granule pin more.
+constexpr uint64_t first_chunk_size = 2_MiB;
+constexpr uint64_t chunk_size = 8_MiB;
+constexpr uint64_t slots_per_chunk = 128;
+constexpr uint64_t largest_chunk_size = 1_GiB;
+
+// Freeing costs as much as allocating, so it is spread over frames. A long backlog drains faster.
+constexpr uint64_t frees_per_frame = 4;
+constexpr uint64_t backlog_frames = 64;
+
+constexpr const char* purpose = "sparse backing";
+
+List<Chunk>& shelf_of(const Chunk* chunk) {
+  const uint32_t free = chunk->free_count;
+  if (free == chunk->slot_count) return chunk->pool->shelves[ChunkPool::empty_shelf];
+  if (free < ChunkPool::exact_shelves) return chunk->pool->shelves[free];
+  return chunk->pool->shelves[ChunkPool::exact_shelves - 1 + static_cast<uint32_t>(std::bit_width(free))];
+}
+
+}  // namespace
+
+Handle Slot::memory() const { return chunk->block.memory.handle; }
+
+uint64_t Slot::offset() const {
+  return static_cast<uint64_t>(this - chunk->slots) * chunk->pool->kind.granule;
+}
+
+Chunks::~Chunks() {
+  while (pools_) host_.destroy(std::exchange(pools_, pools_->next));
+}
+
+Result<ChunkPool*> Chunks::join(const ChunkKind& kind, uint64_t granules) {
+  const std::scoped_lock lock(mutex_);
+  ChunkPool* pool = pools_;
+  while (pool && pool->kind != kind) pool = pool->next;
+  if (!pool) {
+    pool = host_.create<ChunkPool>();
+    if (!pool) return no_host_memory(purpose, sizeof(ChunkPool));
+    pool->kind = kind;
+    pool->next = std::exchange(pools_, pool);
+  }
+  pool->reserved_granules += granules;
+  return pool;
+}
+
+void Chunks::leave(ChunkPool* pool, uint64_t granules) {
+  const std::scoped_lock lock(mutex_);
+  pool->reserved_granules -= granules;
+}
+
+Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
+  const ChunkKind& kind = pool->kind;
+  const BlockRequest total{count * kind.granule, kind.type_bits, kind.placement};
+  PAVE_TRY(heaps_.check_total(total));
+
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    for (List<Chunk>& shelf : pool->shelves) {
+      while (stash.count_ < count && !shelf.empty()) take(stash, shelf.front(), count);
+    }
+    if (stash.count_ >= count) return {};
+
+    const uint64_t needed = count - stash.count_;
+    const uint64_t held = pool->slot_count;
+    const uint64_t possible = std::max(saturating_sub(pool->reserved_granules, held), needed);
+    lock.unlock();
+
+    const uint64_t usual =
+        std::clamp(std::bit_ceil(std::max(needed, held)) * kind.granule, first_chunk_size, chunk_size);
+    const uint64_t frugal =
+        std::min(heaps_.size_to_spare_allocations(total, possible * kind.granule), largest_chunk_size);
+    uint64_t slots =
+        std::max(std::min(usual / kind.granule, slots_per_chunk), divide_up(frugal, kind.granule));
+    slots = std::clamp(slots, uint64_t{1}, possible);
+    Result<Chunk*> chunk = create_chunk(pool, slots);
+    while (!chunk && slots > 1 && is_shortage(chunk.error())) {
+      slots = std::min(slots / 2, needed);
+      chunk = create_chunk(pool, slots);
+    }
+    PAVE_TRY(chunk);
+
+    lock.lock();
+    pool->slot_count += slots;
+    file(*chunk);
+  }
+}
+
+void Chunks::release(Slot* slot) {
+  const std::scoped_lock lock(mutex_);
+  put_back(slot);
+}
+
+void Chunks::release_after(Slot* slot, uint64_t batch) {
+  const std::scoped_lock lock(mutex_);
+  slot->unbind_batch = batch;
+  unbinding_.push_back(slot);
+  unbinding_bytes_ += slot->chunk->pool->kind.granule;
+}
+
+void Chunks::reap(uint64_t completed_batch) {
+  const std::scoped_lock lock(mutex_);
+  while (!unbinding_.empty() && unbinding_.front()->unbind_batch <= completed_batch) {
+    Slot* slot = unbinding_.pop_front();
+    unbinding_bytes_ -= slot->chunk->pool->kind.granule;
+    put_back(slot);
+  }
+}
+
+void Chunks::free_empty(Pace pace) {
+  List<Chunk> leaving;
+  std::unique_lock lock(mutex_);
+  uint64_t allowed =
+      pace == Pace::at_once ? empty_count_ : std::max(frees_per_frame, empty_count_ / backlog_frames);
+  for (ChunkPool* pool = pools_; pool; pool = pool->next) {
+    for (List<Chunk>& empty = pool->shelves[ChunkPool::empty_shelf]; allowed > 0 && !empty.empty();
+         --allowed) {
+      Chunk* chunk = empty.front();
+      unfile(chunk);
+      pool->slot_count -= chunk->slot_count;
+      leaving.push_back(chunk);
+    }
+  }
+  lock.unlock();
+  while (Chunk* chunk = leaving.pop_front()) destroy_chunk(chunk);
+}
+
+void Chunks::add_to(AllocatorStatistics& statistics) const {
+  const std::scoped_lock lock(mutex_);
+  statistics.unbinding_bytes = unbinding_bytes_;
+  statistics.spare_bytes = spare_bytes_;
+}
+
+Result<Chunk*> Chunks::create_chunk(ChunkPool* pool, uint64_t slot_count) {
+  const ChunkKind& kind = pool->kind;
+  const auto count = static_cast<uint32_t>(slot_count);
+  const Result<Block> block = heaps_.allocate({count * kind.granule, kind.type_bits, kind.placement});
+  PAVE_TRY(block);
+  auto* slots = host_.allocate_array<Slot>(count);
+  auto* chunk = slots ? host_.create<Chunk>(Chunk{pool, *block, slots, count, count, 0, {}}) : nullptr;
+  if (!chunk) {
+    host_.free_array(slots, count);
+    heaps_.free(*block);
+    return no_host_memory(purpose, sizeof(Chunk) + count * sizeof(Slot));
+  }
+  std::uninitialized_fill_n(slots, count, Slot{.chunk = chunk});
+  return chunk;
+}
+
+void Chunks::destroy_chunk(Chunk* chunk) {
+  heaps_.free(chunk->block);
+  host_.free_array(chunk->slots, chunk->slot_count);
+  host_.destroy(chunk);
+}
+
+void Chunks::take(Stash& stash, Chunk* chunk, uint64_t count) {
+  unfile(chunk);
+  while (stash.count_ < count && chunk->free_count > 0) {
+    Slot& slot = chunk->slots[chunk->first_free++];
+    if (std::exchange(slot.taken, true)) continue;
+    --chunk->free_count;
+    stash.slots_.push_back(&slot);
+    ++stash.count_;
+  }
+  file(chunk);
+}
+
+void Chunks::put_back(Slot* slot) {
+  Chunk* chunk = slot->chunk;
+  unfile(chunk);
+  slot->taken = false;
+  ++chunk->free_count;
+  chunk->first_free = std::min(chunk->first_free, static_cast<uint32_t>(slot - chunk->slots));
+  file(chunk);
+}
+
+void Chunks::file(Chunk* chunk) {
+  if (chunk->free_count == 0) return;
+  shelf_of(chunk).push_back(chunk);
+  empty_count_ += chunk->free_count == chunk->slot_count;
+  spare_bytes_ += chunk->free_count * chunk->pool->kind.granule;
+}
+
+void Chunks::unfile(Chunk* chunk) {
+  if (chunk->free_count == 0) return;
+  shelf_of(chunk).remove(chunk);
+  empty_count_ -= chunk->free_count == chunk->slot_count;
+  spare_bytes_ -= chunk->free_count * chunk->pool->kind.granule;
+}
+
+void Chunks::give_back(Stash& stash) {
+  std::unique_lock lock(mutex_);
+  const uint64_t were_empty = empty_count_;
+  while (stash.count_ > 0) put_back(stash.pop());
+  const bool emptied = empty_count_ > were_empty;
+  lock.unlock();
+  // A commit that failed must not leave the chunks that it took behind.
+  if (emptied) free_empty(Pace::at_once);
+}
+
+}  // namespace pave::core

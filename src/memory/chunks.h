@@ -1,0 +1,104 @@
+#pragma once
+
+#include <mutex>
+
+#include "algorithms/host.h"
+#include "algorithms/list.h"
+#include "memory/heaps.h"
+
+namespace pave::core {
+
+struct Chunk;
+struct ChunkPool;
+
+/// The memory behind one granule.
+struct Slot {
+  Chunk* chunk = nullptr;
+  Link<Slot> link;
+  uint64_t unbind_batch = 0;
+  bool taken = false;
+
+  [[nodiscard]] Handle memory() const;
+  [[nodiscard]] uint64_t offset() const;
+};
+
+/// Sparse buffers that agree on this share their chunks.
+struct ChunkKind {
+  uint64_t granule = 0;
+  uint32_t type_bits = 0;
+  Placement placement;
+
+  friend bool operator==(const ChunkKind&, const ChunkKind&) = default;
+};
+
+/// The backing of all sparse buffers. A chunk is a small block cut into slots of one granule. Slots come from
+/// the fullest chunk, so that the emptier ones drain and a straggler pins little, and from its lowest free
+/// offset, so that neighbouring granules merge into one bind.
+///
+/// Thread-safe. It never calls the driver under its lock.
+class Chunks {
+ public:
+  /// Slots on their way to a commit. A commit gathers them here before it takes its buffer's lock, which is
+  /// how it can be all or nothing without holding up other threads. Those that it leaves go back at once.
+  class Stash {
+   public:
+    explicit Stash(Chunks& chunks) : chunks_(chunks) {}
+    Stash(const Stash&) = delete;
+    Stash& operator=(const Stash&) = delete;
+    ~Stash() {
+      if (count_ > 0) chunks_.give_back(*this);
+    }
+
+    [[nodiscard]] uint64_t count() const { return count_; }
+    Slot* pop() { return --count_, slots_.pop_front(); }
+
+   private:
+    friend Chunks;
+    Chunks& chunks_;
+    List<Slot> slots_;
+    uint64_t count_ = 0;
+  };
+
+  Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps) {}
+  ~Chunks();
+
+  /// The pool for a buffer of `granules`, which stay counted as possible demand until `leave`.
+  [[nodiscard]] Result<ChunkPool*> join(const ChunkKind& kind, uint64_t granules);
+  void leave(ChunkPool* pool, uint64_t granules);
+
+  /// Brings the stash up to `count` slots, from new chunks if need be. The caller holds no lock.
+  [[nodiscard]] Result<> fill(Stash& stash, ChunkPool* pool, uint64_t count);
+
+  /// For a slot that nothing is bound to.
+  void release(Slot* slot);
+  /// For one that `batch` unbinds. Until that has completed, a stray access could still reach its memory.
+  void release_after(Slot* slot, uint64_t batch);
+  void reap(uint64_t completed_batch);
+
+  enum class Pace { gradually, at_once };
+  /// Gives empty chunks back to the driver.
+  void free_empty(Pace pace);
+
+  void add_to(AllocatorStatistics& statistics) const;
+
+ private:
+  Result<Chunk*> create_chunk(ChunkPool* pool, uint64_t slot_count);
+  void destroy_chunk(Chunk* chunk);
+  void take(Stash& stash, Chunk* chunk, uint64_t count);
+  void put_back(Slot* slot);
+  void file(Chunk* chunk);
+  void unfile(Chunk* chunk);
+  void give_back(Stash& stash);
+
+  Host host_;
+  Heaps& heaps_;
+
+  mutable std::mutex mutex_;
+  ChunkPool* pools_ = nullptr;
+  List<Slot> unbinding_;
+  uint64_t empty_count_ = 0;
+  uint64_t unbinding_bytes_ = 0;
+  uint64_t spare_bytes_ = 0;
+};
+
+}  // namespace pave::core

@@ -1,0 +1,276 @@
+#include "memory/context.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "algorithms/arithmetic.h"
+#include "memory/bound_buffer.h"
+
+namespace pave::core {
+namespace {
+
+/// The address tells apart allocators that live at once, and the time those that follow one another.
+uint64_t first_id(const Context* context) {
+  const auto now = static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
+  return scramble(scramble(reinterpret_cast<uintptr_t>(context)) + now);
+}
+
+}  // namespace
+
+Result<Context*> Context::create(const Host& host, Backend& backend, const Limits& limits,
+                                 const Reporter& reporter) {
+  if (auto* context = host.create<Context>(host, backend, limits, reporter)) return context;
+  backend.destroy();
+  return no_host_memory("an allocator", sizeof(Context));
+}
+
+Context::Context(const Host& host_memory, Backend& api, const Limits& limits, const Reporter& reporter)
+    : host(host_memory),
+      backend(api),
+      device(api.traits()),
+      frames(host, api),
+      heaps(api, *this, limits),
+      chunks(host, heaps),
+      binds(host, api),
+      address_space(std::min(device.sparse_address_space, limits.reserved_bytes)),
+      reporter_(reporter),
+      last_id_(first_id(this)) {}
+
+// The life of a resource.
+
+uint64_t Context::new_id() { return ++last_id_; }
+
+Result<> Context::adopt(Resource* resource, const Result<>& opened) {
+  if (!opened) {
+    resource->close();
+    resource->free_(resource);
+    return explain(opened.error());
+  }
+  ++holders_;
+  const std::scoped_lock lock(resources_mutex_);
+  resources_.push_back(resource);
+  return {};
+}
+
+void Context::wake(Resource* resource) {
+  resource->awake_ = true;
+  const std::scoped_lock lock(woken_mutex_);
+  woken_.push_back(resource);
+}
+
+void Context::drop(Resource* resource, Release when) {
+  if (resource->closed_) {
+    resource->free_(resource);
+    return release();
+  }
+  std::unique_lock upkeep_lock(upkeep_mutex_, std::defer_lock);
+  if (when == Release::now) upkeep_lock.lock();
+  {
+    const std::scoped_lock lock(resource->mutex_);
+    resource->dropped_ = true;
+    resource->dropped_in_ = when == Release::now ? 0 : frames.current();
+    resource->wake();
+  }
+  if (when != Release::now) return;
+
+  const uint64_t completed = binds.completed().value_or(0);
+  if (resource->last_batch() > completed) return;
+  gather_woken();
+  awake_.remove(resource);
+  upkeep_lock.unlock();
+  destroy(resource);
+  chunks.reap(completed);
+  chunks.free_empty(Chunks::Pace::at_once);
+}
+
+void Context::destroy(Resource* resource) {
+  {
+    const std::scoped_lock lock(resources_mutex_);
+    resources_.remove(resource);
+  }
+  resource->close();
+  resource->free_(resource);
+  --holders_;
+}
+
+void Context::release() {
+  if (--holders_ == 0) host.destroy(this);
+}
+
+// Frames and upkeep.
+
+Result<Point> Context::advance(std::span<const Point> points) {
+  PAVE_TRY(frames.advance(points));
+  heaps.expire_budgets();
+  return submit_binds();
+}
+
+Result<> Context::wait_for_binds() {
+  PAVE_TRY(submit_binds());
+  PAVE_TRY(binds.wait());
+  PAVE_TRY(upkeep(Chunks::Pace::at_once));
+  return {};
+}
+
+Result<> Context::trim() {
+  // The first round retires, which can leave more lingering.
+  PAVE_TRY(submit_binds());
+  relieve();
+  PAVE_TRY(upkeep(Chunks::Pace::at_once));
+  return {};
+}
+
+Result<Point> Context::upkeep(Chunks::Pace pace) {
+  Garbage garbage(*this);
+  AwakeList dead;
+
+  std::unique_lock lock(upkeep_mutex_);
+  const Result<> result = health_ ? maintain_resources(dead, garbage) : health_;
+  if (!result && result.error().code() == ErrorCode::device_lost) health_ = result;
+  const Point ready{backend.bind_timeline(), binds.submitted()};
+  lock.unlock();
+
+  while (Resource* resource = dead.pop_front()) destroy(resource);
+  chunks.free_empty(pace);
+  PAVE_TRY(result);
+  return ready;
+}
+
+Result<> Context::maintain_resources(AwakeList& dead, Garbage& garbage) {
+  PAVE_TRY(frames.poll());
+  const Result<uint64_t> completed = binds.completed();
+  PAVE_TRY(completed);
+  chunks.reap(*completed);
+  // A batch left from a failure goes alone, as the next may name the same pages.
+  PAVE_TRY(binds.submit());
+
+  gather_woken();
+  for (Resource* next = awake_.front(); next;) {
+    Resource* resource = std::exchange(next, AwakeList::next(next));
+    const std::scoped_lock lock(resource->mutex_);
+    if (resource->dropped_ && resource->dropped_in_ <= frames.retired()) {
+      if (resource->last_batch() > *completed) continue;
+      awake_.remove(resource);
+      dead.push_back(resource);
+      continue;
+    }
+    PAVE_TRY(resource->maintain(garbage));
+    if (!resource->dropped_ && !resource->is_busy()) {
+      awake_.remove(resource);
+      resource->awake_ = false;
+    }
+  }
+  return binds.submit();
+}
+
+void Context::gather_woken() {
+  const std::scoped_lock lock(woken_mutex_);
+  while (Resource* resource = woken_.pop_front()) awake_.push_back(resource);
+}
+
+// This runs inside `commit` and `allocate`, so it leaves the submitting of unbinds to the next upkeep.
+void Context::relieve() {
+  Garbage garbage(*this);
+  {
+    const std::scoped_lock lock(resources_mutex_);
+    for (Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
+      const std::scoped_lock resource_lock(resource->mutex_);
+      resource->stop_lingering(garbage);
+    }
+  }
+  chunks.reap(binds.completed().value_or(0));
+  chunks.free_empty(Chunks::Pace::at_once);
+}
+
+Result<uint64_t> Context::open_recording() {
+  Result<uint64_t> ticket = frames.open_recording();
+  if (ticket) ++holders_;
+  return ticket;
+}
+
+Result<> Context::close_recording(uint64_t ticket, const Point& point) {
+  PAVE_TRY(frames.close_recording(ticket, point));
+  release();
+  return {};
+}
+
+void Context::shut_down() {
+  // A wait fails when the device is lost, and then nothing is in flight, or for want of memory, which may
+  // pass.
+  for (int tries = 0; tries < 8; ++tries) {
+    const Result<> waited = binds.wait();
+    if (waited || waited.error().code() == ErrorCode::device_lost) break;
+  }
+  for (Resource* next = resources_.front(); next;) {
+    Resource* resource = std::exchange(next, resources_.next(next));
+    if (resource->dropped_) {
+      destroy(resource);
+      continue;
+    }
+    report(Error(ErrorCode::shut_down, "{text} with {size} live has outlived its allocator", resource->noun(),
+                 resource->measure().live_bytes));
+    resource->close();
+    resource->closed_ = true;
+  }
+  if (const uint64_t open = frames.open_recordings()) {
+    report(Error(ErrorCode::shut_down, "{} open recording(s) outlived the allocator", open));
+  }
+  chunks.reap(UINT64_MAX);
+  chunks.free_empty(Chunks::Pace::at_once);
+  backend.destroy();
+  release();
+}
+
+// Questions.
+
+Result<> Context::sparse_support() const {
+  if (!device.no_sparse_reason) return {};
+  return Error(ErrorCode::unsupported, "there are no sparse buffers: {text}", device.no_sparse_reason);
+}
+
+Result<> Context::check_buffer_size(uint64_t size) const {
+  if (size <= device.max_buffer_size) return {};
+  return Error(ErrorCode::limit_exceeded, "{size} is more than the device allows in one buffer, {size}", size,
+               device.max_buffer_size);
+}
+
+AllocatorStatistics Context::statistics() const {
+  AllocatorStatistics total{.reserved_bytes = address_space.reserved()};
+  heaps.add_to(total);
+  chunks.add_to(total);
+  binds.add_to(total);
+  const std::scoped_lock lock(resources_mutex_);
+  for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
+    const std::scoped_lock resource_lock(resource->mutex_);
+    const Statistics own = resource->measure();
+    if (resource->dropped_) {
+      total.retiring_bytes += own.held_bytes;
+    } else {
+      total.live_bytes += own.live_bytes;
+      total.retiring_bytes += own.retiring_bytes;
+      total.lingering_bytes += own.lingering_bytes;
+    }
+  }
+  return total;
+}
+
+Error Context::explain(Error error) {
+  if (error.code() != ErrorCode::out_of_device_memory) return error;
+  const AllocatorStatistics total = statistics();
+  frames.explain(error, total.retiring_bytes);
+  if (const uint64_t leaving = total.lingering_bytes + total.unbinding_bytes) {
+    error.append("{size} will come back once unbound, which wait_for_binds does now", leaving);
+  }
+  return error;
+}
+
+Error Context::report(const Error& error) const {
+  if (reporter_.report) {
+    reporter_.report(reporter_.user, error);
+  } else {
+    error.print();
+  }
+  return error;
+}
+
+}  // namespace pave::core

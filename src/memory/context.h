@@ -1,0 +1,105 @@
+#pragma once
+
+#include <pave/options.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "algorithms/host.h"
+#include "memory/address_space.h"
+#include "memory/backend.h"
+#include "memory/binds.h"
+#include "memory/chunks.h"
+#include "memory/frames.h"
+#include "memory/heaps.h"
+#include "memory/resource.h"
+
+namespace pave::core {
+
+/// What an `Allocator` holds: the parts that all resources share, and the upkeep that moves released memory
+/// through them.
+///
+/// Locks are taken in this order, and `commit`, `allocate` and `free` start at the third:
+///
+///     upkeep_mutex_ -> resources_mutex_ -> a resource's -> any other, one at a time
+///
+/// It outlives `shut_down` until the last handle has gone, so that a late handle fails cleanly.
+class Context final : Pressure {
+ public:
+  /// Takes over the back end, also on failure.
+  [[nodiscard]] static Result<Context*> create(const Host& host, Backend& backend, const Limits& limits,
+                                               const Reporter& reporter);
+  Context(const Host& host_memory, Backend& api, const Limits& limits, const Reporter& reporter);
+
+  /// Creates a `T` and calls its `open(spec)`.
+  template <class T, class Base = T, class Spec>
+  [[nodiscard]] Result<Base*> create_resource(const Spec& spec) {
+    T* resource = host.create<T>(*this);
+    if (!resource) return no_host_memory("a buffer or arena", sizeof(T));
+    resource->free_ = [](Resource* self) { self->context_.host.destroy(static_cast<T*>(self)); };
+    PAVE_TRY(adopt(resource, resource->open(spec)));
+    return resource;
+  }
+  void drop(Resource* resource, Release when);
+  /// Requires the resource's lock.
+  void wake(Resource* resource);
+  [[nodiscard]] uint64_t new_id();
+
+  /// Each returns the `ready` point.
+  [[nodiscard]] Result<Point> advance(std::span<const Point> points);
+  [[nodiscard]] Result<Point> submit_binds() { return upkeep(Chunks::Pace::gradually); }
+  [[nodiscard]] Result<> wait_for_binds();
+  [[nodiscard]] Result<> trim();
+
+  [[nodiscard]] Result<uint64_t> open_recording();
+  /// Gives up the recording's hold on this context, unless it fails.
+  [[nodiscard]] Result<> close_recording(uint64_t ticket, const Point& point);
+
+  void shut_down();
+
+  [[nodiscard]] Result<> sparse_support() const;
+  [[nodiscard]] Result<> check_buffer_size(uint64_t size) const;
+  [[nodiscard]] AllocatorStatistics statistics() const;
+
+  /// Adds to a shortage what would end it. The caller holds no lock.
+  [[nodiscard]] Error explain(Error error);
+  /// Passes a failure on to the caller's `Reporter`. The caller holds no lock.
+  Error report(const Error& error) const;
+
+  const Host host;
+  Backend& backend;
+  const DeviceTraits device;
+  Frames frames;
+  Heaps heaps;
+  Chunks chunks;
+  Binds binds;
+  AddressSpace address_space;
+
+ private:
+  using AwakeList = List<Resource, &Resource::awake_link_>;
+
+  void relieve() override;
+  Result<> adopt(Resource* resource, const Result<>& opened);
+  Result<Point> upkeep(Chunks::Pace pace);
+  Result<> maintain_resources(AwakeList& dead, Garbage& garbage);
+  void gather_woken();
+  void destroy(Resource* resource);
+  void release();
+
+  const Reporter reporter_;
+  std::atomic<uint64_t> holders_ = 1;  // the allocator, each resource and each open recording
+  std::atomic<uint64_t> last_id_;
+
+  /// Covers taking, numbering and submitting a batch.
+  std::mutex upkeep_mutex_;
+  AwakeList awake_;
+  Result<> health_;  // a lost device stays lost
+
+  mutable std::mutex resources_mutex_;
+  List<Resource, &Resource::all_link_> resources_;
+
+  std::mutex woken_mutex_;
+  AwakeList woken_;
+};
+
+}  // namespace pave::core

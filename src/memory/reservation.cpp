@@ -1,0 +1,115 @@
+#include "memory/reservation.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "algorithms/arithmetic.h"
+
+namespace pave::core {
+namespace {
+
+/// The page of almost every device. The real one is known only once a buffer exists.
+constexpr uint64_t usual_page = 64_KiB;
+constexpr uint64_t largest_granule = 256_MiB;
+
+uint64_t default_granule(uint64_t size) {
+  if (size >= 256_MiB) return 2_MiB;
+  return size >= 16_MiB ? 256_KiB : 64_KiB;
+}
+
+}  // namespace
+
+Result<> Reservation::check(const Context& context, uint64_t size) {
+  PAVE_TRY(context.sparse_support());
+  const uint64_t padded = round_up(size, usual_page);
+  PAVE_TRY(context.address_space.check(padded));
+  return context.check_buffer_size(padded);
+}
+
+Result<> Reservation::check_granule(uint64_t granule) {
+  if (granule == 0 || (std::has_single_bit(granule) && granule <= largest_granule)) return {};
+  return Error(ErrorCode::invalid_argument, "a granule of {size} is not a power of two up to {size}", granule,
+               largest_granule);
+}
+
+Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule,
+                           const Placement& placement) {
+  PAVE_TRY(check_granule(granule));
+  PAVE_TRY(check(context_, size));
+  // Binds are whole pages and may not pass the end, so the buffer must be whole pages too.
+  PAVE_TRY(reserve(use, round_up(size, usual_page)));
+  const uint64_t page = buffer_.requirements.alignment;
+  if (buffer_.size % page != 0) {
+    unreserve();
+    PAVE_TRY(reserve(use, round_up(size, page)));
+  }
+
+  granule_ = std::max(granule > 0 ? granule : default_granule(size), page);
+  granule_count_ = divide_up(size, granule_);
+  if (granule_count_ > PageTable::max_granules) {
+    return Error(ErrorCode::limit_exceeded,
+                 "{size} is more than {} granules of {size}; choose a larger granule", size,
+                 PageTable::max_granules, granule_);
+  }
+  table_.set_granule(granule_);
+  const Result<ChunkPool*> pool =
+      context_.chunks.join({granule_, buffer_.requirements.type_bits, placement}, granule_count_);
+  PAVE_TRY(pool);
+  pool_ = *pool;
+  return {};
+}
+
+void Reservation::close() {
+  // Destroying the buffer is what ends its bindings, so it goes before its memory.
+  unreserve();
+  if (!pool_) return;
+  table_.for_each_slot([&](Slot* slot) { context_.chunks.release(slot); });
+  context_.chunks.leave(pool_, granule_count_);
+}
+
+Result<> Reservation::fill(Chunks::Stash& stash, uint64_t count) {
+  const Result<> filled = context_.chunks.fill(stash, pool_, count);
+  return filled ? filled : context_.explain(filled.error());
+}
+
+Result<> Reservation::take_changes() {
+  table_.expire(context_.frames.current());
+  Binds& binds = context_.binds;
+  PAVE_TRY(binds.reserve(table_.change_count()));
+  table_.take_changes([&](const PageTable::Change& change) {
+    if (change.kind == PageTable::Change::cancel) return context_.chunks.release(change.slot);
+    last_batch_ = binds.open_batch();
+    const uint64_t offset = change.granule * granule_;
+    const ByteRange range{offset, std::min(granule_, buffer_.size - offset)};
+    if (change.kind == PageTable::Change::bind) {
+      binds.add({buffer_.handle, range, change.slot->memory(), change.slot->offset()});
+    } else {
+      binds.add({buffer_.handle, range, 0, 0});
+      context_.chunks.release_after(change.slot, last_batch_);
+    }
+  });
+  binds.merge();
+  return {};
+}
+
+Result<> Reservation::reserve(const BufferUse& use, uint64_t size) {
+  PAVE_TRY(context_.check_buffer_size(size));
+  PAVE_TRY(context_.address_space.take(size));
+  reserved_ = size;
+  const Result<Buffer> buffer = context_.backend.reserve_buffer(use, size);
+  PAVE_TRY(buffer);
+  buffer_ = *buffer;
+  // The driver may take more address space than it was asked for.
+  const uint64_t extra = saturating_sub(buffer_.requirements.size, size);
+  PAVE_TRY(context_.address_space.take(extra));
+  reserved_ += extra;
+  return {};
+}
+
+void Reservation::unreserve() {
+  if (buffer_.handle != 0) context_.backend.destroy_buffer(buffer_.handle);
+  buffer_ = {};
+  context_.address_space.give_back(std::exchange(reserved_, 0));
+}
+
+}  // namespace pave::core

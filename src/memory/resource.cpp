@@ -1,0 +1,45 @@
+#include "memory/resource.h"
+
+#include <pave/owner.h>
+
+#include "memory/bound_buffer.h"
+#include "memory/context.h"
+
+namespace pave::core {
+
+Resource::Resource(Context& context) : context_(context), id_(context.new_id()) {}
+
+Statistics Resource::statistics() const {
+  const std::scoped_lock lock(mutex_);
+  return closed_ ? Statistics{} : measure();
+}
+
+void Resource::trim() {
+  Garbage garbage(context_);
+  const std::scoped_lock lock(mutex_);
+  if (!closed_) stop_lingering(garbage);
+}
+
+void Resource::ring() { context_.wake(this); }
+
+Error Resource::closed_error() const {
+  return {ErrorCode::shut_down, "{text} was used after its allocator was destroyed", noun()};
+}
+
+void Owner::trim() {
+  if (resource_) resource_->trim();
+}
+
+Statistics Owner::statistics() const { return resource_ ? resource_->statistics() : Statistics{}; }
+
+void Owner::reset() {
+  if (Resource* resource = std::exchange(resource_, nullptr))
+    resource->context().drop(resource, Release::after_frame);
+}
+
+void Owner::reset_now() {
+  if (Resource* resource = std::exchange(resource_, nullptr))
+    resource->context().drop(resource, Release::now);
+}
+
+}  // namespace pave::core

@@ -1,0 +1,74 @@
+#include "memory/arena.h"
+#include "memory/reservation.h"
+
+namespace pave::core {
+namespace {
+
+/// Commits the granules under each slice. Slices are disjoint, so the page table's counts are all that it
+/// needs.
+class SparseArena final : public Arena {
+ public:
+  explicit SparseArena(Context& context) : Arena(context), reservation_(context) {}
+
+  Result<> open(const ArenaSpec& spec) {
+    PAVE_TRY(open_one_region(spec));
+    return reservation_.open(spec.use, spec.capacity, spec.granule, spec.placement);
+  }
+
+  [[nodiscard]] Backing backing() const override { return Backing::sparse; }
+
+ private:
+  Result<Slice> place(uint64_t size, uint64_t alignment) override {
+    Chunks::Stash stash(context_.chunks);
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      const Result<Id> id = find(size, alignment);
+      PAVE_TRY(id);
+      const ByteRange range{ranges_.extent(*id).offset, size};
+      const uint64_t missing = reservation_.missing(range);
+      if (missing <= stash.count()) {
+        if (const Result<> added = reservation_.add(range, stash); !added) {
+          ranges_.free(*id);
+          return added.error();
+        }
+        if (missing > 0) wake();
+        return admit(*id);
+      }
+      ranges_.free(*id);
+      lock.unlock();
+      PAVE_TRY(reservation_.fill(stash, missing));
+      lock.lock();
+    }
+  }
+
+  void vacate(const Extent& extent, Release when) override {
+    reservation_.remove({extent.offset, extent.size}, when);
+  }
+  [[nodiscard]] const Buffer& buffer_of(uint32_t /*region*/) const override { return reservation_.buffer(); }
+
+  Result<> maintain(Garbage& garbage) override {
+    PAVE_TRY(Arena::maintain(garbage));
+    return reservation_.take_changes();
+  }
+  [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || reservation_.is_busy(); }
+  void stop_lingering(Garbage& /*garbage*/) override { reservation_.stop_lingering(); }
+  [[nodiscard]] uint64_t last_batch() const override { return reservation_.last_batch(); }
+  void close() override { reservation_.close(); }
+
+  [[nodiscard]] Statistics measure() const override {
+    Statistics statistics = Arena::measure();
+    statistics.lingering_bytes = reservation_.measure().lingering_bytes;
+    statistics.held_bytes = reservation_.measure().held_bytes;
+    return statistics;
+  }
+
+  Reservation reservation_;
+};
+
+}  // namespace
+
+Result<Arena*> create_sparse_arena(Context& context, const ArenaSpec& spec) {
+  return context.create_resource<SparseArena, Arena>(spec);
+}
+
+}  // namespace pave::core

@@ -1,0 +1,177 @@
+#include "memory/sparse_buffer.h"
+
+#include <cstring>
+
+#include "algorithms/arithmetic.h"
+
+namespace pave {
+
+Commit::~Commit() { core::Host(host_).free_array(many_, count_); }
+
+void Commit::swap(Commit& other) noexcept {
+  std::swap(one_, other.one_);
+  std::swap(many_, other.many_);
+  std::swap(count_, other.count_);
+  std::swap(host_, other.host_);
+  std::swap(buffer_, other.buffer_);
+}
+
+namespace core {
+namespace {
+
+/// A GPU clears whole words. The odd bytes at the ends of a range are copied from a buffer of zeros.
+constexpr uint64_t word = 4;
+
+constexpr auto is_dead = [](const CommitMap::Counts& counts) { return !counts.is_live(); };
+constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts.is_retiring(); };
+
+}  // namespace
+
+Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
+  if (spec.size == 0) return Error(ErrorCode::invalid_argument, "a sparse buffer's size cannot be 0");
+  spec_ = spec;
+  spec_.use.copy_target |= spec.zeroed;
+  PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement));
+  if (!spec.zeroed) return {};
+
+  const BufferUse source{.native_sharing = spec.use.native_sharing, .copy_source = true};
+  const Result<BoundBuffer*> zeros = BoundBuffer::create(context_, source, word, {.intent = Intent::upload});
+  PAVE_TRY(zeros);
+  zeros_ = *zeros;
+  std::memset(zeros_->buffer.data, 0, word);
+  return {};
+}
+
+void SparseBuffer::close() {
+  reservation_.close();
+  BoundBuffer::destroy(context_, zeros_);
+}
+
+Result<Commit> SparseBuffer::commit(ByteRange range) {
+  PAVE_TRY(check_range("commit", range));
+  Chunks::Stash stash(context_.chunks);
+  std::unique_lock lock(mutex_);
+  PAVE_TRY(check_open());
+  for (;;) {
+    PAVE_TRY(check_clearable(range));
+    const uint64_t missing = reservation_.missing(range);
+    if (missing <= stash.count()) break;
+    lock.unlock();
+    PAVE_TRY(reservation_.fill(stash, missing));
+    lock.lock();
+  }
+
+  Result<Commit> commit = list_fresh(range);
+  PAVE_TRY(commit);
+  PAVE_TRY(commits_.prepare());
+  PAVE_TRY(reservation_.add(range, stash));
+  commits_.commit(range);
+  if (reservation_.is_busy()) wake();
+  return commit;
+}
+
+Result<> SparseBuffer::decommit(ByteRange range, Release when) {
+  const Result<> result = try_decommit(range, when);
+  return result ? result : context_.report(result.error());
+}
+
+bool SparseBuffer::is_committed(ByteRange range) const {
+  const std::scoped_lock lock(mutex_);
+  return check_open() && check_range("", range) && !commits_.find(range, is_dead);
+}
+
+Result<> SparseBuffer::record_clears(Handle commands, const Commit& commit) const {
+  PAVE_TRY(check_open());
+  if (!spec_.zeroed)
+    return Error(ErrorCode::invalid_argument, "record_clears needs a buffer created as zeroed");
+  if (commit.buffer_ != id_)
+    return Error(ErrorCode::not_allocated, "the commit to clear is not of this buffer");
+  if (commands == 0) return Error(ErrorCode::invalid_argument, "record_clears needs a command list");
+  if (commit.fresh().empty()) return {};
+
+  Backend& backend = context_.backend;
+  const Handle target = buffer().handle;
+  const auto copy_zeros = [&](uint64_t begin, uint64_t end) {
+    if (begin < end) backend.record_copy(commands, zeros_->buffer.handle, 0, target, {begin, end - begin});
+  };
+  backend.record_barrier_before_copies(commands);
+  for (const ByteRange& range : commit.fresh()) {
+    const uint64_t begin = std::min(round_up(range.offset, word), range.end());
+    const uint64_t end = std::max(range.end() / word * word, begin);
+    copy_zeros(range.offset, begin);
+    if (begin < end) backend.record_clear(commands, target, {begin, end - begin});
+    copy_zeros(end, range.end());
+  }
+  backend.record_barrier_after_copies(commands);
+  return {};
+}
+
+Result<> SparseBuffer::maintain(Garbage& /*garbage*/) {
+  const uint64_t retired = context_.frames.retired();
+  while (const auto range = commits_.next_retired(retired)) reservation_.remove(*range, Release::after_frame);
+  return reservation_.take_changes();
+}
+
+Statistics SparseBuffer::measure() const {
+  Statistics statistics = reservation_.measure();
+  statistics.live_bytes = commits_.live_bytes();
+  statistics.retiring_bytes = commits_.retiring_bytes();
+  if (zeros_) statistics.held_bytes += zeros_->block.size;
+  return statistics;
+}
+
+Result<> SparseBuffer::check_range(const char* action, ByteRange range) const {
+  if (range.size == 0)
+    return Error(ErrorCode::invalid_argument, "cannot {text} 0 bytes, at {}", action, range.offset);
+  if (range.size <= spec_.size && range.offset <= spec_.size - range.size) return {};
+  return Error(ErrorCode::out_of_bounds, "cannot {text} {size} at {}: the buffer ends at {}", action,
+               range.size, range.offset, spec_.size);
+}
+
+Result<> SparseBuffer::check_clearable(ByteRange range) const {
+  const auto in_use = spec_.zeroed ? commits_.find(range, is_retiring) : std::nullopt;
+  if (!in_use) return {};
+  return Error(ErrorCode::busy,
+               "cannot commit {size} at {} of a zeroed buffer until their decommit has retired", in_use->size,
+               in_use->offset);
+}
+
+Result<Commit> SparseBuffer::list_fresh(ByteRange range) const {
+  Commit commit;
+  commit.buffer_ = id_;
+  commit.host_ = context_.host.hooks();
+  size_t count = 0;
+  commits_.for_each(range, is_dead, [&](ByteRange fresh) { return commit.one_ = fresh, ++count, true; });
+  if (count > 1) {
+    commit.many_ = context_.host.allocate_array<ByteRange>(count);
+    if (!commit.many_) return no_host_memory("a commit's fresh ranges", count * sizeof(ByteRange));
+    ByteRange* next = commit.many_;
+    commits_.for_each(range, is_dead,
+                      [&](ByteRange fresh) { return std::construct_at(next++, fresh), true; });
+  }
+  commit.count_ = count;
+  return commit;
+}
+
+Result<> SparseBuffer::try_decommit(ByteRange range, Release when) {
+  PAVE_TRY(check_range("decommit", range));
+  const std::scoped_lock lock(mutex_);
+  PAVE_TRY(check_open());
+  if (const auto dead = commits_.find(range, is_dead)) {
+    return Error(ErrorCode::not_allocated, "cannot decommit {size} at {}: {size} at {} are not committed",
+                 range.size, range.offset, dead->size, dead->offset);
+  }
+  if (when == Release::now) {
+    PAVE_TRY(commits_.prepare());
+    commits_.decommit(range);
+    reservation_.remove(range, when);
+  } else {
+    PAVE_TRY(commits_.prepare_to_wait());
+    commits_.decommit_after(range, context_.frames.current());
+  }
+  wake();
+  return {};
+}
+
+}  // namespace core
+}  // namespace pave

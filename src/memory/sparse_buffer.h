@@ -1,0 +1,57 @@
+#pragma once
+
+#include <pave/sparse_buffer.h>
+
+#include "algorithms/commit_map.h"
+#include "memory/bound_buffer.h"
+#include "memory/reservation.h"
+
+namespace pave::core {
+
+struct SparseBufferSpec {
+  uint64_t size = 0;
+  BufferUse use;
+  Placement placement;
+  uint64_t granule = 0;
+  bool zeroed = false;
+};
+
+/// See `BasicSparseBuffer` for the contract. The map counts bytes as the caller sees them, and the
+/// reservation as the GPU may: a decommit leaves the first at once, and the second when it retires.
+class SparseBuffer final : public Resource {
+ public:
+  explicit SparseBuffer(Context& context)
+      : Resource(context), reservation_(context), commits_(context.host) {}
+  [[nodiscard]] Result<> open(const SparseBufferSpec& spec);
+
+  [[nodiscard]] Result<Commit> commit(ByteRange range);
+  Result<> decommit(ByteRange range, Release when);
+  [[nodiscard]] bool is_committed(ByteRange range) const;
+  [[nodiscard]] Result<> record_clears(Handle commands, const Commit& commit) const;
+
+  [[nodiscard]] const Buffer& buffer() const { return reservation_.buffer(); }
+  [[nodiscard]] uint64_t size() const { return spec_.size; }
+  [[nodiscard]] uint64_t granule() const { return reservation_.granule(); }
+  [[nodiscard]] uint64_t descriptor_reach() const { return std::min(spec_.size, spec_.use.descriptor_reach); }
+
+ private:
+  Result<> maintain(Garbage& garbage) override;
+  [[nodiscard]] bool is_busy() const override { return commits_.is_waiting() || reservation_.is_busy(); }
+  void stop_lingering(Garbage& /*garbage*/) override { reservation_.stop_lingering(); }
+  [[nodiscard]] Statistics measure() const override;
+  [[nodiscard]] uint64_t last_batch() const override { return reservation_.last_batch(); }
+  [[nodiscard]] const char* noun() const override { return "a sparse buffer"; }
+  void close() override;
+
+  [[nodiscard]] Result<> check_range(const char* action, ByteRange range) const;
+  [[nodiscard]] Result<> check_clearable(ByteRange range) const;
+  [[nodiscard]] Result<Commit> list_fresh(ByteRange range) const;
+  Result<> try_decommit(ByteRange range, Release when);
+
+  SparseBufferSpec spec_;
+  Reservation reservation_;
+  CommitMap commits_;
+  BoundBuffer* zeros_ = nullptr;
+};
+
+}  // namespace pave::core

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "algorithms/vector.h"
+#include "memory/backend.h"
+#include "vulkan/device.h"
+
+namespace pave::vk {
+
+class Backend final : public core::Backend {
+ public:
+  [[nodiscard]] static Result<Backend*> create(const AllocatorDesc& desc);
+  Backend(const Device& device, const AllocatorDesc& desc);
+
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  void destroy() override;
+  [[nodiscard]] const core::DeviceTraits& traits() const override { return device_.traits; }
+  bool query_budget(std::span<core::HeapReport> heaps) override;
+
+  Result<core::Memory> allocate_memory(const core::MemoryDesc& desc) override;
+  void free_memory(core::Handle memory) override;
+
+  Result<core::Buffer> prepare_buffer(const core::BufferUse& use, uint64_t size) override;
+  Result<> place_buffer(core::Buffer& buffer, const core::BufferUse& use, const core::Memory& memory,
+                        uint64_t offset) override;
+  Result<core::Buffer> reserve_buffer(const core::BufferUse& use, uint64_t size) override;
+  void destroy_buffer(core::Handle buffer) override;
+
+  [[nodiscard]] core::Handle bind_timeline() const override;
+  Result<> submit_binds(std::span<const core::Bind> binds, uint64_t batch) override;
+  Result<uint64_t> read_timeline(core::Handle timeline) override;
+  Result<> wait_timeline(core::Handle timeline, uint64_t value) override;
+
+  void record_barrier_before_copies(core::Handle commands) override;
+  void record_barrier_after_copies(core::Handle commands) override;
+  void record_copy(core::Handle commands, core::Handle source, uint64_t source_offset, core::Handle target,
+                   ByteRange to) override;
+  void record_clear(core::Handle commands, core::Handle buffer, ByteRange range) override;
+
+ private:
+  Result<core::Buffer> create_buffer(const core::BufferUse& use, uint64_t size, VkBufferCreateFlags flags);
+  [[nodiscard]] uint64_t address_of(core::Handle buffer, const core::BufferUse& use) const;
+  [[nodiscard]] const VkAllocationCallbacks* callbacks() const { return callbacks_ ? &*callbacks_ : nullptr; }
+
+  const core::Host host_;
+  const Device device_;
+  const Functions& vk_ = device_.vk;
+  std::optional<VkAllocationCallbacks> callbacks_;
+  VkSemaphore timeline_ = VK_NULL_HANDLE;
+  core::Vector<VkSparseMemoryBind> ranges_;
+  core::Vector<VkSparseBufferMemoryBindInfo> buffers_;
+};
+
+}  // namespace pave::vk

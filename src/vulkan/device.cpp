@@ -1,0 +1,132 @@
+#include "vulkan/device.h"
+
+#include <algorithm>
+
+#include "algorithms/host.h"
+
+namespace pave::vk {
+namespace {
+
+/// `VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM`, which older headers lack.
+constexpr VkMemoryHeapFlags tile_memory_heap = 0x8;
+
+void read_memory(Device& device) {
+  constexpr VkMemoryPropertyFlags ordinary =
+      VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+      VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  VkPhysicalDeviceMemoryProperties memory;
+  device.vk.vkGetPhysicalDeviceMemoryProperties(device.physical, &memory);
+  core::DeviceTraits& traits = device.traits;
+  traits.heap_count = memory.memoryHeapCount;
+  for (uint32_t i = 0; i < memory.memoryHeapCount; ++i) {
+    const auto [size, flags] = memory.memoryHeaps[i];
+    traits.heaps[i] = {size, (flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0};
+  }
+  traits.type_count = memory.memoryTypeCount;
+  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+    const auto [flags, heap] = memory.memoryTypes[i];
+    traits.types[i] = {
+        .heap = heap,
+        .device_local = (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0,
+        .mappable = (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0,
+        .coherent = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0,
+        .cached = (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0,
+        .special = (flags & ~ordinary) != 0 || (memory.memoryHeaps[heap].flags & tile_memory_heap) != 0};
+  }
+}
+
+void read_limits(Device& device) {
+  VkPhysicalDeviceProperties properties;
+  device.vk.vkGetPhysicalDeviceProperties(device.physical, &properties);
+  device.limits = properties.limits;
+  core::DeviceTraits& traits = device.traits;
+  traits.max_allocation_count = properties.limits.maxMemoryAllocationCount;
+  traits.sparse_address_space = properties.limits.sparseAddressSpaceSize;
+  if (device.features.api_version < VK_API_VERSION_1_1) return;
+
+  VkPhysicalDeviceProperties2 more{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  VkPhysicalDeviceMaintenance3Properties allocations{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceMaintenance4Properties buffers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
+  chain(more, allocations);
+  // The limit binds whichever version the application asked for, so the device's own decides.
+  if (properties.apiVersion >= VK_API_VERSION_1_3) chain(more, buffers);
+  device.vk.vkGetPhysicalDeviceProperties2(device.physical, &more);
+  if (allocations.maxMemoryAllocationSize > 0)
+    traits.max_allocation_size = allocations.maxMemoryAllocationSize;
+  if (buffers.maxBufferSize > 0) traits.max_buffer_size = buffers.maxBufferSize;
+}
+
+Result<> read_queues(Device& device) {
+  VkQueueFamilyProperties families[max_queue_families];
+  device.family_count = max_queue_families;
+  device.vk.vkGetPhysicalDeviceQueueFamilyProperties(device.physical, &device.family_count, families);
+
+  const auto& [queue, family, lock] = device.sparse_queue;
+  if ((lock.lock == nullptr) != (lock.unlock == nullptr)) {
+    return Error(ErrorCode::invalid_argument, "a QueueLock needs both lock and unlock, or neither");
+  }
+  if (!device.features.sparse_buffers) {
+    device.traits.no_sparse_reason =
+        "the features sparseBinding and sparseResidencyBuffer are not both enabled";
+  } else if (!device.features.timeline_semaphore) {
+    device.traits.no_sparse_reason = "the feature timelineSemaphore is not enabled";
+  } else if (!queue) {
+    device.traits.no_sparse_reason = "the allocator was given no sparse_queue";
+  } else if (family >= device.family_count || !(families[family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT)) {
+    return Error(ErrorCode::invalid_argument,
+                 "the sparse_queue is of family {}, which cannot bind sparse memory", family);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Device> Device::describe(const AllocatorDesc& desc) {
+  if (!desc.physical_device || !desc.device) {
+    return Error(ErrorCode::invalid_argument, "an allocator needs a physical_device and a device");
+  }
+  Features features = desc.enabled;
+  const Result<Functions> functions = load_functions(desc, features);
+  PAVE_TRY(functions);
+  Device device{desc.physical_device, desc.device, *functions, features, desc.sparse_queue};
+  device.traits.has_timelines = features.timeline_semaphore;
+  read_memory(device);
+  read_limits(device);
+  PAVE_TRY(read_queues(device));
+  return device;
+}
+
+Result<core::BufferUse> Device::buffer_use(VkBufferUsageFlags usage,
+                                           std::span<const uint32_t> families) const {
+  if (usage == 0) return Error(ErrorCode::invalid_argument, "a buffer's usage cannot be 0");
+  if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) && !features.buffer_device_address) {
+    return Error(ErrorCode::unsupported,
+                 "the usage asks for a device address, but bufferDeviceAddress is not enabled");
+  }
+  core::BufferUse use{.native_usage = usage};
+  for (const uint32_t family : families) {
+    if (family >= family_count) {
+      return Error(ErrorCode::invalid_argument, "there is no queue family {}: the device has {}", family,
+                   family_count);
+    }
+    use.native_sharing |= uint64_t{1} << family;
+  }
+
+  const auto align_for = [&](VkBufferUsageFlags bits, uint64_t alignment) {
+    if (usage & bits) use.descriptor_alignment = std::max(use.descriptor_alignment, alignment);
+  };
+  align_for(VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, limits.minStorageBufferOffsetAlignment);
+  align_for(VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, limits.minUniformBufferOffsetAlignment);
+  align_for(VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
+            limits.minTexelBufferOffsetAlignment);
+  align_for(VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR, 256);
+
+  const bool only_uniform =
+      (usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) && !(usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+  use.descriptor_reach = only_uniform ? limits.maxUniformBufferRange : limits.maxStorageBufferRange;
+  use.holds_acceleration_structures = (usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0;
+  return use;
+}
+
+}  // namespace pave::vk

@@ -1,0 +1,75 @@
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstdio>
+#include <exception>
+
+#include "commands.h"
+
+namespace pave::tool {
+namespace {
+
+/// Takes plain decimal digits only: CLI11 alone would wrap -1 round, and read 010 as octal.
+CLI::Validator whole_number(uint64_t lowest, uint64_t highest) {
+  const std::string range = std::to_string(lowest) + " to " + std::to_string(highest);
+  const auto validate = [=](std::string& text) {
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || value < lowest || value > highest) {
+      return "'" + text + "' is not a whole number from " + range;
+    }
+    text = std::to_string(value);
+    return std::string();
+  };
+  return {validate, ""};
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Pave: GPU memory for Vulkan. Reserve gigabytes, and pay for what is live.", "pave");
+  app.set_version_flag("--version", PAVE_VERSION);
+  app.require_subcommand(0, 1);
+  CLI::App* demo_command =
+      app.add_subcommand("demo", "Stream a scene through an arena, and compare the backings");
+  CLI::App* info_command = app.add_subcommand("info", "Show a device's memory, limits and sparse support");
+
+  DemoOptions options;
+  std::string backing;
+  std::vector<std::string> names;
+  for (const Backing each : all_backings) names.emplace_back(to_string(each));
+  demo_command->add_option("--backing", backing, "Run only this backing")->check(CLI::IsMember(names));
+  demo_command->add_option("--instances", options.scene.instances, "Instances at the peak, up to 2000000")
+      ->transform(whole_number(1, SceneOptions::max_instances))
+      ->capture_default_str();
+  demo_command->add_option("--seed", options.scene.seed, "Seed of the instances' sizes")
+      ->transform(whole_number(0, UINT64_MAX))
+      ->capture_default_str();
+  demo_command->add_flag("--validate", options.validate,
+                         "Run under the validation layer, and fail on any message");
+
+  CommonOptions common;
+  for (CLI::App* command : {demo_command, info_command}) {
+    command
+        ->add_option("--device", common.device, "A device's number, as info lists them; by default the best")
+        ->transform(whole_number(0, UINT32_MAX));
+    command->add_flag("--json", common.json, "Print JSON");
+  }
+
+  CLI11_PARSE(app, argc, argv);
+  for (const Backing each : all_backings) {
+    if (backing == to_string(each)) options.backing = each;
+  }
+  if (*demo_command) return demo(common, options);
+  if (*info_command) return info(common);
+  return app.exit(CLI::CallForHelp());
+}
+
+}  // namespace
+}  // namespace pave::tool
+
+int main(int argc, char** argv) {
+  try {
+    return pave::tool::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "pave: %s\n", error.what());
+    return 1;
+  }
+}
