@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
+if(NOT MSVC)
+  # GoogleTest's assertions are safe under an unbraced if, which GCC cannot tell.
+  add_compile_options(-Wno-dangling-else)
+endif()
 
 # pave_add_test(name SOURCES ... LIBRARIES ... [LABEL label]): one program, each of its cases a CTest test.
 function(pave_add_test name)
@@ -14,8 +18,12 @@ function(pave_add_test name)
     set(arg_LABEL ${name})
   endif()
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-    PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+    PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 add_subdirectory(algorithms)
+add_subdirectory(docs)
+add_subdirectory(drivers)
 add_subdirectory(fake)
+add_subdirectory(library)
+add_subdirectory(package)

@@ -1,18 +1,22 @@
 find_package(fmt REQUIRED)
 find_package(Vulkan REQUIRED)
 
-# Device set-up and the streaming scene, which the examples, tests and benchmarks share with the program.
+# The streaming scene, which knows no graphics API.
+add_library(pave_scene STATIC scene/script.cpp)
+pave_configure(pave_scene)
+target_include_directories(pave_scene PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(pave_scene PUBLIC pave::core)
+
+# Device set-up and the scene's renderer, which the examples, tests and benchmarks share with the program.
 add_library(pave_harness STATIC
   gpu/device.cpp
   gpu/example.cpp
   gpu/frame_loop.cpp
   gpu/kernel.cpp
-  scene/script.cpp
   scene/vulkan_renderer.cpp)
 pave_configure(pave_harness)
 pave_add_shaders(pave_harness scene/instances.comp)
-target_include_directories(pave_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(pave_harness PUBLIC pave::vulkan Vulkan::Vulkan fmt::fmt)
+target_link_libraries(pave_harness PUBLIC pave_scene pave::vulkan Vulkan::Vulkan fmt::fmt)
 
 if(PAVE_TOOL)
   find_package(CLI11 REQUIRED)

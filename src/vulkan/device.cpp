@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "algorithms/host.h"
+#include "vulkan/extensions.h"
 
 namespace pave::vk {
 namespace {
@@ -35,26 +35,30 @@ void read_memory(Device& device) {
   }
 }
 
-void read_limits(Device& device) {
+Result<> read_limits(Device& device, const HostAllocator& host) {
   VkPhysicalDeviceProperties properties;
   device.vk.vkGetPhysicalDeviceProperties(device.physical, &properties);
   device.limits = properties.limits;
   core::DeviceTraits& traits = device.traits;
   traits.max_allocation_count = properties.limits.maxMemoryAllocationCount;
   traits.sparse_address_space = properties.limits.sparseAddressSpaceSize;
-  if (device.features.api_version < VK_API_VERSION_1_1) return;
+  if (device.features.api_version < VK_API_VERSION_1_1) return {};
 
   VkPhysicalDeviceProperties2 more{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceMaintenance3Properties allocations{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
   VkPhysicalDeviceMaintenance4Properties buffers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
   chain(more, allocations);
-  // The limit binds whichever version the application asked for, so the device's own decides.
-  if (properties.apiVersion >= VK_API_VERSION_1_3) chain(more, buffers);
+  // The limit on a buffer's size holds whether or not the application has enabled what reports it.
+  const bool promoted = device.features.api_version >= VK_API_VERSION_1_3;
+  Extensions extensions(host);
+  if (!promoted) PAVE_TRY(extensions.read(device.vk.vkEnumerateDeviceExtensionProperties, device.physical));
+  if (promoted || extensions.has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) chain(more, buffers);
   device.vk.vkGetPhysicalDeviceProperties2(device.physical, &more);
   if (allocations.maxMemoryAllocationSize > 0)
     traits.max_allocation_size = allocations.maxMemoryAllocationSize;
   if (buffers.maxBufferSize > 0) traits.max_buffer_size = buffers.maxBufferSize;
+  return {};
 }
 
 Result<> read_queues(Device& device) {
@@ -92,7 +96,7 @@ Result<Device> Device::describe(const AllocatorDesc& desc) {
   Device device{desc.physical_device, desc.device, *functions, features, desc.sparse_queue};
   device.traits.has_timelines = features.timeline_semaphore;
   read_memory(device);
-  read_limits(device);
+  PAVE_TRY(read_limits(device, desc.host));
   PAVE_TRY(read_queues(device));
   return device;
 }

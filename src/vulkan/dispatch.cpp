@@ -72,7 +72,10 @@ Result<Functions> load_functions(const AllocatorDesc& desc, Features& features) 
   PAVE_LOAD(device, vkCmdCopyBuffer);
   PAVE_LOAD(device, vkCmdFillBuffer);
   PAVE_LOAD(device, vkCmdPipelineBarrier);
-  if (features.api_version >= VK_API_VERSION_1_1) PAVE_LOAD(instance, vkGetPhysicalDeviceProperties2);
+  if (features.api_version >= VK_API_VERSION_1_1) {
+    PAVE_LOAD(instance, vkGetPhysicalDeviceProperties2);
+    PAVE_LOAD(instance, vkEnumerateDeviceExtensionProperties);
+  }
   if (features.memory_budget)
     PAVE_LOAD_PROMOTED(instance, vkGetPhysicalDeviceMemoryProperties2, VK_API_VERSION_1_1);
   if (features.buffer_device_address)
@@ -82,8 +85,8 @@ Result<Functions> load_functions(const AllocatorDesc& desc, Features& features) 
     PAVE_LOAD(device, vkDestroySemaphore);
     PAVE_LOAD_PROMOTED(device, vkGetSemaphoreCounterValue, VK_API_VERSION_1_2);
     PAVE_LOAD_PROMOTED(device, vkWaitSemaphores, VK_API_VERSION_1_2);
+    if (features.sparse_buffers) PAVE_LOAD(device, vkQueueBindSparse);
   }
-  if (features.sparse_buffers) PAVE_LOAD(device, vkQueueBindSparse);
   PAVE_TRY(load.finish());
   return table;
 }

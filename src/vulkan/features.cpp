@@ -5,8 +5,8 @@
 #include <string_view>
 #include <tuple>
 
-#include "algorithms/vector.h"
 #include "vulkan/dispatch.h"
+#include "vulkan/extensions.h"
 
 namespace pave::vk {
 namespace {
@@ -77,19 +77,8 @@ Result<Recommendation> recommend(VkInstance instance, VkPhysicalDevice physical_
   Recommendation advice{.features = {.api_version = api_version}};
   if (version < VK_API_VERSION_1_1) return advice;
 
-  const auto enumerate = PAVE_CALL(vkEnumerateDeviceExtensionProperties);
-  uint32_t count = 0;
-  core::Vector<VkExtensionProperties> extensions{core::Host(host)};
-  PAVE_TRY(
-      check("vkEnumerateDeviceExtensionProperties", enumerate(physical_device, nullptr, &count, nullptr)));
-  PAVE_TRY(extensions.reserve(count, "the device's extensions"));
-  PAVE_TRY(check("vkEnumerateDeviceExtensionProperties",
-                 enumerate(physical_device, nullptr, &count, extensions.begin())));
-  const auto offers = [&](std::string_view name) {
-    return std::ranges::any_of(
-        std::span(extensions.begin(), count),
-        [&](const VkExtensionProperties& offered) { return offered.extensionName == name; });
-  };
+  Extensions extensions(host);
+  PAVE_TRY(extensions.read(PAVE_CALL(vkEnumerateDeviceExtensionProperties), physical_device));
 
   const bool promoted = version >= VK_API_VERSION_1_2;
   VkPhysicalDeviceFeatures2 supported{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
@@ -97,12 +86,12 @@ Result<Recommendation> recommend(VkInstance instance, VkPhysicalDevice physical_
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES};
   VkPhysicalDeviceBufferDeviceAddressFeatures address{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
-  if (promoted || offers(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME)) chain(supported, timeline);
-  if (promoted || offers(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) chain(supported, address);
+  if (promoted || extensions.has(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME)) chain(supported, timeline);
+  if (promoted || extensions.has(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) chain(supported, address);
   PAVE_CALL(vkGetPhysicalDeviceFeatures2)(physical_device, &supported);
   Features& features = advice.features;
   read_chain(&supported, features);
-  features.memory_budget = offers(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+  features.memory_budget = extensions.has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
 
   VkQueueFamilyProperties families[max_queue_families];
   uint32_t family_count = max_queue_families;

@@ -1,6 +1,5 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-include(${PROJECT_SOURCE_DIR}/cmake/vulkan_headers.cmake)
 
 add_library(pave_fake STATIC
   buffers.cpp

@@ -58,10 +58,7 @@ bool check_size(Gpu& gpu, uint64_t size, bool sparse) {
                    profile.max_buffer_size))
     return false;
   if (!sparse) return true;
-  return gpu.require(size % profile.sparse_page_size == 0, "S3",
-                     "a sparse buffer must be whole pages of {} bytes, not {} bytes",
-                     profile.sparse_page_size, size) &&
-         gpu.require(fits(gpu.sparse_bytes, size, profile.sparse_address_space_size), "S4",
+  return gpu.require(fits(gpu.sparse_bytes, size, profile.sparse_address_space_size), "S4",
                      "reserving {} bytes beside {} passes sparseAddressSpaceSize ({})", size,
                      gpu.sparse_bytes, profile.sparse_address_space_size);
 }

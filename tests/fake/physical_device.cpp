@@ -60,7 +60,7 @@ VKAPI_ATTR void VKAPI_CALL get_properties2(VkPhysicalDevice device, VkPhysicalDe
   constexpr auto maintenance4 = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES;
   const Call gpu(device, "vkGetPhysicalDeviceProperties2");
   gpu->check_struct(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, {maintenance3, maintenance4});
-  const bool has_maintenance4 = gpu->api_version >= VK_API_VERSION_1_3;
+  const bool has_maintenance4 = gpu->profile.api_version >= VK_API_VERSION_1_3;  // at least as an extension
   out->properties = properties_of(gpu->profile);
   if (auto* next = find_next<VkPhysicalDeviceMaintenance3Properties>(out, maintenance3))
     next->maxMemoryAllocationSize = gpu->profile.max_memory_allocation_size;
@@ -134,6 +134,8 @@ VKAPI_ATTR VkResult VKAPI_CALL enumerate_extensions(VkPhysicalDevice device, con
   if (gpu->profile.buffer_device_address)
     extensions.push_back({VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME, 1});
   if (gpu->profile.memory_budget) extensions.push_back({VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1});
+  if (gpu->profile.api_version >= VK_API_VERSION_1_3)
+    extensions.push_back({VK_KHR_MAINTENANCE_4_EXTENSION_NAME, 1});
   return enumerate(extensions, count, out);
 }
 

@@ -17,6 +17,9 @@ void add_bind(Gpu& gpu, Batch& batch, Buffer& buffer, const VkSparseMemoryBind& 
   if (!gpu.require(offset % page == 0 && bind.size % page == 0 && bind.memoryOffset % page == 0, "S2",
                    "a bind's offset {}, size {} and memory offset {} must be multiples of the page size, {}",
                    offset, bind.size, bind.memoryOffset, page) ||
+      // Checked here and not at creation, since only a buffer that exists can tell the page size.
+      !gpu.require(buffer.size % page == 0, "S3",
+                   "a sparse buffer must be whole pages of {} bytes, not {} bytes", page, buffer.size) ||
       !gpu.require(fits(offset, bind.size, buffer.size), "S3",
                    "a bind of {} bytes at {} must be non-empty and inside {}, which has {}", bind.size,
                    offset, buffer, buffer.size))

@@ -56,7 +56,9 @@ TEST_F(Versions, QueriesAnswerFromTheProfile) {
             VK_INCOMPLETE);
   EXPECT_EQ(broken(), "");
 
-  restart(discrete(), {.api_version = VK_API_VERSION_1_1, .disabled = {.memory_budget = true}});
+  Profile older = discrete();
+  older.api_version = VK_API_VERSION_1_1;
+  restart(older, {.disabled = {.memory_budget = true}});
   VK(vkGetPhysicalDeviceProperties2)(gpu->physical_device(), &properties);
   EXPECT_EQ(broken(), "feature");
   VK(vkGetPhysicalDeviceFeatures2)(gpu->physical_device(), &features);

@@ -73,7 +73,7 @@ TEST_F(Sparse, BindsAreWholePagesInsideBothObjects) {
     bind(sparse(), {range});
     EXPECT_EQ(broken(), "S2");
   }
-  sparse(page + 1);
+  bind(sparse(page + 1), {{0, page, memory}});
   EXPECT_EQ(broken(), "S3");
   bind(sparse(page), {{0, 2 * page, memory}});
   EXPECT_EQ(broken(), "S3");

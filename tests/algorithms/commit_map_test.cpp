@@ -1,0 +1,76 @@
+#include "algorithms/commit_map.h"
+
+#include <deque>
+
+#include "support/counting_host.h"
+#include "support/property.h"
+
+namespace pave::core {
+namespace {
+
+using Counts = CommitMap::Counts;
+
+TEST(CommitMap, AgreesWithACountForEveryByte) {
+  test::property([](test::Dice& dice) {
+    constexpr uint64_t size = 200;
+    CommitMap map{Host()};
+    std::vector<Counts> model(size);
+    std::deque<std::pair<ByteRange, uint64_t>> waiting;
+    const auto bytes = [&](ByteRange range) { return std::span(model).subspan(range.offset, range.size); };
+    const auto is_dead = [](const Counts& counts) { return !counts.is_live(); };
+
+    for (uint64_t frame = 1; dice.more(); frame += dice.roll(2)) {
+      const uint64_t offset = dice.roll(size);
+      const ByteRange range{offset, 1 + dice.roll(std::min(size - offset, uint64_t{30}))};
+      std::vector<ByteRange> dead, expected;
+      map.for_each(range, is_dead, [&](ByteRange stretch) { return dead.push_back(stretch), true; });
+      for (uint64_t at = range.offset; at < range.end(); ++at) {
+        if (model[at].is_live()) continue;
+        if (expected.empty() || expected.back().end() != at) expected.push_back({at, 0});
+        ++expected.back().size;
+      }
+      RC_ASSERT(dead == expected);
+
+      RC_ASSERT(map.prepare_to_wait().has_value());
+      const uint64_t action = dice.roll(8);
+      if (action == 0) {
+        for (; !waiting.empty() && waiting.front().second < frame; waiting.pop_front()) {
+          RC_ASSERT(map.next_retired(frame - 1).value() == waiting.front().first);
+          for (Counts& counts : bytes(waiting.front().first)) --counts.retiring;
+        }
+        RC_ASSERT(!map.next_retired(frame - 1).has_value());
+      } else if (action == 1 || !dead.empty()) {
+        map.commit(range);
+        for (Counts& counts : bytes(range)) ++counts.commits;
+      } else if (action < 4) {
+        map.decommit(range);
+        for (Counts& counts : bytes(range)) --counts.commits;
+      } else {
+        map.decommit_after(range, frame);
+        waiting.emplace_back(range, frame);
+        for (Counts& counts : bytes(range)) --counts.commits, ++counts.retiring;
+      }
+      RC_ASSERT(map.live_bytes() == static_cast<uint64_t>(std::ranges::count_if(model, &Counts::is_live)));
+      RC_ASSERT(map.retiring_bytes() ==
+                static_cast<uint64_t>(std::ranges::count_if(model, &Counts::is_retiring)));
+    }
+  });
+}
+
+TEST(CommitMap, KeepsNothingForAdjacentCommitsOrRetiredDecommits) {
+  test::CountingHost host;
+  CommitMap map{Host(host.hooks())};
+  for (uint64_t i = 0; i < 100'000; ++i) {
+    map.prepare().value();
+    map.commit({i * 10, 10});
+    if (i % 2 == 0) continue;
+    map.prepare_to_wait().value();
+    map.decommit_after({i / 2 * 10, 10}, i);
+    ASSERT_TRUE(map.next_retired(i));
+  }
+  EXPECT_EQ(map.live_bytes(), 500'000u);
+  EXPECT_LT(host.bytes(), 1024u);
+}
+
+}  // namespace
+}  // namespace pave::core

@@ -1,0 +1,365 @@
+#include "library/rig.h"
+
+namespace pave::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::vector<ByteRange> fresh(const Result<Commit>& commit) {
+  return {commit.value().fresh().begin(), commit.value().fresh().end()};
+}
+
+TEST(SparseBuffer, ReservesWithoutMemoryAndPaysForLiveGranules) {
+  Rig rig;
+  auto buffer = rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = addressed}).value();
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+  EXPECT_EQ(buffer.granule(), 2_MiB);
+  EXPECT_EQ(rig.pave.statistics().reserved_bytes, 2_GiB);
+
+  ASSERT_OK(buffer.commit(1_GiB - 1, 2));
+  EXPECT_EQ(buffer.statistics().live_bytes, 2u);
+  EXPECT_EQ(buffer.statistics().held_bytes, 4_MiB);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 4_MiB) << "the memory is taken by the commit, not by advance";
+  rig.gpu.cmd_write(rig.cmd(), buffer.address() + 1_GiB - 1, 2, 7);
+  rig.expect(buffer, 1_GiB - 1, 2, 7);
+
+  ASSERT_OK(buffer.decommit(1_GiB - 1, 2));
+  EXPECT_EQ(buffer.statistics().retiring_bytes, 2u);
+  rig.settle();
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+}
+
+TEST(SparseBuffer, GranuleFollowsTheSizeOrTheCallerDownToThePage) {
+  Rig rig;
+  EXPECT_EQ(rig.sparse_buffer(32_MiB).granule(), 256_KiB);
+  EXPECT_EQ(rig.sparse_buffer(1_MiB).granule(), 64_KiB);
+  EXPECT_EQ(rig.sparse_buffer(1_GiB, 16_MiB).granule(), 16_MiB);
+  EXPECT_EQ(rig.sparse_buffer(1_GiB, 4_KiB).granule(), 64_KiB);
+}
+
+TEST(SparseBuffer, SaysHowMuchOneDescriptorReaches) {
+  fake::Profile profile = fake::discrete();
+  profile.max_storage_buffer_range = 128_MiB;
+  Rig rig({profile});
+  EXPECT_EQ(rig.sparse_buffer(1_GiB).descriptor_reach(), 128_MiB);
+  EXPECT_EQ(rig.sparse_buffer(1_MiB).descriptor_reach(), 1_MiB);
+  EXPECT_EQ(rig.arena(Backing::sparse, 1_GiB).descriptor_reach(), 128_MiB);
+}
+
+TEST(SparseBuffer, CountsCommitsPerByteAndReportsTheFreshOnes) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  EXPECT_THAT(fresh(buffer.commit(100, 100)), ElementsAre(ByteRange{100, 100}));
+  EXPECT_THAT(fresh(buffer.commit(300, 100)), ElementsAre(ByteRange{300, 100}));
+  EXPECT_THAT(fresh(buffer.commit(0, 500)),
+              ElementsAre(ByteRange{0, 100}, ByteRange{200, 100}, ByteRange{400, 100}));
+  EXPECT_THAT(fresh(buffer.commit(0, 1)), IsEmpty());
+
+  ASSERT_OK(buffer.decommit(1, 499));
+  EXPECT_TRUE(buffer.is_committed(100, 100));
+  EXPECT_FALSE(buffer.is_committed(100, 101));
+  EXPECT_FALSE(buffer.is_committed(100, 0));
+  EXPECT_FALSE(buffer.is_committed(UINT64_MAX, 2));
+  EXPECT_EQ(buffer.statistics().live_bytes, 201u);
+}
+
+TEST(SparseBuffer, MergesNeighboursIntoOneRangeForEachChunk) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer(1_GiB, 64_KiB);
+  ASSERT_OK(buffer.commit(0, 64_MiB));
+  rig.end_frame();
+  EXPECT_EQ(rig.gpu.bind_ranges(), 8u);
+  ASSERT_OK(buffer.decommit(0, 64_MiB));
+  rig.settle();
+  EXPECT_EQ(rig.gpu.bind_ranges(), 9u) << "unbinds merge across chunks";
+  EXPECT_EQ(rig.pave.statistics().bind_ranges, 9u);
+  EXPECT_EQ(rig.pave.statistics().bind_batches, 2u);
+}
+
+TEST(SparseBuffer, ChangesThatCancelOutNeverReachTheDriver) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.commit(0, 4_MiB));
+  ASSERT_OK(buffer.decommit_now(0, 4_MiB));
+  rig.end_frame();
+  EXPECT_EQ(rig.gpu.calls("vkQueueBindSparse"), 0u);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+}
+
+TEST(SparseBuffer, ARecommitOfALingeringGranuleCostsNoDriverCall) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  for (int round = 0; round < 10; ++round) {
+    ASSERT_OK(buffer.commit(0, 100));
+    rig.write(buffer, 0, 100, 1);
+    ASSERT_OK(buffer.decommit(0, 100));
+    rig.end_frame(4);
+    EXPECT_EQ(buffer.statistics().lingering_bytes, 2_MiB);
+  }
+  EXPECT_EQ(rig.gpu.calls("vkQueueBindSparse"), 1u);
+  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+}
+
+TEST(SparseBuffer, TrimEndsLingeringButNotBeforeTheUnbindHasCompleted) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.commit(0, 100));
+  ASSERT_OK(buffer.decommit(0, 100));
+  rig.end_frame(3);
+  ASSERT_EQ(buffer.statistics().lingering_bytes, 2_MiB);
+  buffer.trim();
+  ASSERT_OK(rig.pave.submit_binds());
+  EXPECT_EQ(rig.pave.statistics().unbinding_bytes, 2_MiB);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
+  ASSERT_OK(rig.pave.wait_for_binds());
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+}
+
+TEST(SparseBuffer, BuffersShareChunksFullestFirst) {
+  Rig rig;
+  auto first = rig.sparse_buffer();
+  auto second = rig.sparse_buffer();
+  ASSERT_OK(first.commit(0, 16_MiB));
+  ASSERT_OK(first.decommit_now(0, 6_MiB));
+  ASSERT_OK(first.decommit_now(8_MiB, 2_MiB));
+  ASSERT_OK(rig.pave.wait_for_binds());
+  EXPECT_EQ(rig.pave.statistics().spare_bytes, 8_MiB);
+
+  ASSERT_OK(second.commit(0, 2_MiB));
+  ASSERT_OK(first.decommit_now(6_MiB, 2_MiB));
+  ASSERT_OK(rig.pave.wait_for_binds());
+  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 2u);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 8_MiB)
+      << "the second buffer took the fuller chunk, so the other could go";
+}
+
+TEST(SparseBuffer, EmptyChunksGoBackAFewAFrame) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.commit(0, 256_MiB));
+  ASSERT_OK(buffer.decommit(0, 256_MiB));
+  for (int frame = 0; frame < 30; ++frame) {
+    const uint64_t before = rig.gpu.calls("vkFreeMemory");
+    rig.end_frame();
+    EXPECT_LE(rig.gpu.calls("vkFreeMemory") - before, 4u);
+  }
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+}
+
+TEST(SparseBuffer, ChunksGrowWhereAllocationsWouldRunOut) {
+  fake::Profile profile = fake::discrete();
+  profile.max_memory_allocation_count = 32;
+  Rig rig({profile});
+  auto buffer = rig.sparse_buffer(4_GiB);
+  for (uint64_t offset = 0; offset < 4_GiB; offset += 2_MiB) ASSERT_OK(buffer.commit(offset, 2_MiB));
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 4_GiB);
+  rig.end_frame();
+}
+
+TEST(SparseBuffer, Case19_OffsetsPastFourGibibytesAreDistinctPages) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer(6_GiB);
+  ASSERT_OK(buffer.commit(0, 256));
+  ASSERT_OK(buffer.commit(4_GiB, 256));
+  rig.write(buffer, 0, 256, 1);
+  rig.write(buffer, 4_GiB, 256, 2);
+  rig.expect(buffer, 0, 256, 1);
+  rig.expect(buffer, 4_GiB, 256, 2);
+  rig.end_frame();
+
+  fake::Profile small = fake::discrete();
+  small.sparse_address_space_size = 2_GiB;
+  Rig other({small});
+  EXPECT_TRUE(fails(other.pave.create_sparse_buffer({.size = 6_GiB, .usage = storage}),
+                    ErrorCode::limit_exceeded, {"6442450944", "2147483648"}));
+}
+
+TEST(SparseBuffer, Case20_IsPaddedToWholePagesAndEndsWhereItWasAskedTo) {
+  for (const uint64_t page : {4_KiB, 64_KiB, 1_MiB}) {
+    for (const uint64_t granule : {uint64_t{0}, 2_MiB}) {
+      fake::Profile profile = fake::discrete();
+      profile.sparse_page_size = page;
+      Rig rig({profile});
+      auto buffer = rig.sparse_buffer(65'537, granule);
+      EXPECT_EQ(rig.pave.statistics().reserved_bytes, std::max(page, 128_KiB));
+      ASSERT_OK(buffer.commit(0, 65'537));
+      rig.write(buffer, 0, 65'537, 1);
+      EXPECT_TRUE(fails(buffer.commit(65'537, 1), ErrorCode::out_of_bounds, {"ends at 65537"}));
+      rig.end_frame();
+    }
+  }
+}
+
+TEST(SparseBuffer, Case21_AStrayWriteAfterADecommitHarmsNobodyInAnyFrame) {
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    Rig rig({.options = {.seed = seed}});
+    auto stale = rig.sparse_buffer();
+    auto victim = rig.sparse_buffer();
+    ASSERT_OK(stale.commit(0, 8_MiB));
+    ASSERT_OK(stale.decommit(0, 6_MiB));
+    for (uint64_t frame = 0; frame < 16; ++frame) {
+      ASSERT_OK(victim.commit(frame * 2_MiB, 2_MiB));
+      rig.write(victim, frame * 2_MiB, 2_MiB, 5);
+      rig.gpu.cmd_stray_write(rig.cmd(), {stale.buffer(), 0}, 6_MiB);
+      rig.gpu.cmd_stray_read(rig.cmd(), {stale.buffer(), 0}, 6_MiB);
+      rig.expect(victim, 0, (frame + 1) * 2_MiB, 5);
+      rig.end_frame();
+      rig.gpu.step(seed % 3);
+    }
+    EXPECT_FALSE(rig.gpu.is_bound(stale.buffer(), 0));
+  }
+}
+
+TEST(SparseBuffer, Case22_TheAddressSpaceIsCounted) {
+  fake::Profile profile = fake::discrete();
+  profile.sparse_address_space_size = 4'294'967'292;
+  Rig rig({fake::reported_profile("amd-apu-steamdeck-radv").value_or(profile)});
+  auto first = rig.sparse_buffer(2_GiB);
+  EXPECT_TRUE(fails(rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = storage}),
+                    ErrorCode::limit_exceeded, {"4294967292", "take 2147483648"}));
+  EXPECT_TRUE(fails(rig.pave.create_arena({.capacity = 2_GiB, .usage = storage}), ErrorCode::limit_exceeded,
+                    {"4294967292", "one_buffer"}));
+  EXPECT_EQ(rig.pave.create_arena({.capacity = 2_GiB, .usage = storage, .promises = {.one_buffer = false}})
+                ->backing(),
+            Backing::blocks);
+
+  first.reset();
+  EXPECT_FALSE(rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = storage}))
+      << "it counts until it has retired";
+  rig.end_frame(3);
+  EXPECT_OK(rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = storage}));
+}
+
+TEST(SparseBuffer, Case23_BindsOnAFamilyThatDoesNothingElse) {
+  fake::Profile profile = fake::discrete();
+  profile.queue_families = {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT, VK_QUEUE_SPARSE_BINDING_BIT};
+  Rig rig({profile});
+  EXPECT_EQ(rig.desc.sparse_queue.family, 1u);
+  auto buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.commit(0, 100));
+  rig.write(buffer, 0, 100, 1);
+  rig.end_frame(2);
+  EXPECT_TRUE(rig.gpu.is_bound(buffer.buffer(), 0));
+}
+
+TEST(SparseBuffer, Case26_AWrongDecommitCannotTakeANeighboursPage) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.commit(0, 100));
+  rig.write(buffer, 0, 100, 1);
+  EXPECT_TRUE(
+      fails(buffer.decommit(100, 100), ErrorCode::not_allocated, {"100 bytes at 100 are not committed"}));
+  EXPECT_TRUE(
+      fails(buffer.decommit_now(50, 100), ErrorCode::not_allocated, {"50 bytes at 100 are not committed"}));
+  EXPECT_EQ(rig.take_reports().size(), 2u);
+  rig.settle();
+  EXPECT_TRUE(buffer.is_committed(0, 100));
+  rig.expect(buffer, 0, 100, 1);
+  rig.end_frame();
+}
+
+TEST(SparseBuffer, Case30_ClearsTouchOnlyTheFreshBytes) {
+  Rig rig;
+  auto buffer = rig.pave.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}).value();
+  ASSERT_OK(buffer.record_clears(rig.cmd(), buffer.commit(0, 100).value()));
+  rig.write(buffer, 0, 100, 9);
+  ASSERT_OK(buffer.record_clears(rig.cmd(), buffer.commit(50, 150).value()));
+  rig.expect(buffer, 0, 100, 9);
+  rig.expect(buffer, 100, 100, 0);
+  rig.end_frame();
+}
+
+TEST(SparseBuffer, ClearsAreExactAtEveryAlignment) {
+  Rig rig;
+  auto buffer = rig.pave.create_sparse_buffer({.size = 1_MiB, .usage = storage, .zeroed = true}).value();
+  uint64_t base = 0;
+  for (uint64_t start = 1; start <= 4; ++start) {
+    for (uint64_t size = 1; size <= 12; ++size, base += 32) {
+      const uint64_t end = start + size;
+      ASSERT_OK(buffer.commit(base, start));
+      ASSERT_OK(buffer.commit(base + end, 32 - end));
+      rig.write(buffer, base, start, 1);
+      rig.write(buffer, base + end, 32 - end, 2);
+      ASSERT_OK(buffer.record_clears(rig.cmd(), buffer.commit(base, 32).value()));
+      rig.expect(buffer, base, start, 1);
+      rig.expect(buffer, base + start, size, 0);
+      rig.expect(buffer, base + end, 32 - end, 2);
+    }
+  }
+  rig.end_frame();
+}
+
+TEST(SparseBuffer, ZeroedBytesCannotBeCommittedUntilTheirDecommitRetires) {
+  Rig rig;
+  auto buffer = rig.pave.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}).value();
+  ASSERT_OK(buffer.commit(100, 100));
+  rig.write(buffer, 100, 100, 1);
+  ASSERT_OK(buffer.decommit(100, 100));
+  EXPECT_TRUE(fails(buffer.commit(0, 150), ErrorCode::busy, {"50 bytes at 100"}));
+  EXPECT_FALSE(buffer.is_committed(0, 1));
+  rig.end_frame(3);
+  ASSERT_OK(buffer.record_clears(rig.cmd(), buffer.commit(0, 150).value()));
+  rig.expect(buffer, 0, 150, 0);
+  rig.end_frame();
+}
+
+TEST(SparseBuffer, Case31_ARecommitDuringTheUnbindEndsUpBound) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.commit(0, 100));
+  ASSERT_OK(buffer.decommit(0, 100));
+  while (rig.pave.statistics().unbinding_bytes == 0) rig.end_frame();
+  ASSERT_EQ(rig.gpu.pending_binds(), 1u);
+
+  ASSERT_OK(buffer.commit(0, 100));
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 4_MiB) << "it takes fresh backing";
+  rig.write(buffer, 0, 100, 3);
+  rig.settle();
+  rig.expect(buffer, 0, 100, 3);
+  rig.end_frame();
+  EXPECT_TRUE(rig.gpu.is_bound(buffer.buffer(), 0));
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
+}
+
+TEST(SparseBuffer, RefusesBadInput) {
+  Rig rig;
+  const auto create = [&](const vk::SparseBufferDesc& desc) { return rig.pave.create_sparse_buffer(desc); };
+  const uint32_t families[] = {0, 7};
+  EXPECT_TRUE(fails(create({.size = 0, .usage = storage}), ErrorCode::invalid_argument, {"size"}));
+  EXPECT_TRUE(fails(create({.size = 1}), ErrorCode::invalid_argument, {"usage"}));
+  EXPECT_TRUE(fails(create({.size = UINT64_MAX, .usage = storage}), ErrorCode::limit_exceeded,
+                    {"18446744073709551615"}));
+  EXPECT_TRUE(
+      fails(create({.size = 1, .usage = storage, .granule = 3000}), ErrorCode::invalid_argument, {"3000"}));
+  EXPECT_TRUE(fails(create({.size = 1, .usage = storage, .queue_families = families}),
+                    ErrorCode::invalid_argument, {"family 7"}));
+  EXPECT_EQ(rig.gpu.calls("vkCreateBuffer"), 0u);
+
+  auto buffer = rig.sparse_buffer(1_MiB);
+  EXPECT_TRUE(fails(buffer.commit(5, 0), ErrorCode::invalid_argument, {"0 bytes"}));
+  EXPECT_TRUE(fails(buffer.commit(UINT64_MAX, 2), ErrorCode::out_of_bounds, {"18446744073709551615"}));
+  EXPECT_TRUE(fails(buffer.commit(2, UINT64_MAX), ErrorCode::out_of_bounds));
+  EXPECT_TRUE(fails(buffer.decommit(1_MiB, 1), ErrorCode::out_of_bounds, {"ends at 1048576"}));
+  EXPECT_EQ(rig.take_reports().size(), 1u);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+
+  const Commit commit = buffer.commit(0, 4).value();
+  EXPECT_TRUE(fails(buffer.record_clears(rig.cmd(), commit), ErrorCode::invalid_argument, {"zeroed"}));
+  auto zeroed = create({.size = 1_MiB, .usage = storage, .zeroed = true}).value();
+  EXPECT_TRUE(
+      fails(zeroed.record_clears(rig.cmd(), commit), ErrorCode::not_allocated, {"not of this buffer"}));
+  EXPECT_TRUE(fails(vk::SparseBuffer().commit(0, 1), ErrorCode::invalid_argument, {"empty"}));
+}
+
+TEST(SparseBuffer, AHugeReservationCostsLittleHostMemoryAndAHugeCommitIsRefusedAtOnce) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer(512_GiB, 64_KiB);
+  ASSERT_OK(buffer.commit(0, 1));
+  EXPECT_LT(rig.host.bytes(), 64_KiB);
+  EXPECT_TRUE(fails(buffer.commit(0, 512_GiB), ErrorCode::out_of_device_memory, {"8589934592"}));
+  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+}
+
+}  // namespace
+}  // namespace pave::test

@@ -1,0 +1,196 @@
+#include <atomic>
+#include <barrier>
+#include <deque>
+#include <future>
+#include <random>
+#include <thread>
+
+#include "library/rig.h"
+
+namespace pave::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Holds the first thread that enters one driver call there, until the test lets it go.
+class Gate {
+ public:
+  Gate(Rig& rig, std::string_view call) : rig_(rig) {
+    rig.gpu.set_hook([this, call](std::string_view name) {
+      if (name != call || taken_.exchange(true)) return;
+      entered_.set_value();
+      // The limit only keeps a failure from hanging.
+      was_opened_ = opened_.get_future().wait_for(20s) == std::future_status::ready;
+    });
+  }
+  ~Gate() { rig_.gpu.set_hook({}); }
+
+  /// Whether `quick` finishes while `slow` is in the driver.
+  bool lets_by(const std::function<void()>& slow, const std::function<void()>& quick) {
+    std::thread thread(slow);
+    entered_.get_future().wait();
+    quick();
+    opened_.set_value();
+    thread.join();
+    return was_opened_;
+  }
+
+ private:
+  Rig& rig_;
+  std::atomic<bool> taken_ = false;
+  std::promise<void> entered_, opened_;
+  bool was_opened_ = false;
+};
+
+TEST(Threads, NobodyWaitsForAnotherThreadsAllocationFromTheDriver) {
+  for (const Backing backing : {Backing::sparse, Backing::blocks}) {
+    Rig rig;
+    auto arena = rig.arena(backing);
+    ASSERT_OK(arena.allocate(256));
+    EXPECT_TRUE(Gate(rig, "vkAllocateMemory")
+                    .lets_by([&] { EXPECT_OK(arena.allocate(30_MiB)); },
+                             [&] {
+                               EXPECT_OK(arena.free(arena.allocate(256).value()));
+                               rig.end_frame();
+                             }));
+  }
+}
+
+TEST(Threads, CommitsAllocationsAndDropsDoNotWaitForABatch) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  auto arena = rig.arena(Backing::sparse);
+  ASSERT_OK(buffer.commit(0, 1));
+  EXPECT_TRUE(Gate(rig, "vkQueueBindSparse")
+                  .lets_by([&] { EXPECT_OK(rig.pave.submit_binds()); },
+                           [&] {
+                             EXPECT_OK(buffer.commit(100_MiB, 20_MiB));
+                             EXPECT_OK(arena.allocate(20_MiB));
+                             arena.reset();
+                           }));
+  rig.write(buffer, 100_MiB, 20_MiB, 1);
+  rig.end_frame();
+}
+
+TEST(Threads, AShrinkGivesWayToAnAllocationMadeMeanwhile) {
+  Rig rig;
+  auto arena = rig.arena(Backing::relocating);
+  ASSERT_OK(arena.free(rig.allocate(arena, 64_MiB).value()));
+  rig.settle();
+  VkCommandBuffer cmd = rig.cmd();
+  vk::Slice slice;
+  EXPECT_TRUE(Gate(rig, "vkAllocateMemory")
+                  .lets_by([&] { EXPECT_FALSE(arena.resize(cmd).value()); },
+                           [&] { slice = arena.allocate(50_MiB).value(); }));
+  EXPECT_EQ(arena.buffer(), slice.buffer);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 64_MiB);
+}
+
+/// A loader that always has a recording open: it opens the next before it closes the last.
+void load(Rig& rig, uint32_t index, std::vector<vk::Arena>& arenas, vk::SparseBuffer& shared, int rounds,
+          std::barrier<>& pace) {
+  std::mt19937_64 random(index);
+  VkSemaphore timeline = rig.gpu.create_timeline();
+  std::deque<std::pair<vk::Slice, uint64_t>> live;
+  vk::Recording recording = rig.pave.open_recording().value();
+  for (uint64_t value = 1; value <= static_cast<uint64_t>(rounds); ++value) {
+    VkCommandBuffer cmd = rig.gpu.begin();
+    const uint64_t tag = value * 16 + index;
+    const vk::Slice slice = arenas[tag % arenas.size()].allocate(1 + random() % 3_MiB).value();
+    rig.gpu.cmd_write(cmd, slice.address, slice.size, tag);
+    live.emplace_back(slice, tag);
+    if (live.size() > 3) {
+      const auto [old, old_tag] = live.front();
+      rig.gpu.cmd_expect(cmd, old.address, old.size, old_tag);
+      EXPECT_OK(arenas[old_tag % arenas.size()].free(old));
+      live.pop_front();
+    }
+
+    // The loaders' ranges share granules.
+    const uint64_t offset = random() % 16 * 2_MiB + index * 1_KiB;
+    EXPECT_OK(shared.commit(offset, 1_KiB));
+    rig.gpu.cmd_write(cmd, {shared.buffer(), offset}, 1_KiB, tag);
+    EXPECT_OK(shared.decommit(offset, 1_KiB));
+
+    if (value % 8 == 0) {
+      auto own = rig.sparse_buffer(16_MiB);
+      EXPECT_OK(own.commit(0, 1_MiB));
+      rig.gpu.cmd_write(cmd, {own.buffer(), 0}, 1_MiB, tag);
+    }
+
+    const vk::Point ready = rig.pave.submit_binds().value();
+    rig.gpu.submit(rig.gpu.queue(1, index), cmd, {{ready.timeline, ready.value}, {timeline, value - 1}},
+                   {{timeline, value}});
+    vk::Recording next = rig.pave.open_recording().value();
+    EXPECT_OK(recording.close({timeline, value}));
+    recording = std::move(next);
+    rig.gpu.wait(timeline, value - 1);
+    pace.arrive_and_wait();
+  }
+  rig.gpu.wait(timeline, static_cast<uint64_t>(rounds));
+}
+
+TEST(Threads, Case36_OverlappingRecordingsNeitherDeadlockNorHoard) {
+  Rig rig;
+  std::vector<vk::Arena> arenas;
+  for (const Backing backing : {Backing::sparse, Backing::blocks, Backing::sparse})
+    arenas.push_back(rig.arena(backing, 2_GiB));
+  auto shared = rig.sparse_buffer();
+
+  // The loaders keep pace with the frames, as they must for memory to be bounded at all.
+  constexpr int rounds = 400;
+  std::barrier pace(3);
+  const auto loader = [&](uint32_t index) { load(rig, index, arenas, shared, rounds, pace); };
+  std::thread first(loader, 0), second(loader, 1);
+  for (int round = 0; round < rounds; ++round) {
+    rig.end_frame();
+    if (round % 16 == 0) EXPECT_OK(rig.pave.trim());
+    EXPECT_LT(rig.pave.statistics().retiring_bytes, 64_MiB);
+    pace.arrive_and_wait();
+  }
+  first.join();
+  second.join();
+  EXPECT_LT(rig.pave.statistics().peak_held_bytes, 160_MiB) << "more than a gigabyte has passed through";
+}
+
+TEST(Threads, ManyThreadsShareAnArenaUnderPressure) {
+  for (const Backing backing : {Backing::sparse, Backing::blocks, Backing::fixed}) {
+    const uint64_t limit[] = {32_MiB};
+    Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+    auto arena = rig.arena(backing, backing == Backing::fixed ? 32_MiB : 1_GiB);
+    std::vector<std::vector<vk::Slice>> kept(4);
+    std::vector<std::thread> threads;
+    threads.reserve(kept.size());
+    for (auto& mine : kept) {
+      threads.emplace_back([&, random = std::mt19937_64(threads.size())]() mutable {
+        for (int i = 0; i < 3000; ++i) {
+          if (const auto slice = arena.allocate(1 + random() % 1_MiB)) mine.push_back(*slice);
+          if (i % 64 == 0) EXPECT_OK(rig.pave.submit_binds());
+          if (i % 256 == 0) rig.sparse_buffer(1_MiB).reset_now();
+          while (i < 2990 && !mine.empty() && random() % 5 < 2) {
+            EXPECT_OK(arena.free_now(mine.back()));
+            mine.pop_back();
+          }
+        }
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+
+    uint64_t live = 0;
+    for (const bool checks : {false, true}) {
+      for (const auto& mine : kept) {
+        for (const vk::Slice& slice : mine) {
+          checks ? rig.expect(slice, slice.address) : rig.write(slice, slice.address);
+          live += checks ? slice.size : 0;
+        }
+      }
+    }
+    rig.end_frame();
+    EXPECT_GT(live, 0u);
+    EXPECT_EQ(arena.statistics().live_bytes, live);
+    EXPECT_LE(rig.pave.statistics().peak_held_bytes, 32_MiB);
+  }
+}
+
+}  // namespace
+}  // namespace pave::test
