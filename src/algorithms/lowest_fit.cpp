@@ -9,8 +9,6 @@ namespace {
 
 constexpr uint32_t misaligned_tries = 8;
 
-constexpr uint64_t priority(LowestFit::Id id) { return scramble(id); }
-
 }  // namespace
 
 void LowestFit::add_region(uint32_t region, uint64_t size) {
@@ -62,7 +60,9 @@ void LowestFit::free(Id id) {
   if (bridges) erase(after);
   absorb(hole, id);
   if (bridges) absorb(hole, after);
-  refresh_upwards(hole);
+  const uint64_t size = nodes_[hole].size;
+  for (Id up = hole; up != none && nodes_[up].hole.largest < size; up = nodes_[up].parent)
+    nodes_[up].hole.largest = size;
 }
 
 void LowestFit::free_after(Id id, uint64_t frame) {
@@ -165,6 +165,11 @@ LowestFit::Id LowestFit::next_at_least(Id id, uint64_t size) const {
 
 // The treap.
 
+// Growth is served from the hole at a region's end, so that one is kept near the root.
+uint64_t LowestFit::priority(Id id) const {
+  return uint64_t{nodes_[id].after == none} << 63 | scramble(id) >> 1;
+}
+
 void LowestFit::insert(Id id) {
   Node& node = nodes_[id];
   node.state = vacant;
@@ -219,7 +224,7 @@ LowestFit::Id& LowestFit::link_to(Id id) {
   return above.left == id ? above.left : above.right;
 }
 
-bool LowestFit::refresh(Id id) {
+inline bool LowestFit::refresh(Id id) {
   Node& node = nodes_[id];
   const uint64_t largest =
       std::max({node.size, nodes_[node.hole.left].hole.largest, nodes_[node.hole.right].hole.largest});

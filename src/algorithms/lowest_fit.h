@@ -92,6 +92,7 @@ class LowestFit {
   [[nodiscard]] Id first_at_least(Id subtree, uint64_t size) const;
   [[nodiscard]] Id next_at_least(Id id, uint64_t size) const;
 
+  [[nodiscard]] uint64_t priority(Id id) const;
   void insert(Id id);
   void erase(Id id);
   void rotate_up(Id id);

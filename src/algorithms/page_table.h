@@ -55,6 +55,19 @@ class PageTable {
     });
   }
 
+  /// `add`, for the usual range that lies within one live granule. Returns false, and does nothing, for any
+  /// other.
+  [[nodiscard]] bool add_to_live(ByteRange range) {
+    const uint64_t index = range.offset >> shift_;
+    const uint64_t leaf = index / leaf_size;
+    if (index != (range.end() - 1) >> shift_ || leaf >= leaves_.size() || !leaves_[static_cast<size_t>(leaf)])
+      return false;
+    Granule& granule = at(static_cast<uint32_t>(index));
+    if (granule.state != State::live) return false;
+    granule.bytes += range.size;
+    return true;
+  }
+
   /// Takes back bytes that were added, in any pieces. Granules that fall empty linger until `frame`, which is
   /// never lower than in an earlier call, or else is 0 and expires them at once.
   void remove(ByteRange range, uint64_t frame);

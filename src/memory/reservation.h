@@ -20,6 +20,7 @@ class Reservation {
                               const Placement& placement);
   void close();
 
+  [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }
   /// The slots that the stash must hold for `add(range)`.
   [[nodiscard]] uint64_t missing(ByteRange range) const { return table_.missing(range); }
   [[nodiscard]] Result<> fill(Chunks::Stash& stash, uint64_t count);

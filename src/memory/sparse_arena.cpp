@@ -25,6 +25,7 @@ class SparseArena final : public Arena {
       const Result<Id> id = find(size, alignment);
       PAVE_TRY(id);
       const ByteRange range{ranges_.extent(*id).offset, size};
+      if (reservation_.add_to_live(range)) return admit(*id);
       const uint64_t missing = reservation_.missing(range);
       if (missing <= stash.count()) {
         if (const Result<> added = reservation_.add(range, stash); !added) {

@@ -52,8 +52,10 @@ TEST(PageTable, AgreesWithACountForEveryByte) {
           entry = {entry.slot ? entry.slot : &slots[model_slot++]};
         }
         RC_ASSERT(table.missing(range) == model_slot - next_slot);
-        RC_ASSERT(table.prepare(range).has_value());
-        table.add(range, [&] { return &slots[next_slot++]; });
+        if (!table.add_to_live(range)) {
+          RC_ASSERT(table.prepare(range).has_value());
+          table.add(range, [&] { return &slots[next_slot++]; });
+        }
         added.push_back(range);
       } else if (action < 8 && !added.empty()) {
         // Take back any front part of an earlier range.
