@@ -22,7 +22,8 @@ pave_add_library(core
   memory/reservation.cpp
   memory/resource.cpp
   memory/sparse_arena.cpp
-  memory/sparse_buffer.cpp)
+  memory/sparse_buffer.cpp
+  memory/zeros.cpp)
 target_link_libraries(pave_core PRIVATE Threads::Threads)
 
 if(PAVE_VULKAN)

@@ -48,7 +48,7 @@ class BasicArena : public core::Owner {
 
   /// A slice whose offset is a multiple of `alignment`, which may be any number, such as a vertex stride. Its
   /// contents are undefined. Work that uses it waits on a `ready` point obtained after this call. It calls
-  /// the driver only when the arena needs more memory, and other threads do not wait for that.
+  /// the driver only when the arena needs more memory, and only threads that need more too wait for that.
   ///
   /// A relocating arena that has no room yet fails with `ErrorCode::resize_needed`.
   [[nodiscard]] Result<Slice> allocate(uint64_t size, uint64_t alignment);
@@ -66,6 +66,9 @@ class BasicArena : public core::Owner {
   /// Lets a relocating arena grow to fit what `allocate` refused, or shrink when its top three quarters are
   /// free. Returns whether it moved: then `commands` holds the copy, between barriers, and all work from
   /// there on must use the new buffer. Offsets stay. Other backings never move, and record nothing.
+  ///
+  /// The copy covers the holes too. So all other work on the arena, also on slices allocated later, must be
+  /// ordered before or after `commands`, which takes a semaphore on another queue.
   [[nodiscard]] Result<bool> resize(typename Api::CommandList commands);
 
   /// A live slice with the buffer and address that it has now.
@@ -77,6 +80,7 @@ class BasicArena : public core::Owner {
   [[nodiscard]] typename Api::Buffer buffer() const;
   [[nodiscard]] uint64_t address() const;
   /// The most bytes that one descriptor can cover. Past it, use several descriptors or GPU addresses.
+  /// It is never more than the buffer's size, so it changes when a relocating arena moves.
   [[nodiscard]] uint64_t descriptor_reach() const;
 
  private:

@@ -25,8 +25,8 @@ class Owner {
   /// Releases it as the destructor does: its memory goes back once the current frame has retired.
   void reset();
 
-  /// Releases it without waiting for a frame. The GPU must have finished with it. If binds of Pave's own are
-  /// still in flight, it goes in the first `advance` or `submit_binds` after them.
+  /// Releases it without waiting for a frame. The GPU must have finished with it. If Pave's own binds for it
+  /// are in flight, or another thread is inside `advance`, it goes in a later `advance` or `submit_binds`.
   void reset_now();
 
   /// Gives up what is lingering: empty blocks go at once, and the next batch unbinds empty granules.

@@ -87,7 +87,7 @@ class Error {
   [[noreturn]] void abort() const;
 
  private:
-  static constexpr size_t max_clauses = 4;
+  static constexpr size_t max_clauses = 5;
   static constexpr size_t max_arguments = 10;
 
   ErrorCode code_;

@@ -22,7 +22,9 @@ class Commit {
   ~Commit();
 
   /// The bytes that were not committed before, in order. Their contents are undefined.
-  [[nodiscard]] std::span<const ByteRange> fresh() const { return {many_ ? many_ : &one_, count_}; }
+  [[nodiscard]] std::span<const ByteRange> fresh() const& { return {many_ ? many_ : &one_, count_}; }
+  /// The span would outlive a temporary: keep the commit in a variable.
+  void fresh() const&& = delete;
 
  private:
   friend core::SparseBuffer;
@@ -50,7 +52,7 @@ class BasicSparseBuffer : public core::Owner {
   explicit BasicSparseBuffer(core::SparseBuffer* buffer);
 
   /// Backs the range, all of it or none, and takes the memory now. It calls the driver only when it needs a
-  /// new chunk, and other threads do not wait for that.
+  /// new chunk, and only threads that need one too wait for that.
   [[nodiscard]] Result<Commit> commit(uint64_t offset, uint64_t size);
 
   /// Undoes one commit of each byte in the range, which need not match a range that was committed. The pages

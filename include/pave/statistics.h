@@ -17,7 +17,7 @@ struct Statistics {
 /// The memory of a whole allocator.
 struct AllocatorStatistics {
   uint64_t live_bytes = 0;
-  uint64_t retiring_bytes = 0;  ///< Includes all that dropped buffers and arenas hold.
+  uint64_t retiring_bytes = 0;  ///< Includes all that dropped buffers and arenas hold meanwhile.
   uint64_t lingering_bytes = 0;
   uint64_t unbinding_bytes = 0;  ///< Granules whose unbind has yet to complete.
   uint64_t spare_bytes = 0;      ///< The parts of chunks that back no granule.

@@ -8,6 +8,11 @@ namespace pave::core {
 namespace {
 
 constexpr uint32_t misaligned_tries = 8;
+constexpr const char* purpose = "an arena's ranges";
+
+constexpr uint32_t saturated(uint64_t size) {
+  return static_cast<uint32_t>(std::min<uint64_t>(size, UINT32_MAX));
+}
 
 }  // namespace
 
@@ -60,6 +65,7 @@ void LowestFit::free(Id id) {
   if (bridges) erase(after);
   absorb(hole, id);
   if (bridges) absorb(hole, after);
+  if (tracked_count_ > 0) return refresh_upwards(hole);
   const uint64_t size = nodes_[hole].size;
   for (Id up = hole; up != none && nodes_[up].hole.largest < size; up = nodes_[up].parent)
     nodes_[up].hole.largest = size;
@@ -89,9 +95,10 @@ uint64_t LowestFit::trailing_hole() const {
 // Nodes and their neighbours.
 
 Result<> LowestFit::grow() {
-  const Id first = std::max(nodes_.size(), Id{1});
-  PAVE_TRY(nodes_.grow("an arena's ranges"));
-  for (Id id = nodes_.size(); id-- > first;) recycle(id);
+  const Id lowest = std::max(nodes_.size(), Id{1});
+  if (tracked_count_ > 0 && fits_.size() == nodes_.size()) PAVE_TRY(fits_.grow(purpose));
+  PAVE_TRY(nodes_.grow(purpose));
+  for (Id id = nodes_.size(); id-- > lowest;) recycle(id);
   return {};
 }
 
@@ -129,24 +136,42 @@ void LowestFit::absorb(Id id, Id neighbour) {
 
 // Searching.
 
-LowestFit::Id LowestFit::find(uint64_t size, uint64_t alignment) const {
+LowestFit::Id LowestFit::find(uint64_t size, uint64_t alignment) {
+  const auto is_large = [&](Id subtree) { return nodes_[subtree].hole.largest >= size; };
+  const auto slot = static_cast<size_t>(std::find(tracked_, tracked_ + tracked_count_, alignment) - tracked_);
+  if (slot < tracked_count_) {
+    const auto has_fit = [&](Id subtree) {
+      return fits_[subtree][slot] >= saturated(size) && is_large(subtree);
+    };
+    Id id = first(root_, size, has_fit);
+    while (id != none && usable(id, alignment) < size) id = next(id, size, has_fit);
+    return id;
+  }
+
   uint32_t tries = 0;
-  for (Id id = first_at_least(root_, size); id != none; id = next_at_least(id, size)) {
-    if (padding(nodes_[id].offset, alignment) <= nodes_[id].size - size) return id;
-    if (++tries == misaligned_tries && alignment - 1 <= UINT64_MAX - size) {
-      if (const Id certain = first_at_least(root_, size + alignment - 1); certain != none) return certain;
-    }
+  for (Id id = first(root_, size, is_large); id != none; id = next(id, size, is_large)) {
+    if (usable(id, alignment) >= size) return id;
+    if (++tries != misaligned_tries) continue;
+    if (track(alignment)) return find(size, alignment);
+    if (alignment - 1 <= UINT64_MAX - size && largest_hole() >= size + alignment - 1)
+      return find(size + alignment - 1, 1);
   }
   return none;
 }
 
-LowestFit::Id LowestFit::first_at_least(Id subtree, uint64_t size) const {
-  if (nodes_[subtree].hole.largest < size) return none;
+uint64_t LowestFit::usable(Id id, uint64_t alignment) const {
+  return saturating_sub(nodes_[id].size, padding(nodes_[id].offset, alignment));
+}
+
+/// The lowest hole of a subtree that could hold `size`, skipping the parts that `may_fit` rules out.
+template <class MayFit>
+LowestFit::Id LowestFit::first(Id subtree, uint64_t size, MayFit may_fit) const {
+  if (!may_fit(subtree)) return none;
   for (Id id = subtree;;) {
     const Node& node = nodes_[id];
-    if (nodes_[node.hole.left].hole.largest >= size) {
+    if (may_fit(node.hole.left)) {
       id = node.hole.left;
-    } else if (node.size >= size) {
+    } else if (node.size >= size || !may_fit(node.hole.right)) {
       return id;
     } else {
       id = node.hole.right;
@@ -154,13 +179,24 @@ LowestFit::Id LowestFit::first_at_least(Id subtree, uint64_t size) const {
   }
 }
 
-LowestFit::Id LowestFit::next_at_least(Id id, uint64_t size) const {
+template <class MayFit>
+LowestFit::Id LowestFit::next(Id id, uint64_t size, MayFit may_fit) const {
   for (;;) {
-    if (const Id right = first_at_least(nodes_[id].hole.right, size); right != none) return right;
+    if (const Id right = first(nodes_[id].hole.right, size, may_fit); right != none) return right;
     while (nodes_[id].parent != none && nodes_[nodes_[id].parent].hole.right == id) id = nodes_[id].parent;
     id = nodes_[id].parent;
     if (id == none || nodes_[id].size >= size) return id;
   }
+}
+
+bool LowestFit::track(uint64_t alignment) {
+  if (tracked_count_ == max_tracked) return false;
+  while (fits_.size() < nodes_.size()) {
+    if (!fits_.grow(purpose)) return false;
+  }
+  tracked_[tracked_count_++] = alignment;
+  refresh_subtree(root_);
+  return true;
 }
 
 // The treap.
@@ -173,17 +209,18 @@ uint64_t LowestFit::priority(Id id) const {
 void LowestFit::insert(Id id) {
   Node& node = nodes_[id];
   node.state = vacant;
-  node.hole = {.largest = node.size};
+  node.hole = {};
   node.parent = none;
   Id* link = &root_;
   while (*link != none) {
     node.parent = *link;
     Node& above = nodes_[*link];
-    above.hole.largest = std::max(above.hole.largest, node.size);
     const bool lower = node.region != above.region ? node.region < above.region : node.offset < above.offset;
     link = lower ? &above.hole.left : &above.hole.right;
   }
   *link = id;
+  refresh(id);
+  refresh_upwards(node.parent);
   while (node.parent != none && priority(id) > priority(node.parent)) rotate_up(id);
 }
 
@@ -213,8 +250,8 @@ void LowestFit::rotate_up(Id id) {
   nodes_[inner].parent = parent;
   inner = parent;
   node.parent = std::exchange(above.parent, id);
-  node.hole.largest = above.hole.largest;
   refresh(parent);
+  refresh(id);
 }
 
 LowestFit::Id& LowestFit::link_to(Id id) {
@@ -228,7 +265,25 @@ inline bool LowestFit::refresh(Id id) {
   Node& node = nodes_[id];
   const uint64_t largest =
       std::max({node.size, nodes_[node.hole.left].hole.largest, nodes_[node.hole.right].hole.largest});
-  return std::exchange(node.hole.largest, largest) != largest;
+  const bool fits_changed = tracked_count_ > 0 && refresh_fits(id);
+  return std::exchange(node.hole.largest, largest) != largest || fits_changed;
+}
+
+bool LowestFit::refresh_fits(Id id) {
+  const auto before = fits_[id];
+  const auto& left = fits_[nodes_[id].hole.left];
+  const auto& right = fits_[nodes_[id].hole.right];
+  for (uint32_t slot = 0; slot < tracked_count_; ++slot) {
+    fits_[id][slot] = std::max({saturated(usable(id, tracked_[slot])), left[slot], right[slot]});
+  }
+  return fits_[id] != before;
+}
+
+void LowestFit::refresh_subtree(Id id) {
+  if (id == none) return;
+  refresh_subtree(nodes_[id].hole.left);
+  refresh_subtree(nodes_[id].hole.right);
+  refresh(id);
 }
 
 void LowestFit::refresh_upwards(Id id) {

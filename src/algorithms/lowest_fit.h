@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "algorithms/paged_array.h"
@@ -12,13 +13,17 @@ namespace pave::core {
 /// Holes form a treap in address order, and each knows the largest hole below it, so a search is one descent:
 /// O(log holes). Ranges link to their neighbours, so a free that merges needs no search at all.
 ///
+/// A hole can be large enough and yet misaligned. When an alignment keeps meeting those, the tree starts to
+/// track the largest fit at that alignment too, and searches for it are one descent again.
+///
 /// The space is any number of regions, each with offsets from 0; a lower region counts as a lower address.
-/// Only `prepare` allocates. Not thread-safe.
+/// Only `prepare` can fail for want of memory. Not thread-safe.
 class LowestFit {
  public:
   using Id = uint32_t;
   static constexpr Id none = 0;
   static constexpr uint32_t max_regions = 1u << 30;
+  static constexpr uint32_t max_tracked = 8;
 
   struct Extent {
     uint32_t region = 0;
@@ -26,7 +31,7 @@ class LowestFit {
     uint64_t size = 0;
   };
 
-  explicit LowestFit(const Host& host) : nodes_(host) {}
+  explicit LowestFit(const Host& host) : nodes_(host), fits_(host) {}
 
   /// Secures the metadata for one `add_region` and one `allocate`.
   [[nodiscard]] Result<> prepare() { return spare_count_ >= 3 ? Result<>() : grow(); }
@@ -35,8 +40,8 @@ class LowestFit {
   /// Requires that the region is one hole.
   void remove_region(uint32_t region);
 
-  /// Returns `none` only if no hole fits. Where many low holes are large enough but misaligned, it takes a
-  /// higher one in preference to trying them all.
+  /// Returns `none` only if no hole fits. Once `max_tracked` alignments are tracked, a further one that meets
+  /// many misaligned holes may get a higher hole than the lowest.
   [[nodiscard]] Id allocate(uint64_t size, uint64_t alignment);
   void free(Id id);
 
@@ -88,9 +93,13 @@ class LowestFit {
   Id split_front(Id id, uint64_t size);
   void absorb(Id id, Id neighbour);
 
-  [[nodiscard]] Id find(uint64_t size, uint64_t alignment) const;
-  [[nodiscard]] Id first_at_least(Id subtree, uint64_t size) const;
-  [[nodiscard]] Id next_at_least(Id id, uint64_t size) const;
+  [[nodiscard]] Id find(uint64_t size, uint64_t alignment);
+  [[nodiscard]] uint64_t usable(Id id, uint64_t alignment) const;
+  template <class MayFit>
+  [[nodiscard]] Id first(Id subtree, uint64_t size, MayFit may_fit) const;
+  template <class MayFit>
+  [[nodiscard]] Id next(Id id, uint64_t size, MayFit may_fit) const;
+  bool track(uint64_t alignment);
 
   [[nodiscard]] uint64_t priority(Id id) const;
   void insert(Id id);
@@ -98,10 +107,16 @@ class LowestFit {
   void rotate_up(Id id);
   Id& link_to(Id id);
   bool refresh(Id id);
+  bool refresh_fits(Id id);
   void refresh_upwards(Id id);
+  void refresh_subtree(Id id);
 
   // Node 0 is `none`: never vacant, with a `largest` of 0, and harmless to link to.
   PagedArray<Node> nodes_;
+  // By node, once an alignment is tracked: the subtree's largest fit at each, up to UINT32_MAX.
+  PagedArray<std::array<uint32_t, max_tracked>> fits_;
+  uint64_t tracked_[max_tracked] = {};
+  uint32_t tracked_count_ = 0;
   Id root_ = none;
   Id spare_ = none;
   uint32_t spare_count_ = 0;

@@ -13,12 +13,27 @@ Result<Slice> Arena::allocate(uint64_t size, uint64_t alignment) {
   }
   PAVE_TRY(check_open());
   Result<Slice> slice = place(size, alignment);
-  if (!slice && slice.error().code() == ErrorCode::out_of_space) {
-    Error error = slice.error();
-    context_.frames.explain(error, statistics().retiring_bytes);
-    slice = error;
-  }
+  if (!slice && slice.error().code() != ErrorCode::resize_needed) [[unlikely]]
+    slice = try_again(slice.error(), size, alignment);
   return slice;
+}
+
+Result<Slice> Arena::try_again(const Error& refusal, uint64_t size, uint64_t alignment) {
+  if (refusal.code() != ErrorCode::out_of_space && !is_shortage(refusal)) return refusal;
+  // Frames may have completed since the last upkeep, and with them the slices that are in the way.
+  PAVE_TRY(context_.frames.poll());
+  uint64_t retiring = 0;
+  {
+    Garbage garbage(context_);
+    const std::scoped_lock lock(mutex_);
+    retire(garbage);
+    retiring = retiring_bytes_;
+  }
+  Result<Slice> slice = place(size, alignment);
+  if (slice) return slice;
+  Error error = slice.error();
+  if (error.code() == ErrorCode::out_of_space) context_.frames.explain(error, retiring);
+  return error;
 }
 
 Result<> Arena::free(const SliceId& slice, ByteRange range, Release when) {
@@ -56,13 +71,17 @@ Buffer Arena::buffer() const {
   return check_open() && backing() != Backing::blocks ? buffer_of(0) : Buffer{};
 }
 
-Result<> Arena::maintain(Garbage& /*garbage*/) {
+uint64_t Arena::descriptor_reach() const {
+  return std::min(backing() == Backing::relocating ? buffer().size : spec_.capacity,
+                  spec_.use.descriptor_reach);
+}
+
+void Arena::retire(Garbage& /*garbage*/) {
   const uint64_t retired = context_.frames.retired();
   while (const Id id = ranges_.next_retired(retired)) {
     retiring_bytes_ -= ranges_.extent(id).size;
     reclaim(id, Release::after_frame);
   }
-  return {};
 }
 
 Result<> Arena::open_one_region(const ArenaSpec& spec) {

@@ -39,9 +39,7 @@ class Arena : public Resource {
   [[nodiscard]] virtual Backing backing() const = 0;
   [[nodiscard]] uint64_t capacity() const { return spec_.capacity; }
   [[nodiscard]] Buffer buffer() const;
-  [[nodiscard]] uint64_t descriptor_reach() const {
-    return std::min(spec_.capacity, spec_.use.descriptor_reach);
-  }
+  [[nodiscard]] uint64_t descriptor_reach() const;
   [[nodiscard]] uint64_t default_alignment() const {
     return std::max(spec_.use.descriptor_alignment, uint64_t{16});
   }
@@ -62,7 +60,7 @@ class Arena : public Resource {
   virtual Result<bool> relocate(Handle /*commands*/) { return false; }
 
   /// Backings extend these three.
-  Result<> maintain(Garbage& garbage) override;
+  void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override { return retiring_bytes_ > 0; }
   [[nodiscard]] Statistics measure() const override {
     return {.live_bytes = live_bytes_, .retiring_bytes = retiring_bytes_};
@@ -80,6 +78,7 @@ class Arena : public Resource {
 
  private:
   [[nodiscard]] const char* noun() const override { return "an arena"; }
+  Result<Slice> try_again(const Error& refusal, uint64_t size, uint64_t alignment);
   [[nodiscard]] Result<> check_live(const SliceId& slice, ByteRange range) const;
   [[nodiscard]] Slice describe(Id id) const;
   void reclaim(Id id, Release when);

@@ -49,6 +49,8 @@ struct DeviceTraits {
 
 /// What a buffer is for, translated by the back end from the user's desc.
 struct BufferUse {
+  static constexpr uint64_t every_queue = UINT64_MAX;
+
   uint64_t native_usage = 0;
   uint64_t native_sharing = 0;
   uint64_t descriptor_reach = 0;

@@ -36,14 +36,21 @@ void Binds::merge() {
   }
   merged_ += last + 1;
   batch_.truncate(merged_);
+  due_ = true;
+}
+
+void Binds::withdraw(Handle buffer) {
+  merged_ -= std::ranges::remove(batch_, buffer, &Bind::buffer).size();
+  batch_.truncate(merged_);
 }
 
 Result<> Binds::submit() {
-  if (batch_.empty()) return {};
+  if (!due_) return {};
   PAVE_TRY(backend_.submit_binds(batch_, open_batch()));
   ++submitted_;
   ranges_ += batch_.size();
   merged_ = 0;
+  due_ = false;
   batch_.clear();
   return {};
 }

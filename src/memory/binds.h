@@ -26,7 +26,11 @@ class Binds {
   void add(const Bind& bind) { batch_.push_back(bind); }
   void merge();
 
-  /// Does nothing if the batch is empty.
+  /// Takes out one buffer's changes. The batch keeps its number even if none is left, since slots wait for
+  /// it.
+  void withdraw(Handle buffer);
+
+  /// Does nothing if no change was added.
   [[nodiscard]] Result<> submit();
   /// Waits on the host for all that has been submitted.
   [[nodiscard]] Result<> wait();
@@ -37,6 +41,7 @@ class Binds {
   Backend& backend_;
   Vector<Bind> batch_;
   size_t merged_ = 0;
+  bool due_ = false;
   std::atomic<uint64_t> submitted_ = 0;
   std::atomic<uint64_t> completed_ = 0;  // as last seen
   std::atomic<uint64_t> ranges_ = 0;

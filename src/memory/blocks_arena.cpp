@@ -34,6 +34,7 @@ class BlocksArena final : public Arena {
 
   Result<Slice> place(uint64_t size, uint64_t alignment) override {
     Garbage garbage(context_);
+    std::unique_lock turn(growth_mutex_, std::defer_lock);
     std::unique_lock lock(mutex_);
     BoundBuffer* fresh = nullptr;
     for (;;) {
@@ -50,9 +51,13 @@ class BlocksArena final : public Arena {
       }
       const uint64_t held = held_bytes_;
       lock.unlock();
-      const Result<BoundBuffer*> created = create_block(size, held);
-      if (!created) return context_.explain(created.error());
-      fresh = *created;
+      if (turn) {
+        const Result<BoundBuffer*> created = create_block(size, held);
+        if (!created) return context_.explain(created.error());
+        fresh = *created;
+      } else {
+        turn.lock();
+      }
       lock.lock();
     }
   }
@@ -116,10 +121,9 @@ class BlocksArena final : public Arena {
     return regions_[region].bound->buffer;
   }
 
-  Result<> maintain(Garbage& garbage) override {
-    PAVE_TRY(Arena::maintain(garbage));
+  void retire(Garbage& garbage) override {
+    Arena::retire(garbage);
     free_empty(context_.frames.current(), frees_per_frame, garbage);
-    return {};
   }
   [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || lingering_bytes_ > 0; }
   void stop_lingering(Garbage& garbage) override { free_empty(UINT64_MAX, UINT32_MAX, garbage); }
@@ -135,6 +139,8 @@ class BlocksArena final : public Arena {
     for (const Region& region : regions_) BoundBuffer::destroy(context_, region.bound);
   }
 
+  /// Threads that need a block take turns, since one is usually enough for them all.
+  std::mutex growth_mutex_;
   Vector<Region> regions_;
   uint64_t held_bytes_ = 0;
   uint64_t lingering_bytes_ = 0;

@@ -29,6 +29,7 @@ struct ChunkPool {
   ChunkPool* next = nullptr;
   List<Chunk> shelves[shelf_count];
   uint64_t slot_count = 0;
+  uint64_t spare_count = 0;
   uint64_t reserved_granules = 0;
 };
 
@@ -84,41 +85,40 @@ void Chunks::leave(ChunkPool* pool, uint64_t granules) {
   pool->reserved_granules -= granules;
 }
 
+bool Chunks::fill_from_spare(Stash& stash, ChunkPool* pool, uint64_t count) {
+  const std::scoped_lock lock(mutex_);
+  if (stash.count_ + pool->spare_count < count) return false;
+  take_spare(stash, pool, count);
+  return true;
+}
+
 Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
   const ChunkKind& kind = pool->kind;
-  const BlockRequest total{count * kind.granule, kind.type_bits, kind.placement};
-  PAVE_TRY(heaps_.check_total(total));
-
+  bool relieved = false;
   std::unique_lock lock(mutex_);
-  for (;;) {
-    for (List<Chunk>& shelf : pool->shelves) {
-      while (stash.count_ < count && !shelf.empty()) take(stash, shelf.front(), count);
-    }
-    if (stash.count_ >= count) return {};
-
+  for (take_spare(stash, pool, count); stash.count_ < count; take_spare(stash, pool, count)) {
     const uint64_t needed = count - stash.count_;
     const uint64_t held = pool->slot_count;
-    const uint64_t possible = std::max(saturating_sub(pool->reserved_granules, held), needed);
+    const uint64_t reserved = pool->reserved_granules;
     lock.unlock();
 
-    const uint64_t usual =
-        std::clamp(std::bit_ceil(std::max(needed, held)) * kind.granule, first_chunk_size, chunk_size);
-    const uint64_t frugal =
-        std::min(heaps_.size_to_spare_allocations(total, possible * kind.granule), largest_chunk_size);
-    uint64_t slots =
-        std::max(std::min(usual / kind.granule, slots_per_chunk), divide_up(frugal, kind.granule));
-    slots = std::clamp(slots, uint64_t{1}, possible);
-    Result<Chunk*> chunk = create_chunk(pool, slots);
-    while (!chunk && slots > 1 && is_shortage(chunk.error())) {
-      slots = std::min(slots / 2, needed);
-      chunk = create_chunk(pool, slots);
+    // A commit that cannot fit must not first take all that there is.
+    const Result<> room = heaps_.check_room({needed * kind.granule, kind.type_bits, kind.placement});
+    const Result<Chunk*> chunk = room ? grow(pool, needed, held, reserved) : room.error();
+    if (!chunk && (!is_shortage(chunk.error()) || std::exchange(relieved, true))) {
+      Error error = chunk.error();
+      return room && count > 1 ? error.append("{size} were needed in all", count * kind.granule) : error;
     }
-    PAVE_TRY(chunk);
+    // Relief may bring back slots as well as room.
+    if (!chunk) heaps_.relieve();
 
     lock.lock();
-    pool->slot_count += slots;
+    if (!chunk) continue;
+    stash.made_chunks_ = true;
+    pool->slot_count += (*chunk)->slot_count;
     file(*chunk);
   }
+  return {};
 }
 
 void Chunks::release(Slot* slot) {
@@ -163,7 +163,25 @@ void Chunks::free_empty(Pace pace) {
 void Chunks::add_to(AllocatorStatistics& statistics) const {
   const std::scoped_lock lock(mutex_);
   statistics.unbinding_bytes = unbinding_bytes_;
-  statistics.spare_bytes = spare_bytes_;
+  for (const ChunkPool* pool = pools_; pool; pool = pool->next)
+    statistics.spare_bytes += pool->spare_count * pool->kind.granule;
+}
+
+Result<Chunk*> Chunks::grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved) {
+  const auto& [granule, type_bits, placement] = pool->kind;
+  // The pool's buffers can want only so much more, but a pool that has grown is likely to get more buffers.
+  const uint64_t possible = std::max({needed, saturating_sub(reserved, held), held / 4});
+  const uint64_t usual =
+      std::clamp(std::bit_ceil(std::max(needed, held)) * granule, first_chunk_size, chunk_size);
+  const uint64_t frugal =
+      heaps_.size_to_spare_allocations({0, type_bits, placement}, std::max(possible, held * 8) * granule);
+  uint64_t slots = std::max(std::min(usual / granule, slots_per_chunk),
+                            divide_up(std::min(frugal, largest_chunk_size), granule));
+  slots = std::clamp(slots, uint64_t{1}, possible);
+  for (;; slots = std::min(slots / 2, needed)) {
+    Result<Chunk*> chunk = create_chunk(pool, slots);
+    if (chunk || slots == 1 || !is_shortage(chunk.error())) return chunk;
+  }
 }
 
 Result<Chunk*> Chunks::create_chunk(ChunkPool* pool, uint64_t slot_count) {
@@ -186,6 +204,12 @@ void Chunks::destroy_chunk(Chunk* chunk) {
   heaps_.free(chunk->block);
   host_.free_array(chunk->slots, chunk->slot_count);
   host_.destroy(chunk);
+}
+
+void Chunks::take_spare(Stash& stash, ChunkPool* pool, uint64_t count) {
+  for (List<Chunk>& shelf : pool->shelves) {
+    while (stash.count_ < count && !shelf.empty()) take(stash, shelf.front(), count);
+  }
 }
 
 void Chunks::take(Stash& stash, Chunk* chunk, uint64_t count) {
@@ -213,24 +237,21 @@ void Chunks::file(Chunk* chunk) {
   if (chunk->free_count == 0) return;
   shelf_of(chunk).push_back(chunk);
   empty_count_ += chunk->free_count == chunk->slot_count;
-  spare_bytes_ += chunk->free_count * chunk->pool->kind.granule;
+  chunk->pool->spare_count += chunk->free_count;
 }
 
 void Chunks::unfile(Chunk* chunk) {
   if (chunk->free_count == 0) return;
   shelf_of(chunk).remove(chunk);
   empty_count_ -= chunk->free_count == chunk->slot_count;
-  spare_bytes_ -= chunk->free_count * chunk->pool->kind.granule;
+  chunk->pool->spare_count -= chunk->free_count;
 }
 
 void Chunks::give_back(Stash& stash) {
   std::unique_lock lock(mutex_);
-  const uint64_t were_empty = empty_count_;
   while (stash.count_ > 0) put_back(stash.pop());
-  const bool emptied = empty_count_ > were_empty;
   lock.unlock();
-  // A commit that failed must not leave the chunks that it took behind.
-  if (emptied) free_empty(Pace::at_once);
+  if (stash.made_chunks_) free_empty(Pace::at_once);
 }
 
 }  // namespace pave::core

@@ -52,11 +52,16 @@ class Chunks {
     [[nodiscard]] uint64_t count() const { return count_; }
     Slot* pop() { return --count_, slots_.pop_front(); }
 
+    /// The commit has succeeded. Otherwise the chunks that were made for it go back to the driver with the
+    /// stash.
+    void keep_new_chunks() { made_chunks_ = false; }
+
    private:
     friend Chunks;
     Chunks& chunks_;
     List<Slot> slots_;
     uint64_t count_ = 0;
+    bool made_chunks_ = false;
   };
 
   Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps) {}
@@ -66,6 +71,8 @@ class Chunks {
   [[nodiscard]] Result<ChunkPool*> join(const ChunkKind& kind, uint64_t granules);
   void leave(ChunkPool* pool, uint64_t granules);
 
+  /// Brings the stash up to `count` slots if the pool has that many to spare, and otherwise takes none.
+  [[nodiscard]] bool fill_from_spare(Stash& stash, ChunkPool* pool, uint64_t count);
   /// Brings the stash up to `count` slots, from new chunks if need be. The caller holds no lock.
   [[nodiscard]] Result<> fill(Stash& stash, ChunkPool* pool, uint64_t count);
 
@@ -82,8 +89,10 @@ class Chunks {
   void add_to(AllocatorStatistics& statistics) const;
 
  private:
+  Result<Chunk*> grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved);
   Result<Chunk*> create_chunk(ChunkPool* pool, uint64_t slot_count);
   void destroy_chunk(Chunk* chunk);
+  void take_spare(Stash& stash, ChunkPool* pool, uint64_t count);
   void take(Stash& stash, Chunk* chunk, uint64_t count);
   void put_back(Slot* slot);
   void file(Chunk* chunk);
@@ -98,7 +107,6 @@ class Chunks {
   List<Slot> unbinding_;
   uint64_t empty_count_ = 0;
   uint64_t unbinding_bytes_ = 0;
-  uint64_t spare_bytes_ = 0;
 };
 
 }  // namespace pave::core

@@ -5,6 +5,7 @@
 
 #include "algorithms/arithmetic.h"
 #include "memory/bound_buffer.h"
+#include "memory/reservation.h"
 
 namespace pave::core {
 namespace {
@@ -63,24 +64,31 @@ void Context::drop(Resource* resource, Release when) {
     resource->free_(resource);
     return release();
   }
+  // Another thread's upkeep may be waiting for the caller's queue lock, so this must not wait for it in turn.
   std::unique_lock upkeep_lock(upkeep_mutex_, std::defer_lock);
-  if (when == Release::now) upkeep_lock.lock();
+  const bool goes_now = when == Release::now && upkeep_lock.try_lock();
   {
     const std::scoped_lock lock(resource->mutex_);
     resource->dropped_ = true;
     resource->dropped_in_ = when == Release::now ? 0 : frames.current();
     resource->wake();
   }
-  if (when != Release::now) return;
+  if (!goes_now) return;
 
-  const uint64_t completed = binds.completed().value_or(0);
-  if (resource->last_batch() > completed) return;
+  const uint64_t completed = heaps.is_lost() ? UINT64_MAX : binds.completed().value_or(0);
+  if (is_still_named(resource, completed)) return;
   gather_woken();
   awake_.remove(resource);
   upkeep_lock.unlock();
   destroy(resource);
   chunks.reap(completed);
   chunks.free_empty(Chunks::Pace::at_once);
+}
+
+bool Context::is_still_named(Resource* resource, uint64_t completed_batch) {
+  Reservation* pages = resource->reservation();
+  if (pages) pages->withdraw_changes();
+  return pages && pages->last_batch() > completed_batch;
 }
 
 void Context::destroy(Resource* resource) {
@@ -113,20 +121,30 @@ Result<> Context::wait_for_binds() {
 }
 
 Result<> Context::trim() {
-  // The first round retires, which can leave more lingering.
-  PAVE_TRY(submit_binds());
   relieve();
   PAVE_TRY(upkeep(Chunks::Pace::at_once));
   return {};
 }
 
 Result<Point> Context::upkeep(Chunks::Pace pace) {
+  Result<Point> ready = try_upkeep(pace);
+  if (ready || ready.error().code() != ErrorCode::out_of_device_memory) return ready;
+  // Page tables take memory too.
+  relieve();
+  ready = try_upkeep(pace);
+  return ready ? ready : explain(ready.error());
+}
+
+Result<Point> Context::try_upkeep(Chunks::Pace pace) {
   Garbage garbage(*this);
   AwakeList dead;
 
   std::unique_lock lock(upkeep_mutex_);
   const Result<> result = health_ ? maintain_resources(dead, garbage) : health_;
-  if (!result && result.error().code() == ErrorCode::device_lost) health_ = result;
+  if (!result && result.error().code() == ErrorCode::device_lost) {
+    health_ = result;
+    heaps.lose_device();
+  }
   const Point ready{backend.bind_timeline(), binds.submitted()};
   lock.unlock();
 
@@ -141,26 +159,28 @@ Result<> Context::maintain_resources(AwakeList& dead, Garbage& garbage) {
   const Result<uint64_t> completed = binds.completed();
   PAVE_TRY(completed);
   chunks.reap(*completed);
-  // A batch left from a failure goes alone, as the next may name the same pages.
-  PAVE_TRY(binds.submit());
+  // A batch left from a failure goes alone, as the next may name the same pages. If it fails again, retiring
+  // goes on without it, since that may be what frees the memory that it needs.
+  Result<> gathered = binds.submit();
 
   gather_woken();
   for (Resource* next = awake_.front(); next;) {
     Resource* resource = std::exchange(next, AwakeList::next(next));
     const std::scoped_lock lock(resource->mutex_);
     if (resource->dropped_ && resource->dropped_in_ <= frames.retired()) {
-      if (resource->last_batch() > *completed) continue;
+      if (is_still_named(resource, *completed)) continue;
       awake_.remove(resource);
       dead.push_back(resource);
       continue;
     }
-    PAVE_TRY(resource->maintain(garbage));
+    resource->retire(garbage);
+    if (Reservation* pages = resource->reservation(); pages && gathered) gathered = pages->take_changes();
     if (!resource->dropped_ && !resource->is_busy()) {
       awake_.remove(resource);
       resource->awake_ = false;
     }
   }
-  return binds.submit();
+  return gathered ? binds.submit() : gathered;
 }
 
 void Context::gather_woken() {
@@ -171,10 +191,12 @@ void Context::gather_woken() {
 // This runs inside `commit` and `allocate`, so it leaves the submitting of unbinds to the next upkeep.
 void Context::relieve() {
   Garbage garbage(*this);
+  (void)frames.poll();  // a failure only leaves less to retire
   {
     const std::scoped_lock lock(resources_mutex_);
     for (Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
       const std::scoped_lock resource_lock(resource->mutex_);
+      resource->retire(garbage);
       resource->stop_lingering(garbage);
     }
   }
@@ -244,7 +266,8 @@ AllocatorStatistics Context::statistics() const {
     const std::scoped_lock resource_lock(resource->mutex_);
     const Statistics own = resource->measure();
     if (resource->dropped_) {
-      total.retiring_bytes += own.held_bytes;
+      (resource->dropped_in_ <= frames.retired() ? total.lingering_bytes : total.retiring_bytes) +=
+          own.held_bytes;
     } else {
       total.live_bytes += own.live_bytes;
       total.retiring_bytes += own.retiring_bytes;
@@ -255,11 +278,13 @@ AllocatorStatistics Context::statistics() const {
 }
 
 Error Context::explain(Error error) {
-  if (error.code() != ErrorCode::out_of_device_memory) return error;
+  if (!is_shortage(error)) return error;
+  (void)frames.poll();
   const AllocatorStatistics total = statistics();
-  frames.explain(error, total.retiring_bytes);
+  if (total.retiring_bytes > 0 || error.code() == ErrorCode::out_of_device_memory)
+    frames.explain(error, total.retiring_bytes);
   if (const uint64_t leaving = total.lingering_bytes + total.unbinding_bytes) {
-    error.append("{size} will come back once unbound, which wait_for_binds does now", leaving);
+    error.append("{size} are on their way back, and wait_for_binds would finish that", leaving);
   }
   return error;
 }

@@ -13,15 +13,17 @@
 #include "memory/frames.h"
 #include "memory/heaps.h"
 #include "memory/resource.h"
+#include "memory/zeros.h"
 
 namespace pave::core {
 
 /// What an `Allocator` holds: the parts that all resources share, and the upkeep that moves released memory
 /// through them.
 ///
-/// Locks are taken in this order, and `commit`, `allocate` and `free` start at the third:
+/// Locks are taken in this order. `commit`, `allocate` and `free` never take `upkeep_mutex_`.
 ///
-///     upkeep_mutex_ -> resources_mutex_ -> a resource's -> any other, one at a time
+///     upkeep_mutex_ or a resource's turn to grow -> resources_mutex_ -> a resource's -> any other, one at a
+///     time
 ///
 /// It outlives `shut_down` until the last handle has gone, so that a late handle fails cleanly.
 class Context final : Pressure {
@@ -74,6 +76,7 @@ class Context final : Pressure {
   Chunks chunks;
   Binds binds;
   AddressSpace address_space;
+  Zeros zeros;
 
  private:
   using AwakeList = List<Resource, &Resource::awake_link_>;
@@ -81,8 +84,11 @@ class Context final : Pressure {
   void relieve() override;
   Result<> adopt(Resource* resource, const Result<>& opened);
   Result<Point> upkeep(Chunks::Pace pace);
+  Result<Point> try_upkeep(Chunks::Pace pace);
   Result<> maintain_resources(AwakeList& dead, Garbage& garbage);
   void gather_woken();
+  /// Whether a batch in flight names a resource that the caller's work is done with.
+  static bool is_still_named(Resource* resource, uint64_t completed_batch);
   void destroy(Resource* resource);
   void release();
 

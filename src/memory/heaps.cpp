@@ -14,6 +14,11 @@ constexpr uint32_t budget_lifetime = 32;
 
 uint64_t default_budget(uint64_t heap_size) { return heap_size / 5 * 4; }
 
+Error no_type(const BlockRequest& request) {
+  return {ErrorCode::unsupported, "none of the resource's memory types (mask {x}) suits its intent",
+          request.type_bits};
+}
+
 }  // namespace
 
 Heaps::Heaps(Backend& backend, Pressure& pressure, const Limits& limits)
@@ -32,8 +37,10 @@ Heaps::Heaps(Backend& backend, Pressure& pressure, const Limits& limits)
 
 Result<Block> Heaps::allocate(const BlockRequest& request) {
   PAVE_TRY(check_allocation_size(request.size));
-  PAVE_TRY(check_total(request));
+  if (lost_)
+    return Error(ErrorCode::device_lost, "{size} cannot be allocated: the device is lost", request.size);
   const TypeOrder order = order_types(device_, request.type_bits, request.placement);
+  if (order.count == 0) return no_type(request);
 
   std::unique_lock lock(mutex_);
   const bool stale = ++budget_age_ > budget_lifetime;
@@ -42,8 +49,7 @@ Result<Block> Heaps::allocate(const BlockRequest& request) {
 
   Result<Block> block = allocate_from(order.types[0], request, Ceiling::budget);
   if (block || !is_shortage(block.error())) return block;
-  pressure_.relieve();
-  read_budgets();
+  relieve();
 
   // The error to return is the first heap's, since that is where the caller wanted the memory.
   uint32_t refused_by_driver = 0;
@@ -76,19 +82,21 @@ Result<> Heaps::check_allocation_size(uint64_t size) const {
                size, device_.max_allocation_size);
 }
 
-Result<> Heaps::check_total(const BlockRequest& request) const {
+Result<> Heaps::check_room(const BlockRequest& request) const {
   const TypeOrder order = order_types(device_, request.type_bits, request.placement);
-  if (order.count == 0) {
-    return Error(ErrorCode::unsupported, "none of the buffer's memory types (mask {x}) suits its intent",
-                 request.type_bits);
+  if (order.count == 0) return no_type(request);
+  const std::scoped_lock lock(mutex_);
+  uint64_t room = 0;
+  for (const uint8_t type : order) {
+    room +=
+        room_in(device_.types[type].heap, request.placement.within_budget ? Ceiling::budget : Ceiling::limit);
   }
-  uint64_t total = 0;
-  for (const uint8_t type : order) total += heaps_[device_.types[type].heap].limit;
-  if (request.size <= total) return {};
-  return Error(
-      ErrorCode::out_of_device_memory,
-      "out of device memory: {size} wanted, but the heaps that it may use are limited to {size} in all",
-      request.size, total);
+  return request.size <= room ? Result<>() : no_room(device_.types[order.types[0]].heap, request.size);
+}
+
+void Heaps::relieve() {
+  pressure_.relieve();
+  read_budgets();
 }
 
 uint64_t Heaps::size_to_spare_allocations(const BlockRequest& request, uint64_t expected) const {
@@ -96,10 +104,7 @@ uint64_t Heaps::size_to_spare_allocations(const BlockRequest& request, uint64_t 
   const std::scoped_lock lock(mutex_);
   if (count_ < max_count_ / 4) return 0;
   uint64_t room = 0;
-  for (const uint8_t type : order) {
-    const Heap& heap = heaps_[device_.types[type].heap];
-    room += heap.limit - heap.booked;
-  }
+  for (const uint8_t type : order) room += room_in(device_.types[type].heap, Ceiling::limit);
   // Half of what is left stays for other uses.
   return divide_up(std::min(expected, room), std::max((max_count_ - count_) / 2, 1u));
 }
@@ -154,25 +159,37 @@ Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, C
   return Block{*memory, request.size, type};
 }
 
+uint64_t Heaps::room_in(uint32_t heap_index, Ceiling ceiling) const {
+  const Heap& heap = heaps_[heap_index];
+  const uint64_t room = heap.limit - heap.booked;
+  return ceiling == Ceiling::limit ? room : std::min(room, saturating_sub(heap.budget, heap.usage()));
+}
+
+Error Heaps::no_room(uint32_t heap_index, uint64_t size) const {
+  const Heap& heap = heaps_[heap_index];
+  if (size > room_in(heap_index, Ceiling::limit)) {
+    return {ErrorCode::out_of_device_memory,
+            "out of device memory: {size} wanted from heap {}, which holds {size} of its limit of {size}",
+            size,
+            heap_index,
+            heap.booked,
+            heap.limit};
+  }
+  return {ErrorCode::out_of_device_memory,
+          "out of device memory: {size} wanted from heap {}, which uses {size} of its budget of {size}",
+          size,
+          heap_index,
+          heap.usage(),
+          heap.budget};
+}
+
 Result<> Heaps::book(uint32_t heap_index, uint64_t size, Ceiling ceiling) {
   const std::scoped_lock lock(mutex_);
-  Heap& heap = heaps_[heap_index];
   if (count_ >= max_count_) {
     return Error(ErrorCode::limit_exceeded, "all {} driver allocations are in use", max_count_);
   }
-  if (size > heap.limit - heap.booked) {
-    return Error(
-        ErrorCode::out_of_device_memory,
-        "out of device memory: {size} wanted from heap {}, which holds {size} of its limit of {size}", size,
-        heap_index, heap.booked, heap.limit);
-  }
-  if (ceiling == Ceiling::budget && size > saturating_sub(heap.budget, heap.usage())) {
-    return Error(
-        ErrorCode::out_of_device_memory,
-        "out of device memory: {size} wanted from heap {}, which uses {size} of its budget of {size}", size,
-        heap_index, heap.usage(), heap.budget);
-  }
-  heap.booked += size;
+  if (size > room_in(heap_index, ceiling)) return no_room(heap_index, size);
+  heaps_[heap_index].booked += size;
   ++count_;
   return {};
 }

@@ -3,6 +3,7 @@
 #include <pave/options.h>
 #include <pave/statistics.h>
 
+#include <atomic>
 #include <mutex>
 
 #include "memory/backend.h"
@@ -52,8 +53,13 @@ class Heaps {
   void free(const Block& block);
 
   [[nodiscard]] Result<> check_allocation_size(uint64_t size) const;
-  /// Refuses, with no driver call, a total that the permitted heaps could not hold even if they were empty.
-  [[nodiscard]] Result<> check_total(const BlockRequest& request) const;
+  /// Refuses, with no driver call, a total that is more than the permitted heaps have left.
+  [[nodiscard]] Result<> check_room(const BlockRequest& request) const;
+  /// Has all that can be freed given back, and reads the budgets afresh. The caller holds no lock.
+  void relieve();
+  /// From now on every allocation fails, since nothing can use it.
+  void lose_device() { lost_ = true; }
+  [[nodiscard]] bool is_lost() const { return lost_; }
 
   /// The block size at which `expected` more bytes would fit in the allocations that are left, or 0 while
   /// there are plenty of those.
@@ -77,6 +83,8 @@ class Heaps {
   enum class Ceiling { budget, limit };
 
   Result<Block> allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling);
+  [[nodiscard]] uint64_t room_in(uint32_t heap_index, Ceiling ceiling) const;
+  [[nodiscard]] Error no_room(uint32_t heap_index, uint64_t size) const;
   Result<> book(uint32_t heap_index, uint64_t size, Ceiling ceiling);
   void read_budgets();
 
@@ -84,6 +92,8 @@ class Heaps {
   const DeviceTraits& device_;
   Pressure& pressure_;
   const uint32_t max_count_;
+
+  std::atomic<bool> lost_ = false;
 
   mutable std::mutex mutex_;
   Heap heaps_[Budgets::max_heaps];

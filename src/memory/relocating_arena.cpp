@@ -87,12 +87,12 @@ class RelocatingArena final : public Arena {
 
   [[nodiscard]] const Buffer& buffer_of(uint32_t /*region*/) const override { return bound_->buffer; }
 
-  Result<> maintain(Garbage& garbage) override {
+  void retire(Garbage& garbage) override {
     while (!retiring_.empty() && retiring_.front()->frame <= context_.frames.retired()) {
       retiring_held_ -= retiring_.front()->block.size;
       garbage.add(retiring_.pop_front());
     }
-    return Arena::maintain(garbage);
+    Arena::retire(garbage);
   }
   [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || !retiring_.empty(); }
 

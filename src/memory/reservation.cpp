@@ -67,9 +67,29 @@ void Reservation::close() {
   context_.chunks.leave(pool_, granule_count_);
 }
 
-Result<> Reservation::fill(Chunks::Stash& stash, uint64_t count) {
-  const Result<> filled = context_.chunks.fill(stash, pool_, count);
-  return filled ? filled : context_.explain(filled.error());
+bool Reservation::Claim::covers(ByteRange range) {
+  missing_ = reservation_.table_.missing(range);
+  return missing_ <= stash_.count() ||
+         reservation_.context_.chunks.fill_from_spare(stash_, reservation_.pool_, missing_);
+}
+
+Result<> Reservation::Claim::grow(std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  Context& context = reservation_.context_;
+  if (!turn_) {
+    turn_.lock();
+  } else if (const Result<> filled = context.chunks.fill(stash_, reservation_.pool_, missing_); !filled) {
+    return context.explain(filled.error());
+  }
+  lock.lock();
+  return {};
+}
+
+Result<> Reservation::Claim::add(ByteRange range) {
+  PAVE_TRY(reservation_.table_.prepare(range));
+  reservation_.table_.add(range, [&] { return stash_.pop(); });
+  stash_.keep_new_chunks();
+  return {};
 }
 
 Result<> Reservation::take_changes() {
@@ -90,6 +110,13 @@ Result<> Reservation::take_changes() {
   });
   binds.merge();
   return {};
+}
+
+void Reservation::withdraw_changes() {
+  Binds& binds = context_.binds;
+  if (last_batch_ <= binds.submitted()) return;
+  binds.withdraw(buffer_.handle);
+  last_batch_ = binds.submitted();
 }
 
 Result<> Reservation::reserve(const BufferUse& use, uint64_t size) {

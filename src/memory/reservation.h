@@ -6,9 +6,36 @@
 namespace pave::core {
 
 /// A sparse buffer's address range and the granules behind it: what `SparseBuffer` and the sparse arena
-/// share. Its owner's lock covers every call but `open`, `fill` and `close`.
+/// share. Its owner's lock covers every call but `open` and `close`.
 class Reservation {
  public:
+  /// One commit's way to its backing. Declare it ahead of the lock, and look again after each `grow`:
+  ///
+  ///     while (!claim.covers(range)) claim.grow(lock);
+  ///     claim.add(range);
+  ///
+  /// Threads that need new memory take turns, since one's new granule is often all that the next wants. Those
+  /// that need none never wait for them.
+  class Claim {
+   public:
+    explicit Claim(Reservation& reservation)
+        : reservation_(reservation),
+          turn_(reservation.growth_mutex_, std::defer_lock),
+          stash_(reservation.context_.chunks) {}
+
+    /// Whether it has, or could take without the driver, a slot for each absent granule of the range.
+    [[nodiscard]] bool covers(ByteRange range);
+    /// Drops the lock to wait for its turn or, when it has that, to get the slots that `covers` lacked.
+    [[nodiscard]] Result<> grow(std::unique_lock<std::mutex>& lock);
+    [[nodiscard]] Result<> add(ByteRange range);
+
+   private:
+    Reservation& reservation_;
+    std::unique_lock<std::mutex> turn_;
+    Chunks::Stash stash_;
+    uint64_t missing_ = 0;
+  };
+
   explicit Reservation(Context& context) : context_(context), table_(context.host) {}
 
   /// Whether `size` could be reserved now. It calls no driver.
@@ -21,14 +48,6 @@ class Reservation {
   void close();
 
   [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }
-  /// The slots that the stash must hold for `add(range)`.
-  [[nodiscard]] uint64_t missing(ByteRange range) const { return table_.missing(range); }
-  [[nodiscard]] Result<> fill(Chunks::Stash& stash, uint64_t count);
-  [[nodiscard]] Result<> add(ByteRange range, Chunks::Stash& stash) {
-    PAVE_TRY(table_.prepare(range));
-    table_.add(range, [&] { return stash.pop(); });
-    return {};
-  }
   /// For bytes that the GPU has finished with. Granules that fall empty linger unless `when` is `now`.
   void remove(ByteRange range, Release when) {
     table_.remove(range, when == Release::now ? 0 : context_.frames.current() + linger_frames);
@@ -36,6 +55,9 @@ class Reservation {
 
   /// Moves its pending changes into the open batch.
   [[nodiscard]] Result<> take_changes();
+  /// For a buffer that is about to be destroyed: takes its changes back out of a batch that could not be
+  /// submitted.
+  void withdraw_changes();
   void stop_lingering() { table_.expire(UINT64_MAX); }
   [[nodiscard]] bool is_busy() const { return table_.change_count() > 0 || table_.idle_count() > 0; }
 
@@ -59,6 +81,7 @@ class Reservation {
   uint64_t last_batch_ = 0;
   ChunkPool* pool_ = nullptr;
   PageTable table_;
+  std::mutex growth_mutex_;
 };
 
 }  // namespace pave::core

@@ -11,6 +11,7 @@ namespace pave::core {
 
 class Context;
 class Garbage;
+class Reservation;
 
 /// Whether a release waits for the current frame to retire.
 enum class Release { after_frame, now };
@@ -34,7 +35,7 @@ class Resource {
   explicit Resource(Context& context);
   ~Resource() = default;
 
-  /// Asks for `maintain` to be called. Requires the lock.
+  /// Asks for upkeep. Requires the lock.
   void wake() {
     if (!awake_) ring();
   }
@@ -43,14 +44,14 @@ class Resource {
 
   // The hooks run under the lock, and call no driver: what is to be destroyed goes into `garbage`.
 
-  /// Retires what it can and hands its page-table changes to the open batch.
-  [[nodiscard]] virtual Result<> maintain(Garbage& garbage) = 0;
-  /// Whether `maintain` will have more to do.
+  /// Lets go of what was waiting for the frames that have retired.
+  virtual void retire(Garbage& garbage) = 0;
+  /// Whether upkeep will have more to do.
   [[nodiscard]] virtual bool is_busy() const = 0;
   virtual void stop_lingering(Garbage& /*garbage*/) {}
   [[nodiscard]] virtual Statistics measure() const = 0;
-  /// The last batch of binds that names it.
-  [[nodiscard]] virtual uint64_t last_batch() const { return 0; }
+  /// Its pages, if it is sparse.
+  virtual Reservation* reservation() { return nullptr; }
   /// What to call it in a message.
   [[nodiscard]] virtual const char* noun() const = 0;
 

@@ -19,26 +19,23 @@ class SparseArena final : public Arena {
 
  private:
   Result<Slice> place(uint64_t size, uint64_t alignment) override {
-    Chunks::Stash stash(context_.chunks);
+    Reservation::Claim claim(reservation_);
     std::unique_lock lock(mutex_);
     for (;;) {
       const Result<Id> id = find(size, alignment);
       PAVE_TRY(id);
       const ByteRange range{ranges_.extent(*id).offset, size};
       if (reservation_.add_to_live(range)) return admit(*id);
-      const uint64_t missing = reservation_.missing(range);
-      if (missing <= stash.count()) {
-        if (const Result<> added = reservation_.add(range, stash); !added) {
-          ranges_.free(*id);
-          return added.error();
-        }
-        if (missing > 0) wake();
+
+      const bool covered = claim.covers(range);
+      const Result<> added = covered ? claim.add(range) : Result<>();
+      if (covered && added) {
+        wake();
         return admit(*id);
       }
       ranges_.free(*id);
-      lock.unlock();
-      PAVE_TRY(reservation_.fill(stash, missing));
-      lock.lock();
+      PAVE_TRY(added);
+      PAVE_TRY(claim.grow(lock));
     }
   }
 
@@ -47,13 +44,9 @@ class SparseArena final : public Arena {
   }
   [[nodiscard]] const Buffer& buffer_of(uint32_t /*region*/) const override { return reservation_.buffer(); }
 
-  Result<> maintain(Garbage& garbage) override {
-    PAVE_TRY(Arena::maintain(garbage));
-    return reservation_.take_changes();
-  }
   [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || reservation_.is_busy(); }
   void stop_lingering(Garbage& /*garbage*/) override { reservation_.stop_lingering(); }
-  [[nodiscard]] uint64_t last_batch() const override { return reservation_.last_batch(); }
+  Reservation* reservation() override { return &reservation_; }
   void close() override { reservation_.close(); }
 
   [[nodiscard]] Statistics measure() const override {

@@ -1,7 +1,5 @@
 #include "memory/sparse_buffer.h"
 
-#include <cstring>
-
 #include "algorithms/arithmetic.h"
 
 namespace pave {
@@ -20,7 +18,7 @@ namespace core {
 namespace {
 
 /// A GPU clears whole words. The odd bytes at the ends of a range are copied from a buffer of zeros.
-constexpr uint64_t word = 4;
+constexpr uint64_t word = Zeros::size;
 
 constexpr auto is_dead = [](const CommitMap::Counts& counts) { return !counts.is_live(); };
 constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts.is_retiring(); };
@@ -34,37 +32,32 @@ Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement));
   if (!spec.zeroed) return {};
 
-  const BufferUse source{.native_sharing = spec.use.native_sharing, .copy_source = true};
-  const Result<BoundBuffer*> zeros = BoundBuffer::create(context_, source, word, {.intent = Intent::upload});
+  const Result<Handle> zeros = context_.zeros.acquire(context_);
   PAVE_TRY(zeros);
   zeros_ = *zeros;
-  std::memset(zeros_->buffer.data, 0, word);
   return {};
 }
 
 void SparseBuffer::close() {
   reservation_.close();
-  BoundBuffer::destroy(context_, zeros_);
+  if (zeros_ != 0) context_.zeros.release(context_);
 }
 
 Result<Commit> SparseBuffer::commit(ByteRange range) {
   PAVE_TRY(check_range("commit", range));
-  Chunks::Stash stash(context_.chunks);
+  Reservation::Claim claim(reservation_);
   std::unique_lock lock(mutex_);
   PAVE_TRY(check_open());
   for (;;) {
     PAVE_TRY(check_clearable(range));
-    const uint64_t missing = reservation_.missing(range);
-    if (missing <= stash.count()) break;
-    lock.unlock();
-    PAVE_TRY(reservation_.fill(stash, missing));
-    lock.lock();
+    if (claim.covers(range)) break;
+    PAVE_TRY(claim.grow(lock));
   }
 
   Result<Commit> commit = list_fresh(range);
   PAVE_TRY(commit);
   PAVE_TRY(commits_.prepare());
-  PAVE_TRY(reservation_.add(range, stash));
+  PAVE_TRY(claim.add(range));
   commits_.commit(range);
   if (reservation_.is_busy()) wake();
   return commit;
@@ -92,7 +85,7 @@ Result<> SparseBuffer::record_clears(Handle commands, const Commit& commit) cons
   Backend& backend = context_.backend;
   const Handle target = buffer().handle;
   const auto copy_zeros = [&](uint64_t begin, uint64_t end) {
-    if (begin < end) backend.record_copy(commands, zeros_->buffer.handle, 0, target, {begin, end - begin});
+    if (begin < end) backend.record_copy(commands, zeros_, 0, target, {begin, end - begin});
   };
   backend.record_barrier_before_copies(commands);
   for (const ByteRange& range : commit.fresh()) {
@@ -106,17 +99,15 @@ Result<> SparseBuffer::record_clears(Handle commands, const Commit& commit) cons
   return {};
 }
 
-Result<> SparseBuffer::maintain(Garbage& /*garbage*/) {
+void SparseBuffer::retire(Garbage& /*garbage*/) {
   const uint64_t retired = context_.frames.retired();
   while (const auto range = commits_.next_retired(retired)) reservation_.remove(*range, Release::after_frame);
-  return reservation_.take_changes();
 }
 
 Statistics SparseBuffer::measure() const {
   Statistics statistics = reservation_.measure();
   statistics.live_bytes = commits_.live_bytes();
   statistics.retiring_bytes = commits_.retiring_bytes();
-  if (zeros_) statistics.held_bytes += zeros_->block.size;
   return statistics;
 }
 

@@ -3,7 +3,6 @@
 #include <pave/sparse_buffer.h>
 
 #include "algorithms/commit_map.h"
-#include "memory/bound_buffer.h"
 #include "memory/reservation.h"
 
 namespace pave::core {
@@ -35,11 +34,11 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] uint64_t descriptor_reach() const { return std::min(spec_.size, spec_.use.descriptor_reach); }
 
  private:
-  Result<> maintain(Garbage& garbage) override;
+  void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override { return commits_.is_waiting() || reservation_.is_busy(); }
   void stop_lingering(Garbage& /*garbage*/) override { reservation_.stop_lingering(); }
   [[nodiscard]] Statistics measure() const override;
-  [[nodiscard]] uint64_t last_batch() const override { return reservation_.last_batch(); }
+  Reservation* reservation() override { return &reservation_; }
   [[nodiscard]] const char* noun() const override { return "a sparse buffer"; }
   void close() override;
 
@@ -51,7 +50,7 @@ class SparseBuffer final : public Resource {
   SparseBufferSpec spec_;
   Reservation reservation_;
   CommitMap commits_;
-  BoundBuffer* zeros_ = nullptr;
+  Handle zeros_ = 0;
 };
 
 }  // namespace pave::core

@@ -47,6 +47,7 @@ TEST(LowestFit, TakesTheLowestHoleAndRefusesOnlyWhenNoneFits) {
     Model model;
     std::vector<LowestFit::Id> live;
     const uint64_t scale = dice.roll(4) == 0 ? UINT64_MAX / 3000 : 1;
+    const bool any_alignment = dice.roll(3) == 0;
     const auto release = [&](LowestFit::Id id) {
       model.regions.at(ranges.extent(id).region).taken.erase(ranges.extent(id).offset);
       ranges.free(id);
@@ -73,7 +74,8 @@ TEST(LowestFit, TakesTheLowestHoleAndRefusesOnlyWhenNoneFits) {
       } else {
         const uint64_t alignments[] = {1, 1, 12, 16, 64, 100 * scale, UINT64_MAX};
         const uint64_t size = (1 + dice.roll(dice.roll(2) ? 20 : 200)) * scale;
-        const uint64_t alignment = alignments[dice.roll(std::size(alignments))];
+        const uint64_t alignment =
+            any_alignment ? 1 + dice.roll(100) : alignments[dice.roll(std::size(alignments))];
         const std::vector<Model::Fit> fits = model.fits(size, alignment);
         const LowestFit::Id id = ranges.allocate(size, alignment);
         RC_ASSERT((id == LowestFit::none) == fits.empty());
@@ -83,7 +85,7 @@ TEST(LowestFit, TakesTheLowestHoleAndRefusesOnlyWhenNoneFits) {
           return fit.extent.region == got.region && fit.extent.offset == got.offset;
         });
         RC_ASSERT(match != fits.end() && got.size == size);
-        RC_ASSERT(match == fits.begin() || fits.front().misaligned_before >= 8);
+        RC_ASSERT(match == fits.begin() || (any_alignment && fits.front().misaligned_before >= 8));
         model.regions[got.region].taken[got.offset] = size;
         live.push_back(id);
       }

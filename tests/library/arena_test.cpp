@@ -51,9 +51,9 @@ TEST_P(AnyArena, ReusesBytesOnlyOnceTheirFrameHasRetired) {
   const vk::Slice first = arena.allocate(100).value();
   ASSERT_OK(arena.free(first));
   rig.end_frame(2);
-  EXPECT_NE(arena.allocate(100)->offset, first.offset);
+  EXPECT_NE(arena.allocate(100).value().offset, first.offset);
   rig.end_frame();
-  EXPECT_EQ(arena.allocate(100)->offset, first.offset);
+  EXPECT_EQ(arena.allocate(100).value().offset, first.offset);
 }
 
 TEST_P(AnyArena, Case5_AlignsToAVertexStride) {
@@ -215,6 +215,47 @@ TEST(BlocksArena, StartsSmallAndDoesNotThrashAtABlocksEdge) {
   EXPECT_EQ(arena.statistics().lingering_bytes, 2_MiB);
   arena.trim();
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
+}
+
+TEST(Arena, MisalignedHolesDoNotHideTheExactOnesAboveThem) {
+  Rig rig;
+  auto arena = rig.arena(Backing::sparse, 1_GiB);
+  std::vector<vk::Slice> slices;
+  for (int i = 0; i < 20; ++i) {
+    ASSERT_OK(arena.allocate(16, 1));
+    slices.push_back(arena.allocate(100_KiB, 1).value());
+    ASSERT_OK(arena.allocate(28_KiB - 16, 1));
+  }
+  for (int i = 0; i < 400; ++i) {
+    const vk::Slice slice = arena.allocate(64_KiB, 64_KiB).value();
+    if (i % 2 == 0) slices.push_back(slice);
+  }
+  for (const vk::Slice& slice : slices) ASSERT_OK(arena.free_now(slice));
+  for (size_t i = 20; i < slices.size(); ++i)
+    ASSERT_EQ(arena.allocate(64_KiB, 64_KiB).value().offset, slices[i].offset);
+}
+
+TEST(Arena, AFullArenaRetiresWhatHasCompletedBeforeItRefuses) {
+  for (const Backing backing : all_backings) {
+    Rig rig;
+    auto arena = rig.arena(backing, 2_MiB);
+    ASSERT_OK(arena.free(arena.allocate(2_MiB).value()));
+    rig.end_frame();
+    EXPECT_TRUE(fails(arena.allocate(1), ErrorCode::out_of_space,
+                      {"2097152 bytes (2 MiB) are waiting", "must reach 1"}));
+    rig.end_frame();
+    EXPECT_OK(arena.allocate(2_MiB));
+  }
+}
+
+TEST(RelocatingArena, ADescriptorReachesNoFurtherThanItsBuffer) {
+  Rig rig;
+  auto arena = rig.arena(Backing::relocating, 64_MiB);
+  EXPECT_EQ(arena.descriptor_reach(), 2_MiB);
+  ASSERT_OK(rig.allocate(arena, 64_MiB));
+  EXPECT_EQ(arena.descriptor_reach(), 64_MiB);
+  EXPECT_TRUE(fails(arena.allocate(1), ErrorCode::out_of_space, {"nothing is waiting"}))
+      << "its old buffer is no room";
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ void sweep(ErrorCode expected, Arm arm, Fired fired) {
     if (!fired(rig)) break;
   }
   EXPECT_GT(n, 50u);
-  EXPECT_GT(refusals, 20);
+  EXPECT_GT(refusals, 10) << "Pave gets past some faults by itself, but not all";
 }
 
 void sweep_driver(VkResult result, ErrorCode expected, uint64_t in_a_row) {
@@ -152,7 +152,7 @@ TEST(Failure, FreeingAndDroppingNeedNoHostMemory) {
   }
 }
 
-TEST(Failure, ALostDeviceIsNamedAndShutdownStillFreesEverything) {
+TEST(Failure, ALostDeviceIsNamedAndMemoryCanStillBeFreed) {
   Rig rig;
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 10_MiB));
@@ -166,8 +166,8 @@ TEST(Failure, ALostDeviceIsNamedAndShutdownStillFreesEverything) {
   EXPECT_TRUE(fails(rig.pave.submit_binds(), ErrorCode::device_lost));
   EXPECT_TRUE(fails(rig.pave.wait_for_binds(), ErrorCode::device_lost));
   EXPECT_TRUE(buffer.is_committed(0, 10_MiB));
+  EXPECT_TRUE(fails(buffer.commit(200_MiB, 20_MiB), ErrorCode::device_lost));
   buffer.reset_now();
-  rig.pave = {};
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
 }
 
@@ -180,6 +180,29 @@ TEST(Failure, ShutdownWaitsAgainWhenTheWaitFails) {
   rig.gpu.fail_call(1, VK_ERROR_OUT_OF_HOST_MEMORY, 2);
   rig.pave = {};
   EXPECT_EQ(rig.gpu.pending_binds(), 0u);
+}
+
+TEST(Failure, ABindThatLacksMemoryGoesThroughOnceSomeHasRetired) {
+  for (const Backing backing : {Backing::fixed, Backing::sparse}) {
+    Rig rig;
+    rig.gpu.set_hook([&](std::string_view name) {
+      if (name == "vkQueueBindSparse" && rig.gpu.allocated_bytes() > 200_MiB)
+        rig.gpu.fail_call(1, VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    });
+    auto buffer = rig.sparse_buffer();
+    auto hog = rig.arena(backing);
+    ASSERT_OK(buffer.commit(0, 100));
+    ASSERT_OK(hog.allocate(256_MiB));
+    EXPECT_TRUE(fails(rig.pave.submit_binds(), ErrorCode::out_of_device_memory,
+                      {"vkQueueBindSparse", "nothing is waiting"}));
+
+    hog.reset();
+    rig.write(buffer, 0, 100, 1);
+    rig.submit(rig.pave.advance({}).value());
+    rig.wait_for_frame(1);
+    EXPECT_TRUE(rig.gpu.is_bound(buffer.buffer(), 0));
+    rig.gpu.set_hook({});
+  }
 }
 
 }  // namespace

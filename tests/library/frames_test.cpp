@@ -278,11 +278,11 @@ TEST(Frames, OutOfMemoryNamesWhatHoldsUpRetirement) {
   recording = {};
   EXPECT_TRUE(refusal("which is at 0 and must reach 1"));
   rig.wait_for_frame(1);
-  EXPECT_TRUE(refusal("until advance is called again"));
-  rig.end_frame();
-  EXPECT_TRUE(refusal("8388608 bytes (8 MiB) will come back once unbound"));
+  EXPECT_TRUE(refusal("8388608 bytes (8 MiB) are on their way back"));
   ASSERT_OK(rig.pave.wait_for_binds());
-  EXPECT_OK(buffer.commit(1_GiB - 1, 1));
+  ASSERT_OK(buffer.commit(0, 8_MiB));
+  ASSERT_OK(buffer.decommit(0, 8_MiB));
+  EXPECT_TRUE(refusal("until advance is called again"));
 }
 
 TEST(Frames, HandlesThatOutliveTheAllocatorAreReportedAndHarmless) {

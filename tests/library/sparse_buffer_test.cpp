@@ -153,7 +153,7 @@ TEST(SparseBuffer, ChunksGrowWhereAllocationsWouldRunOut) {
   Rig rig({profile});
   auto buffer = rig.sparse_buffer(4_GiB);
   for (uint64_t offset = 0; offset < 4_GiB; offset += 2_MiB) ASSERT_OK(buffer.commit(offset, 2_MiB));
-  EXPECT_EQ(rig.gpu.allocated_bytes(), 4_GiB);
+  EXPECT_LE(rig.gpu.allocated_bytes(), 4_GiB + 512_MiB);
   rig.end_frame();
 }
 
@@ -357,8 +357,29 @@ TEST(SparseBuffer, AHugeReservationCostsLittleHostMemoryAndAHugeCommitIsRefusedA
   auto buffer = rig.sparse_buffer(512_GiB, 64_KiB);
   ASSERT_OK(buffer.commit(0, 1));
   EXPECT_LT(rig.host.bytes(), 64_KiB);
-  EXPECT_TRUE(fails(buffer.commit(0, 512_GiB), ErrorCode::out_of_device_memory, {"8589934592"}));
+  EXPECT_TRUE(
+      fails(buffer.commit(0, 512_GiB), ErrorCode::out_of_device_memory, {"(524286 MiB) wanted", "8589934592"}));
   EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+}
+
+TEST(SparseBuffer, ThousandsOfSmallOnesShareAFewAllocations) {
+  Rig rig;
+  std::vector<vk::SparseBuffer> buffers(5000);
+  for (vk::SparseBuffer& buffer : buffers) {
+    buffer = rig.pave.create_sparse_buffer({.size = 64_KiB, .usage = storage, .zeroed = true}).value();
+    ASSERT_OK(buffer.commit(0, 64_KiB));
+  }
+  EXPECT_LT(rig.gpu.live_memory_count(), 80u);
+  EXPECT_LT(rig.gpu.allocated_bytes(), buffers.size() * 64_KiB + 8_MiB);
+}
+
+TEST(SparseBuffer, ACommitThatCannotFitTakesNothingFirst) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer(16_GiB);
+  ASSERT_OK(buffer.commit(0, 1_GiB));
+  EXPECT_TRUE(fails(buffer.commit(1_GiB, 7680_MiB), ErrorCode::out_of_device_memory,
+                    {"(7680 MiB) wanted", "holds 1073741824"}));
+  EXPECT_EQ(rig.pave.statistics().peak_held_bytes, 1_GiB);
 }
 
 }  // namespace

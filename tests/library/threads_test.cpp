@@ -192,5 +192,30 @@ TEST(Threads, ManyThreadsShareAnArenaUnderPressure) {
   }
 }
 
+TEST(Threads, AnImmediateReleaseDoesNotWaitForABatch) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer();
+  auto arena = rig.arena(Backing::fixed);
+  ASSERT_OK(buffer.commit(0, 1));
+  EXPECT_TRUE(Gate(rig, "vkQueueBindSparse")
+                  .lets_by([&] { EXPECT_OK(rig.pave.submit_binds()); }, [&] { arena.reset_now(); }));
+  ASSERT_OK(rig.pave.submit_binds());
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
+}
+
+TEST(Threads, ThreadsAtTheEdgeOfAnArenaShareItsGrowth) {
+  for (const Backing backing : {Backing::sparse, Backing::blocks}) {
+    const uint64_t limit[] = {2_MiB};
+    Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+    rig.gpu.set_hook(
+        [](std::string_view name) { std::this_thread::sleep_for(name == "vkAllocateMemory" ? 20ms : 0ms); });
+    auto arena = rig.arena(backing);
+    std::vector<std::jthread> threads(8);
+    for (std::jthread& thread : threads) thread = std::jthread([&] { EXPECT_OK(arena.allocate(256)); });
+    threads.clear();
+    EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+  }
+}
+
 }  // namespace
 }  // namespace pave::test
