@@ -41,8 +41,8 @@ namespace pave::core {
 /// size counts from its first multiple of the finest, so mere padding is in no bin. And each class has two
 /// bins: holes that contain a multiple of the coarsest go in the odd one, and such requests look only there.
 ///
-/// Time goes on mispredicted branches and cache misses. Whether a hole is empty is a coin toss, so empty
-/// holes take the same steps as any other, into a bin that forgets them. A free touches up to eight scattered
+/// Time goes on mispredicted branches and cache misses. Whether a hole is empty is a coin toss, so empty ones
+/// sit in a bin that forgets them, and are unlisted like any other. A free touches up to eight scattered
 /// nodes, so frees can wait for a batch, whose misses overlap.
 ///
 /// Not thread-safe. The hot paths are in this header so that their callers can inline them.
@@ -353,7 +353,7 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::place(const Fit& fit, uint64_t size, uint
   if (fit.padding <= fine_mask_ && fit.slack - shift == tail) [[likely]] {
     list_no_hole(below);
     list_no_hole(node);
-    list_hole(select(high, below, node), lowest + ((size + tail) & ~high), shift);
+    if (shift != 0) list_hole(select(high, below, node), lowest + ((size + tail) & ~high), shift);
   } else {
     list_hole(below);
     list_hole(node);
