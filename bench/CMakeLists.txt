@@ -1,0 +1,22 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+add_executable(pave-bench main.cpp ranges.cpp report.cpp)
+pave_configure(pave-bench)
+target_link_libraries(pave-bench PRIVATE
+  pave::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+
+# The peer is optional: without it, the rows that need it are reported as skipped.
+find_path(PAVE_VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma)
+find_path(PAVE_VULKAN_INCLUDE_DIR vulkan/vulkan.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
+if(PAVE_VMA_INCLUDE_DIR AND PAVE_VULKAN_INCLUDE_DIR)
+  add_library(pave_bench_vma OBJECT vma.cpp)
+  target_compile_features(pave_bench_vma PRIVATE cxx_std_20)
+  target_include_directories(pave_bench_vma SYSTEM PUBLIC ${PAVE_VMA_INCLUDE_DIR} ${PAVE_VULKAN_INCLUDE_DIR})
+  target_compile_definitions(pave_bench_vma PRIVATE NDEBUG PUBLIC VMA_STATIC_VULKAN_FUNCTIONS=0 PAVE_HAS_VMA)
+  target_link_libraries(pave-bench PRIVATE pave_bench_vma)
+else()
+  message(STATUS "vk_mem_alloc.h or vulkan.h not found: pave-bench will skip the comparisons with VMA")
+endif()
