@@ -3,17 +3,24 @@ find_package(Threads REQUIRED)
 
 add_library(pave_fake STATIC
   buffers.cpp
+  bytes.cpp
   commands.cpp
+  contents.cpp
   device.cpp
   entry_points.cpp
   execution.cpp
+  formats.cpp
   gpu.cpp
+  image_commands.cpp
+  images.cpp
+  mapping.cpp
   memory.cpp
   order.cpp
   physical_device.cpp
   profile.cpp
   queues.cpp
   reports.cpp
+  resources.cpp
   semaphores.cpp
   sparse.cpp)
 pave_configure(pave_fake)
@@ -28,7 +35,10 @@ pave_add_test(fake
   SOURCES
     tests/commands_test.cpp
     tests/device_test.cpp
+    tests/host_access_test.cpp
+    tests/image_commands_test.cpp
     tests/objects_test.cpp
     tests/queues_test.cpp
+    tests/resources_test.cpp
     tests/sparse_test.cpp
   LIBRARIES pave_fake Threads::Threads)

@@ -30,8 +30,9 @@ T& from_handle(Handle handle) {
 }
 
 struct Slice {
-  Buffer* buffer = nullptr;
+  Resource* resource = nullptr;
   Range range;
+  Subresource subresource;  ///< In an image, the one that holds the range.
 };
 
 struct Write {
@@ -43,6 +44,11 @@ struct Write {
 struct Expect {
   Slice slice;
   uint64_t tag = 0;
+};
+
+struct ExpectBytes {
+  Slice slice;
+  std::vector<std::byte> bytes;
 };
 
 struct Stray {
@@ -58,7 +64,29 @@ struct Copy {
   std::vector<Region> regions;
 };
 
-using Command = std::variant<Write, Expect, Stray, Copy, Barrier>;
+/// Goes before a copy that names the layout.
+struct ExpectLayout {
+  Image* image = nullptr;
+  Subresource subresource;
+  VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
+};
+
+/// A `VkImageMemoryBarrier`, for one subresource.
+struct ImageBarrier {
+  Image* image = nullptr;
+  Subresource subresource;
+  VkAccessFlags src_access = 0;
+  VkAccessFlags dst_access = 0;
+  VkImageLayout old_layout = VK_IMAGE_LAYOUT_UNDEFINED;
+  VkImageLayout new_layout = VK_IMAGE_LAYOUT_UNDEFINED;
+};
+
+struct PipelineBarrier {
+  Barrier global;
+  std::vector<ImageBarrier> images;
+};
+
+using Command = std::variant<Write, Expect, ExpectBytes, ExpectLayout, Stray, Copy, PipelineBarrier>;
 
 struct CommandBuffer : Dispatchable {
   std::vector<Command> commands;
@@ -79,6 +107,14 @@ struct Point {
   [[nodiscard]] bool reached() const { return semaphore->value >= value; }
 };
 
+/// A write by the device to host-visible memory, on its way to the host.
+struct UnseenWrite {
+  Memory* memory = nullptr;
+  Range range;
+  Access access;
+  Stamp barrier;  ///< The one that sends it to the host, once there is one.
+};
+
 struct Queue : Dispatchable {
   VkQueueFlags flags = 0;
   size_t lane = 0;
@@ -86,6 +122,8 @@ struct Queue : Dispatchable {
   std::deque<Batch*> pending;
   Clock awaited;  ///< A command buffer's waits also hold for the command buffers after it.
   Barriers barriers;
+  std::deque<UnseenWrite> unsent[2];  ///< Its transfer writes and its shader writes, oldest first.
+  std::deque<UnseenWrite> sent;       ///< By its barriers, which the host has not seen finish.
 
   // Used outside the device's lock, which would hide what they are there to find.
   std::atomic<int> threads_inside = 0;

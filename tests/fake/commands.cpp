@@ -17,15 +17,6 @@ CommandBuffer* find_recording(Gpu& gpu, VkCommandBuffer handle) {
              : nullptr;
 }
 
-std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target target, uint64_t size,
-                                      VkBufferUsageFlags usage) {
-  const std::optional<Slice> slice = use_slice(gpu, cmd, target, size);
-  if (slice)
-    gpu.require(slice->buffer->usage & usage, "usage", "{} needs transfer {} usage", *slice->buffer,
-                std::string_view(usage == VK_BUFFER_USAGE_TRANSFER_SRC_BIT ? "source" : "destination"));
-  return slice;
-}
-
 VKAPI_ATTR void VKAPI_CALL copy_buffer(VkCommandBuffer cmd, VkBuffer source, VkBuffer destination,
                                        uint32_t count, const VkBufferCopy* regions) {
   const Call gpu(cmd, "vkCmdCopyBuffer");
@@ -58,18 +49,22 @@ VKAPI_ATTR void VKAPI_CALL pipeline_barrier(VkCommandBuffer cmd, VkPipelineStage
                                             VkPipelineStageFlags dst_stages, VkDependencyFlags /*flags*/,
                                             uint32_t count, const VkMemoryBarrier* barriers,
                                             uint32_t buffer_count, const VkBufferMemoryBarrier* /*buffers*/,
-                                            uint32_t image_count, const VkImageMemoryBarrier* /*images*/) {
+                                            uint32_t image_count, const VkImageMemoryBarrier* images) {
   const Call gpu(cmd, "vkCmdPipelineBarrier");
   gpu->require(src_stages != 0 && dst_stages != 0, "usage", "a barrier needs stages on both sides");
-  gpu->require(buffer_count == 0 && image_count == 0, "unmodelled",
-               "only global memory barriers are modelled");
-  Barrier barrier{src_stages, dst_stages};
+  gpu->require(buffer_count == 0, "unmodelled", "buffer memory barriers are not modelled");
+  PipelineBarrier barrier{{src_stages, dst_stages}};
   for (const VkMemoryBarrier& memory : std::span(barriers, count)) {
     gpu->check_struct(&memory, VK_STRUCTURE_TYPE_MEMORY_BARRIER);
-    barrier.src_access |= memory.srcAccessMask;
-    barrier.dst_access |= memory.dstAccessMask;
+    barrier.global.src_access |= memory.srcAccessMask;
+    barrier.global.dst_access |= memory.dstAccessMask;
   }
-  record(*gpu, cmd, barrier);
+  gpu->require(
+      !(barrier.global.dst_access & VK_ACCESS_HOST_READ_BIT) || (dst_stages & VK_PIPELINE_STAGE_HOST_BIT),
+      "H4", "a barrier to host reads needs the host stage, which is not among all commands");
+  for (const VkImageMemoryBarrier& image : std::span(images, image_count))
+    add_image_barrier(*gpu, cmd, image, barrier);
+  record(*gpu, cmd, std::move(barrier));
 }
 
 }  // namespace
@@ -78,12 +73,23 @@ void record(Gpu& gpu, VkCommandBuffer handle, Command command) {
   if (CommandBuffer* cmd = find_recording(gpu, handle)) cmd->commands.push_back(std::move(command));
 }
 
-std::optional<Slice> use_slice(Gpu& gpu, VkCommandBuffer handle, Target target, uint64_t size) {
+bool use(Gpu& gpu, VkCommandBuffer handle, Resource& resource) {
   CommandBuffer* cmd = find_recording(gpu, handle);
-  if (!cmd) return std::nullopt;
+  if (cmd && (cmd->objects.empty() || cmd->objects.back() != &resource)) cmd->objects.push_back(&resource);
+  return cmd != nullptr;
+}
+
+std::optional<Slice> use_slice(Gpu& gpu, VkCommandBuffer cmd, Target target, uint64_t size) {
   const std::optional<Slice> slice = find_slice(gpu, target, size);
-  if (slice && (cmd->objects.empty() || cmd->objects.back() != slice->buffer))
-    cmd->objects.push_back(slice->buffer);
+  return slice && use(gpu, cmd, *slice->resource) ? slice : std::nullopt;
+}
+
+std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target target, uint64_t size,
+                                      VkBufferUsageFlags usage) {
+  const std::optional<Slice> slice = use_slice(gpu, cmd, target, size);
+  if (slice)
+    gpu.require(slice->resource->usage & usage, "usage", "{} needs transfer {} usage", *slice->resource,
+                std::string_view(usage == VK_BUFFER_USAGE_TRANSFER_SRC_BIT ? "source" : "destination"));
   return slice;
 }
 

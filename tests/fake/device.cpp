@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "fake/commands.h"
+#include "fake/contents.h"
 #include "fake/gpu.h"
+#include "fake/images.h"
 #include "fake/queues.h"
 #include "fake/semaphores.h"
 
@@ -32,6 +34,16 @@ Batch* find_batch(Gpu& gpu, Submission submission) {
   return known ? &gpu.batches[submission - 1] : nullptr;
 }
 
+bool check_real_bytes(Gpu& gpu) {
+  return gpu.require(gpu.options.real_bytes, "unmodelled",
+                     "bytes are modelled only with Options::real_bytes");
+}
+
+Image* find_subresource(Gpu& gpu, VkImage handle, uint32_t mip, uint32_t layer) {
+  Image* image = find_bound_image(gpu, handle);
+  return image && check_subresources(gpu, *image, mip, 1, layer, 1) ? image : nullptr;
+}
+
 }  // namespace
 
 Device::Device(Profile profile, const Options& options)
@@ -42,6 +54,7 @@ Device::~Device() {
   for (Queue& queue : gpu_->queues) queue.held = false;
   fake::step(*gpu_, SIZE_MAX);
   report_leaks(*gpu_, gpu_->buffers);
+  report_leaks(*gpu_, gpu_->images);
   report_leaks(*gpu_, gpu_->memories);
   report_leaks(*gpu_, gpu_->semaphores);
 }
@@ -88,6 +101,13 @@ void Device::cmd_expect(VkCommandBuffer cmd, Target target, uint64_t size, uint6
   if (const auto slice = use_slice(*gpu_, cmd, target, size)) record(*gpu_, cmd, Expect{*slice, tag});
 }
 
+void Device::cmd_expect_bytes(VkCommandBuffer cmd, Target target, std::vector<std::byte> bytes) {
+  const Lock lock(gpu_->mutex);
+  if (!check_real_bytes(*gpu_)) return;
+  if (const auto slice = use_slice(*gpu_, cmd, target, bytes.size()))
+    record(*gpu_, cmd, ExpectBytes{*slice, std::move(bytes)});
+}
+
 void Device::cmd_stray_write(VkCommandBuffer cmd, Target target, uint64_t size) {
   const Lock lock(gpu_->mutex);
   if (const auto slice = use_slice(*gpu_, cmd, target, size)) record(*gpu_, cmd, Stray{*slice, true});
@@ -102,7 +122,7 @@ void Device::cmd_barrier(VkCommandBuffer cmd) {
   constexpr VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
   constexpr VkAccessFlags access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
   const Lock lock(gpu_->mutex);
-  record(*gpu_, cmd, Barrier{stages, stages, access, access});
+  record(*gpu_, cmd, PipelineBarrier{{stages, stages, access, access}});
 }
 
 Submission Device::submit(VkQueue queue, VkCommandBuffer cmd, const std::vector<Wait>& waits,
@@ -117,7 +137,7 @@ bool Device::is_done(Submission submission) {
   const Lock lock(gpu_->mutex);
   const Batch* batch = find_batch(*gpu_, submission);
   if (!batch || !batch->done) return false;
-  gpu_->host.add(batch->clock);
+  learn(*gpu_, batch->clock);
   return true;
 }
 
@@ -129,8 +149,7 @@ uint64_t Device::value(VkSemaphore timeline) {
 void Device::wait(Submission submission) {
   const Lock lock(gpu_->mutex);
   Batch* batch = find_batch(*gpu_, submission);
-  if (batch && await(*gpu_, [&] { return finish(*gpu_, *batch); }) == VK_SUCCESS)
-    gpu_->host.add(batch->clock);
+  if (batch && await(*gpu_, [&] { return finish(*gpu_, *batch); }) == VK_SUCCESS) learn(*gpu_, batch->clock);
 }
 
 void Device::wait(VkSemaphore timeline, uint64_t value) {
@@ -181,6 +200,11 @@ void Device::set_budget(uint32_t heap, uint64_t bytes) {
   gpu_->heap_budget.at(heap) = bytes;
 }
 
+void Device::refuse_heap(uint32_t heap, bool refuse) {
+  const Lock lock(gpu_->mutex);
+  gpu_->heap_refuses.at(heap) = refuse;
+}
+
 void Device::set_hook(std::function<void(std::string_view)> hook) {
   const Lock lock(gpu_->mutex);
   gpu_->hook = hook ? std::make_shared<decltype(hook)>(std::move(hook)) : nullptr;
@@ -217,9 +241,51 @@ size_t Device::live_buffer_count() const {
   return gpu_->buffers.live_count();
 }
 
+size_t Device::live_image_count() const {
+  const Lock lock(gpu_->mutex);
+  return gpu_->images.live_count();
+}
+
 bool Device::is_alive(VkBuffer buffer) const {
   const Lock lock(gpu_->mutex);
   return gpu_->buffers.find(buffer) != nullptr;
+}
+
+bool Device::is_alive(VkImage image) const {
+  const Lock lock(gpu_->mutex);
+  return gpu_->images.find(image) != nullptr;
+}
+
+std::optional<MemoryInfo> Device::memory_info(VkDeviceMemory memory) const {
+  const Lock lock(gpu_->mutex);
+  const Memory* found = gpu_->memories.find(memory);
+  if (!found) return std::nullopt;
+  return MemoryInfo{found->type,         found->size,       found->priority, found->dedicated_to != nullptr,
+                    found->export_types, found->import_type};
+}
+
+std::vector<MappedRange> Device::last_flush() const {
+  const Lock lock(gpu_->mutex);
+  return gpu_->last_flush;
+}
+
+std::vector<MappedRange> Device::last_invalidate() const {
+  const Lock lock(gpu_->mutex);
+  return gpu_->last_invalidate;
+}
+
+VkImageLayout Device::image_layout(VkImage image, uint32_t mip, uint32_t layer) const {
+  const Lock lock(gpu_->mutex);
+  Image* found = find_subresource(*gpu_, image, mip, layer);
+  return found ? found->state({mip, layer}).layout : VK_IMAGE_LAYOUT_UNDEFINED;
+}
+
+std::vector<std::byte> Device::image_bytes(VkImage image, uint32_t mip, uint32_t layer,
+                                           VkImageAspectFlags aspect) const {
+  const Lock lock(gpu_->mutex);
+  Image* found = find_subresource(*gpu_, image, mip, layer);
+  if (!found || !check_real_bytes(*gpu_) || !check_one_aspect(*gpu_, *found, aspect)) return {};
+  return load(slice_of(*found, {mip, layer}, aspect));
 }
 
 bool Device::is_bound(VkBuffer buffer, uint64_t offset) const {

@@ -24,6 +24,7 @@ struct Features {
   bool timeline_semaphore = false;
   bool buffer_device_address = false;
   bool memory_budget = false;
+  bool memory_priority = false;
 };
 
 struct Options {
@@ -36,10 +37,15 @@ struct Options {
   bool collect_breaches = false;
   /// How long a wait gives other threads to submit its signal, before it counts as a deadlock.
   std::chrono::milliseconds patience{5000};
+  /// Memory holds bytes as well as tags, and costs by the bytes written. See `Device`.
+  bool real_bytes = false;
+  /// Live resources that are not sparse may overlap. Those that do not must still keep V2 and H3.
+  bool allow_aliasing = false;
 };
 
 /// `rule` is a rule number ("O7") or one of: barrier, bounds, callbacks, contents, deadlock, feature, handle,
-/// leak, lifetime, race, usage, and unmodelled for what Vulkan allows but the fake does not know.
+/// layout, leak, lifetime, limit, race, usage, and unmodelled for what Vulkan allows but the fake does not
+/// know.
 struct Breach {
   std::string rule;
   std::string message;
@@ -60,6 +66,24 @@ struct Target {
   uint64_t offset = 0;
 };
 
+struct MemoryInfo {
+  uint32_t type = 0;
+  uint64_t size = 0;
+  float priority = 0.5F;
+  bool dedicated = false;
+  VkExternalMemoryHandleTypeFlags export_types = 0;
+  VkExternalMemoryHandleTypeFlags import_type = 0;
+};
+
+/// A `VkMappedMemoryRange`, as it was given.
+struct MappedRange {
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+
+  bool operator==(const MappedRange&) const = default;
+};
+
 using Submission = uint64_t;
 
 /// A Vulkan device that does only what the specification promises, and reports code that relies on more.
@@ -68,7 +92,14 @@ using Submission = uint64_t;
 /// semaphore, a barrier, or the host having seen it finish (by a wait, a counter value, `is_done` or
 /// `idle`; never by `step`). So a missing wait is a breach even where the order came out right.
 ///
-/// Memory holds tags instead of bytes, and costs by the number of distinct ranges written.
+/// Memory holds tags instead of bytes, and costs by the number of distinct ranges written. With
+/// `Options::real_bytes` it holds both, and the host and the device see only what they are promised:
+///  - A command reads memory when it executes, not when it is recorded or submitted.
+///  - Non-coherent memory is two copies, and only a flush or an invalidate moves atoms between them.
+///  - A write by the device reaches the host after a barrier to host reads at the host stage, and a wait for
+///    that barrier. Until then the host reads old bytes in non-coherent memory, and noise in coherent memory.
+///  - A mapping never shows an optimal image.
+///
 /// Thread-safe, except that a queue takes one thread at a time, as in Vulkan.
 class Device {
  public:
@@ -99,13 +130,16 @@ class Device {
   void destroy_timeline(VkSemaphore timeline);
   /// A command buffer for any family, to be submitted at most once.
   [[nodiscard]] VkCommandBuffer begin();
+  /// As bytes, a tag is its low 32 bits over and over.
   void cmd_write(VkCommandBuffer cmd, Target target, uint64_t size, uint64_t tag);
   /// A breach, when it executes, unless every byte holds `tag`. Tag 0 stands for zero bytes.
   void cmd_expect(VkCommandBuffer cmd, Target target, uint64_t size, uint64_t tag);
+  /// A breach, when it executes, unless a shader would read these bytes. Needs `real_bytes`.
+  void cmd_expect_bytes(VkCommandBuffer cmd, Target target, std::vector<std::byte> bytes);
   /// Needs no order and no bound pages, but leaves whatever memory is bound there undefined.
   void cmd_stray_write(VkCommandBuffer cmd, Target target, uint64_t size);
   void cmd_stray_read(VkCommandBuffer cmd, Target target, uint64_t size);
-  /// Orders everything. Two shader accesses on one queue need none.
+  /// Orders everything but host reads. Two shader accesses on one queue need none.
   void cmd_barrier(VkCommandBuffer cmd);
   /// `cmd` may be null, and null semaphores are skipped.
   Submission submit(VkQueue queue, VkCommandBuffer cmd, const std::vector<Wait>& waits = {},
@@ -139,6 +173,8 @@ class Device {
   void lose_device();
   /// Changes only what is reported. The default is the heap's size, where allocations do fail.
   void set_budget(uint32_t heap, uint64_t bytes);
+  /// While `refuse` holds, `vkAllocateMemory` finds this heap full.
+  void refuse_heap(uint32_t heap, bool refuse);
   /// Called outside the device's lock at the start of every entry point, and of `submit` ("vkQueueSubmit").
   void set_hook(std::function<void(std::string_view name)> hook);
 
@@ -151,7 +187,20 @@ class Device {
   [[nodiscard]] uint64_t allocated_bytes(uint32_t heap) const;
   [[nodiscard]] size_t live_memory_count() const;
   [[nodiscard]] size_t live_buffer_count() const;
+  [[nodiscard]] size_t live_image_count() const;
   [[nodiscard]] bool is_alive(VkBuffer buffer) const;
+  [[nodiscard]] bool is_alive(VkImage image) const;
+  /// Empty unless the memory is alive.
+  [[nodiscard]] std::optional<MemoryInfo> memory_info(VkDeviceMemory memory) const;
+  /// The ranges of the last such call that succeeded.
+  [[nodiscard]] std::vector<MappedRange> last_flush() const;
+  [[nodiscard]] std::vector<MappedRange> last_invalidate() const;
+  /// By the commands executed so far.
+  [[nodiscard]] VkImageLayout image_layout(VkImage image, uint32_t mip = 0, uint32_t layer = 0) const;
+  /// Likewise, and tightly packed, as a copy to a buffer would be. Needs `real_bytes`.
+  [[nodiscard]] std::vector<std::byte> image_bytes(
+      VkImage image, uint32_t mip = 0, uint32_t layer = 0,
+      VkImageAspectFlags aspect = VK_IMAGE_ASPECT_COLOR_BIT) const;
   /// By the binds executed so far.
   [[nodiscard]] bool is_bound(VkBuffer buffer, uint64_t offset) const;
   [[nodiscard]] std::optional<uint32_t> memory_type(VkBuffer buffer, uint64_t offset) const;

@@ -22,8 +22,9 @@ PFN_vkVoidFunction look_up(const Gpu& gpu, const std::vector<EntryPoint>& entry_
 VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_proc_addr(VkDevice device, const char* name) {
   static const std::vector<EntryPoint> entry_points = [] {
     std::vector<EntryPoint> all{{PAVE_FAKE_ENTRY(vkGetDeviceProcAddr, get_device_proc_addr)}};
-    for (const auto& some : {memory_entry_points(), buffer_entry_points(), semaphore_entry_points(),
-                             sparse_entry_points(), command_entry_points()})
+    for (const auto& some : {memory_entry_points(), mapping_entry_points(), buffer_entry_points(),
+                             image_entry_points(), semaphore_entry_points(), sparse_entry_points(),
+                             command_entry_points(), image_command_entry_points()})
       all.insert(all.end(), some.begin(), some.end());
     return all;
   }();

@@ -23,9 +23,12 @@ struct EntryPoint {
 
 std::vector<EntryPoint> physical_device_entry_points();
 std::vector<EntryPoint> memory_entry_points();
+std::vector<EntryPoint> mapping_entry_points();
 std::vector<EntryPoint> buffer_entry_points();
+std::vector<EntryPoint> image_entry_points();
 std::vector<EntryPoint> semaphore_entry_points();
 std::vector<EntryPoint> sparse_entry_points();
 std::vector<EntryPoint> command_entry_points();
+std::vector<EntryPoint> image_command_entry_points();
 
 }  // namespace pave::fake

@@ -26,6 +26,7 @@ Features enabled_features(const Profile& profile, const Features& disabled, uint
       .timeline_semaphore = extensions && profile.timeline_semaphore && !disabled.timeline_semaphore,
       .buffer_device_address = extensions && profile.buffer_device_address && !disabled.buffer_device_address,
       .memory_budget = extensions && profile.memory_budget && !disabled.memory_budget,
+      .memory_priority = extensions && profile.memory_priority && !disabled.memory_priority,
   };
 }
 

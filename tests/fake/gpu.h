@@ -98,9 +98,11 @@ struct Gpu : Dispatchable {
 
   Pool<Memory> memories;
   Pool<Buffer> buffers;
+  Pool<Image> images;
   Pool<Semaphore> semaphores;
   std::array<uint64_t, VK_MAX_MEMORY_HEAPS> heap_usage{};
   std::array<uint64_t, VK_MAX_MEMORY_HEAPS> heap_budget{};
+  std::array<bool, VK_MAX_MEMORY_HEAPS> heap_refuses{};
   uint64_t sparse_bytes = 0;
   std::map<VkDeviceAddress, Buffer*> addresses;
 
@@ -108,7 +110,7 @@ struct Gpu : Dispatchable {
   std::deque<CommandBuffer> command_buffers;
   std::deque<Batch> batches;  ///< Indexed by `Submission`, less one.
   Clock executed;
-  Clock host;  ///< What any thread has seen to be over.
+  Clock host;  ///< What any thread has seen to be over. Queues add to it through `learn`.
   std::mt19937_64 random;
   bool lost = false;
 
@@ -116,6 +118,8 @@ struct Gpu : Dispatchable {
   std::shared_ptr<const std::function<void(std::string_view)>> hook;
   std::map<std::string_view, uint64_t> calls;
   uint64_t bind_ranges = 0;
+  std::vector<MappedRange> last_flush;
+  std::vector<MappedRange> last_invalidate;
   std::vector<Breach> breaches;
 };
 

@@ -1,21 +1,17 @@
-#include "fake/memory.h"
-
-#include <cstring>
-#include <new>
+// Allocating and freeing memory objects.
 
 #include "fake/entry_points.h"
+#include "fake/resources.h"
 
 namespace pave::fake {
 namespace {
 
-/// So much of the start of a mapping is kept non-zero until someone zeroes it. The rest is never written, and
-/// so costs nothing; there a tag from the device always wins, and an untouched byte may pass for a zero.
-constexpr uint64_t watched_bytes = uint64_t{1} << 20;
-constexpr int garbage = 0xCD;
-
-unsigned char* host_bytes(const Memory& memory) {
-  return reinterpret_cast<unsigned char*>(memory.host_lines.get());
-}
+constexpr auto flags_type = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO;
+constexpr auto dedicated_type = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO;
+constexpr auto priority_type = VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT;
+constexpr auto export_type = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO;
+constexpr auto import_fd_type = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR;
+constexpr auto import_pointer_type = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT;
 
 bool check_type_and_size(Gpu& gpu, uint32_t type, uint64_t size) {
   const Profile& profile = gpu.profile;
@@ -31,67 +27,122 @@ bool check_type_and_size(Gpu& gpu, uint32_t type, uint64_t size) {
                      size, limit) &&
          gpu.require(gpu.memories.live_count() < profile.max_memory_allocation_count, "V3",
                      "at most {} memory objects may exist at once", profile.max_memory_allocation_count) &&
-         gpu.require(!(type_flags(gpu, type) & special), "V7",
+         gpu.require(!(profile.memory.memoryTypes[type].propertyFlags & special), "V7",
                      "memory type {} is protected or device-coherent, which needs a feature of its own",
                      type);
 }
 
-bool check_dedicated(Gpu& gpu, const Buffer* buffer, uint64_t size) {
-  return buffer &&
-         gpu.require(!buffer->is_sparse(), "S1", "sparse {} cannot have dedicated memory", *buffer) &&
-         gpu.require(size == buffer->requirements.size, "V5",
-                     "memory dedicated to {} must have its required size, {}, not {}", *buffer,
-                     buffer->requirements.size, size);
+// Each of these reads its structs from the chain into `memory`, and returns false after a breach.
+
+bool read_flags(Gpu& gpu, const VkMemoryAllocateInfo& info, Memory& memory) {
+  const auto* flags = find_next<VkMemoryAllocateFlagsInfo>(&info, flags_type);
+  memory.device_address = flags && (flags->flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT);
+  return gpu.require(!memory.device_address || gpu.enabled.buffer_device_address, "V4",
+                     "memory for device addresses needs the bufferDeviceAddress feature");
+}
+
+bool read_priority(Gpu& gpu, const VkMemoryAllocateInfo& info, Memory& memory) {
+  const auto* priority = find_next<VkMemoryPriorityAllocateInfoEXT>(&info, priority_type);
+  memory.priority = priority ? priority->priority : MemoryInfo{}.priority;
+  return gpu.require_enabled(!priority || gpu.enabled.memory_priority, "memoryPriority") &&
+         gpu.require(memory.priority >= 0 && memory.priority <= 1, "V10", "a priority must be from 0 to 1");
+}
+
+bool read_dedicated(Gpu& gpu, const VkMemoryAllocateInfo& info, Memory& memory) {
+  const auto* dedicated = find_next<VkMemoryDedicatedAllocateInfo>(&info, dedicated_type);
+  if (!dedicated || (!dedicated->buffer && !dedicated->image)) return true;
+  if (!gpu.require(!dedicated->buffer || !dedicated->image, "V5",
+                   "memory is dedicated to a buffer or to an image, not to both"))
+    return false;
+  const Resource* resource = dedicated->buffer
+                                 ? static_cast<Resource*>(gpu.find(gpu.buffers, dedicated->buffer))
+                                 : gpu.find(gpu.images, dedicated->image);
+  memory.dedicated_to = resource;
+  return resource &&
+         gpu.require(!resource->is_sparse, "S1", "sparse {} cannot have dedicated memory", *resource) &&
+         gpu.require(info.allocationSize == resource->requirements.size, "V5",
+                     "memory dedicated to {} must have its required size, {}, not {}", *resource,
+                     resource->requirements.size, info.allocationSize);
+}
+
+bool read_export(Gpu& gpu, const VkMemoryAllocateInfo& info, Memory& memory) {
+  const auto* exported = find_next<VkExportMemoryAllocateInfo>(&info, export_type);
+  memory.export_types = exported ? exported->handleTypes : 0;
+  return gpu.require(memory.dedicated_to || !forces_dedicated(gpu, memory.export_types), "V9",
+                     "memory exported as handle types {} must be dedicated", memory.export_types);
+}
+
+bool read_fd(Gpu& gpu, const VkMemoryAllocateInfo& info, Memory& memory) {
+  const auto* fd = find_next<VkImportMemoryFdInfoKHR>(&info, import_fd_type);
+  if (!fd || fd->handleType == 0) return true;
+  memory.import_type = fd->handleType;
+  return gpu.require(fd->fd >= 0 && (fd->handleType == VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT ||
+                                     fd->handleType == VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT),
+                     "V9", "file descriptor {} cannot be imported as handle type {}", fd->fd,
+                     memory.import_type);
+}
+
+bool read_host_pointer(Gpu& gpu, const VkMemoryAllocateInfo& info, Memory& memory) {
+  const auto* pointer = find_next<VkImportMemoryHostPointerInfoEXT>(&info, import_pointer_type);
+  if (!pointer || pointer->handleType == 0) return true;
+  if (!gpu.require(!memory.import_type, "V9", "an allocation can import only one thing")) return false;
+  memory.import_type = pointer->handleType;
+  const uint64_t address = reinterpret_cast<uintptr_t>(pointer->pHostPointer);
+  const uint64_t alignment = gpu.profile.min_imported_host_pointer_alignment;
+  return gpu.require(std::has_single_bit(memory.import_type) && (memory.import_type & host_pointer_types),
+                     "V9", "a host pointer cannot be imported as handle type {}", memory.import_type) &&
+         gpu.require(!memory.dedicated_to, "V9", "memory imported from a host pointer cannot be dedicated") &&
+         gpu.require(address != 0 && address % alignment == 0 && info.allocationSize % alignment == 0, "V9",
+                     "an imported host pointer must not be null, and it and its size must be multiples of {}",
+                     alignment);
 }
 
 VKAPI_ATTR VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
                                                const VkAllocationCallbacks* callbacks, VkDeviceMemory* out) {
-  constexpr auto flags_type = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO;
-  constexpr auto dedicated_type = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO;
   const Call gpu(device, "vkAllocateMemory");
-  gpu->check_struct(info, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, {flags_type, dedicated_type});
-  const auto* flags = find_next<VkMemoryAllocateFlagsInfo>(info, flags_type);
-  const auto* dedicated = find_next<VkMemoryDedicatedAllocateInfo>(info, dedicated_type);
-  const bool device_address = flags && (flags->flags & VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT);
+  gpu->check_struct(
+      info, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+      {flags_type, dedicated_type, priority_type, export_type, import_fd_type, import_pointer_type});
   if (!gpu->require_enabled(!info->pNext || gpu->api_version >= VK_API_VERSION_1_1, "Vulkan 1.1") ||
-      !check_type_and_size(*gpu, info->memoryTypeIndex, info->allocationSize) ||
-      !gpu->require(!device_address || gpu->enabled.buffer_device_address, "V4",
-                    "memory for device addresses needs the bufferDeviceAddress feature"))
+      !check_type_and_size(*gpu, info->memoryTypeIndex, info->allocationSize))
     return refused;
-  const Buffer* dedicated_to = nullptr;
-  if (dedicated && dedicated->buffer) {
-    dedicated_to = gpu->find(gpu->buffers, dedicated->buffer);
-    if (!check_dedicated(*gpu, dedicated_to, info->allocationSize)) return refused;
-  }
+  Memory memory;
+  for (const auto read : {read_flags, read_priority, read_dedicated, read_export, read_fd, read_host_pointer})
+    if (!read(*gpu, *info, memory)) return refused;
   if (const VkResult fault = gpu->faults.next()) return fault;
 
-  const uint32_t heap = gpu->profile.memory.memoryTypes[info->memoryTypeIndex].heapIndex;
-  if (!fits(gpu->heap_usage[heap], info->allocationSize, gpu->profile.memory.memoryHeaps[heap].size))
+  const auto [flags, heap] = gpu->profile.memory.memoryTypes[info->memoryTypeIndex];
+  if (gpu->heap_refuses[heap] ||
+      !fits(gpu->heap_usage[heap], info->allocationSize, gpu->profile.memory.memoryHeaps[heap].size))
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
   gpu->heap_usage[heap] += info->allocationSize;
-  Memory& memory = gpu->memories.create(callbacks);
   memory.size = info->allocationSize;
   memory.type = info->memoryTypeIndex;
-  memory.device_address = device_address;
-  memory.dedicated_to = dedicated_to;
-  *out = handle_of(memory);
+  memory.flags = flags;
+  *out = handle_of(gpu->memories.create(callbacks, std::move(memory)));
   return VK_SUCCESS;
+}
+
+void check_idle(Gpu& gpu, const Memory& memory, const Resource& resource) {
+  gpu.require(gpu.is_idle(resource), "O7", "{} is freed before the host has seen the work on {} finish",
+              memory, resource);
 }
 
 void check_unused(Gpu& gpu, const Memory& memory) {
   gpu.require(memory.pending == 0, "O7", "{} is freed while a pending bind names it", memory);
   memory.owners.visit({0, memory.size}, [&](Range range, const Owner& owner) {
-    if (!owner.buffer) return;
+    if (!owner.resource) return;
     if (owner.released)
       gpu.require(gpu.host.covers(*owner.released), "O7",
-                  "{} is freed before the host has seen its unbind from {} finish", memory, *owner.buffer);
-    else if (owner.buffer->is_sparse())
+                  "{} is freed before the host has seen its unbind from {} finish", memory, *owner.resource);
+    else if (owner.resource->is_sparse)
       gpu.report("O7", "{} is freed while bound to sparse {} at {}",
-                 {memory, *owner.buffer, range.begin - owner.shift});
+                 {memory, *owner.resource, range.begin - owner.shift});
     else
-      gpu.require(gpu.is_idle(*owner.buffer), "O7",
-                  "{} is freed before the host has seen the work on {} finish", memory, *owner.buffer);
+      check_idle(gpu, memory, *owner.resource);
   });
+  for (const Resource* resource : memory.aliased)
+    if (resource->alive) check_idle(gpu, memory, *resource);
 }
 
 VKAPI_ATTR void VKAPI_CALL free_memory(VkDevice device, VkDeviceMemory handle,
@@ -104,63 +155,17 @@ VKAPI_ATTR void VKAPI_CALL free_memory(VkDevice device, VkDeviceMemory handle,
   memory->owners = {};
   memory->cells = {};
   memory->host_lines.reset();
-}
-
-VKAPI_ATTR VkResult VKAPI_CALL map_memory(VkDevice device, VkDeviceMemory handle, VkDeviceSize offset,
-                                          VkDeviceSize size, VkMemoryMapFlags /*flags*/, void** out) {
-  const Call gpu(device, "vkMapMemory");
-  Memory* memory = gpu->find(gpu->memories, handle);
-  if (!memory ||
-      !gpu->require(type_flags(*gpu, memory->type) & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT, "H1",
-                    "{} is mapped, but is not host-visible", *memory) ||
-      !gpu->require(!memory->mapped, "H1", "{} can have only one mapping at a time", *memory) ||
-      !gpu->require(fits(offset, size == VK_WHOLE_SIZE ? 1 : size, memory->size), "bounds",
-                    "a mapping of {} bytes at {} must lie inside {}", size, offset, *memory))
-    return refused;
-  if (const VkResult fault = gpu->faults.next(VK_ERROR_MEMORY_MAP_FAILED)) return fault;
-
-  if (!memory->host_lines) {
-    constexpr size_t line = sizeof(Memory::Line);
-    memory->host_lines.reset(new (std::nothrow) Memory::Line[round_up(memory->size, line) / line]);
-    if (!memory->host_lines) return VK_ERROR_MEMORY_MAP_FAILED;
-    show_to_host(*memory, {0, memory->size}, std::nullopt);
-  }
-  memory->mapped = true;
-  *out = host_bytes(*memory) + offset;
-  return VK_SUCCESS;
-}
-
-VKAPI_ATTR void VKAPI_CALL unmap_memory(VkDevice device, VkDeviceMemory handle) {
-  const Call gpu(device, "vkUnmapMemory");
-  Memory* memory = gpu->find(gpu->memories, handle);
-  if (memory && gpu->require(memory->mapped, "H1", "{} is unmapped without being mapped", *memory))
-    memory->mapped = false;
+  memory->device_bytes = {};
+  memory->optimal_bytes = {};
+  memory->unseen = {};
 }
 
 }  // namespace
-
-VkMemoryPropertyFlags type_flags(const Gpu& gpu, uint32_t type) {
-  return gpu.profile.memory.memoryTypes[type].propertyFlags;
-}
-
-bool host_zeroed(const Memory& memory, Range range, const Tag& tag) {
-  if (!memory.host_lines || (tag ? range.end : range.size()) > watched_bytes) return false;
-  const unsigned char* bytes = host_bytes(memory) + range.begin;
-  return bytes[0] == 0 && std::memcmp(bytes, bytes + 1, range.size() - 1) == 0;
-}
-
-void show_to_host(Memory& memory, Range range, const Tag& tag) {
-  if (memory.host_lines && range.begin < watched_bytes)
-    std::memset(host_bytes(memory) + range.begin, tag == 0U ? 0 : garbage,
-                std::min(range.end, watched_bytes) - range.begin);
-}
 
 std::vector<EntryPoint> memory_entry_points() {
   return {
       {PAVE_FAKE_ENTRY(vkAllocateMemory, allocate_memory)},
       {PAVE_FAKE_ENTRY(vkFreeMemory, free_memory)},
-      {PAVE_FAKE_ENTRY(vkMapMemory, map_memory)},
-      {PAVE_FAKE_ENTRY(vkUnmapMemory, unmap_memory)},
   };
 }
 

@@ -13,13 +13,15 @@
 #include <unordered_map>
 #include <vector>
 
+#include "fake/bytes.h"
+#include "fake/formats.h"
 #include "fake/interval_map.h"
 #include "fake/order.h"
 
 namespace pave::fake {
 
 struct Batch;
-struct Buffer;
+struct Resource;
 
 struct Object {
   std::string_view kind;
@@ -42,8 +44,8 @@ struct Cell {
 
 /// The place where some memory is bound, or was bound last.
 struct Owner {
-  Buffer* buffer = nullptr;
-  uint64_t shift = 0;  ///< Memory offset minus buffer offset.
+  Resource* resource = nullptr;
+  uint64_t shift = 0;  ///< Memory offset minus resource offset.
   std::optional<Stamp> released;
 };
 
@@ -53,38 +55,87 @@ struct Memory : Object {
 
   uint64_t size = 0;
   uint32_t type = 0;
+  VkMemoryPropertyFlags flags = 0;
   bool device_address = false;
-  const Buffer* dedicated_to = nullptr;
+  float priority = 0;
+  VkExternalMemoryHandleTypeFlags export_types = 0;
+  VkExternalMemoryHandleTypeFlags import_type = 0;
+  const Resource* dedicated_to = nullptr;
   IntervalMap<Owner> owners;
+  std::vector<const Resource*> aliased;  ///< Those whose place in `owners` an alias has taken.
+  bool has_held[2]{};                    ///< Linear resources, and optimal ones.
   IntervalMap<Cell> cells;
 
   struct alignas(64) Line {
-    unsigned char bytes[64];
+    std::byte bytes[64];
   };
-  bool mapped = false;
-  std::unique_ptr<Line[]> host_lines;  ///< What the host sees, from the first mapping on.
+  std::optional<Range> mapping;
+  std::unique_ptr<Line[]> host_lines;  ///< What the host sees, from its first use on.
+
+  // Only with real bytes.
+  Bytes device_bytes;
+  Bytes optimal_bytes;        ///< Kept apart, since nothing else can interpret an optimal image.
+  IntervalMap<Stamp> unseen;  ///< The writes by the device that the host cannot see yet.
+
+  [[nodiscard]] bool is_host_visible() const { return (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0; }
+  [[nodiscard]] bool is_coherent() const { return (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0; }
+  [[nodiscard]] std::byte* host_bytes() const { return reinterpret_cast<std::byte*>(host_lines.get()); }
 };
 
-/// What is behind part of a buffer.
+/// What is behind part of a resource.
 struct Binding {
   Memory* memory = nullptr;
-  uint64_t shift = 0;  ///< Memory offset minus buffer offset.
+  uint64_t shift = 0;  ///< Memory offset minus resource offset.
   Stamp changed;
   Clock uses;  ///< Since that change, and only in a sparse buffer.
 };
 
-struct Buffer : Object {
+/// A buffer or an image.
+struct Resource : Object {
+  uint64_t size = 0;
+  VkFlags usage = 0;
+  bool is_image = false;
+  bool is_optimal = false;
+  bool is_sparse = false;
+  bool is_partly_backed = false;
+  bool has_address = false;
+  VkExternalMemoryHandleTypeFlags external_types = 0;
+  VkMemoryRequirements requirements{};
+  IntervalMap<Binding> bindings;
+};
+
+struct Buffer : Resource {
   using Handle = VkBuffer;
   static constexpr std::string_view name = "buffer";
 
-  uint64_t size = 0;
-  VkBufferCreateFlags flags = 0;
-  VkBufferUsageFlags usage = 0;
-  VkMemoryRequirements requirements{};
   VkDeviceAddress address = 0;
-  IntervalMap<Binding> bindings;
+};
 
-  [[nodiscard]] bool is_sparse() const { return (flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) != 0; }
+struct Subresource {
+  uint32_t mip = 0;
+  uint32_t layer = 0;
+
+  auto operator<=>(const Subresource&) const = default;
+};
+
+struct Image : Resource {
+  using Handle = VkImage;
+  static constexpr std::string_view name = "image";
+
+  struct State {
+    VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
+    std::map<size_t, Barriers> barriers;  ///< By lane: its queue's, and those that name this subresource.
+  };
+
+  Format format;
+  VkExtent3D extent{};
+  uint32_t mips = 0;
+  uint32_t layers = 0;
+  uint32_t samples = 0;
+  VkImageLayout initial_layout = VK_IMAGE_LAYOUT_UNDEFINED;
+  std::map<Subresource, State> states;  ///< Of those that have been asked for.
+
+  State& state(Subresource at) { return states.try_emplace(at, State{initial_layout}).first->second; }
 };
 
 struct Semaphore : Object {
@@ -105,8 +156,8 @@ T::Handle handle_of(const T& object) {
 template <class T>
 class Pool {
  public:
-  T& create(const VkAllocationCallbacks* callbacks) {
-    T& object = objects_.emplace_back();
+  T& create(const VkAllocationCallbacks* callbacks, T initial = {}) {
+    T& object = objects_.emplace_back(std::move(initial));
     object.kind = T::name;
     object.number = objects_.size();
     if (callbacks) object.callbacks = *callbacks;

@@ -38,7 +38,9 @@ class Clock {
   std::vector<uint64_t> ticks_;
 };
 
-enum Stage : uint8_t { transfer, shader, stage_count };
+/// Commands run in the first three. All of the pipeline's other stages count as one, which only links
+/// barriers.
+enum Stage : uint8_t { transfer, shader, transition, host_stage, other_stage, stage_count };
 
 struct Access {
   Stamp stamp;
@@ -51,12 +53,14 @@ struct Barrier {
   VkPipelineStageFlags dst_stages = 0;
   VkAccessFlags src_access = 0;
   VkAccessFlags dst_access = 0;
+  bool transitions = false;  ///< Whether layouts change between its two sides.
 };
 
 /// The order that pipeline barriers have put on one queue's commands, chains of barriers included.
 class Barriers {
  public:
   void add(const Barrier& barrier, uint64_t tick);
+  void add(const Barriers& other);
   [[nodiscard]] bool separate(const Access& earlier, const Access& later) const;
 
  private:

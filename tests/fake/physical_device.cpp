@@ -30,7 +30,12 @@ VkPhysicalDeviceProperties properties_of(const Profile& profile) {
   VkPhysicalDeviceProperties properties{
       .apiVersion = profile.api_version,
       .deviceType = profile.type,
-      .limits = {.maxUniformBufferRange = 16384,
+      .limits = {.maxImageDimension1D = profile.max_image_dimension_1d,
+                 .maxImageDimension2D = profile.max_image_dimension_2d,
+                 .maxImageDimension3D = profile.max_image_dimension_3d,
+                 .maxImageDimensionCube = profile.max_image_dimension_cube,
+                 .maxImageArrayLayers = profile.max_image_array_layers,
+                 .maxUniformBufferRange = profile.max_uniform_buffer_range,
                  .maxStorageBufferRange = profile.max_storage_buffer_range,
                  .maxMemoryAllocationCount = profile.max_memory_allocation_count,
                  .bufferImageGranularity = profile.buffer_image_granularity,
@@ -39,6 +44,8 @@ VkPhysicalDeviceProperties properties_of(const Profile& profile) {
                  .minTexelBufferOffsetAlignment = profile.min_storage_buffer_offset_alignment,
                  .minUniformBufferOffsetAlignment = profile.min_uniform_buffer_offset_alignment,
                  .minStorageBufferOffsetAlignment = profile.min_storage_buffer_offset_alignment,
+                 .optimalBufferCopyOffsetAlignment = 1,
+                 .optimalBufferCopyRowPitchAlignment = 1,
                  .nonCoherentAtomSize = profile.non_coherent_atom_size},
       .sparseProperties = {.residencyNonResidentStrict = profile.non_resident_strict},
   };
@@ -58,8 +65,10 @@ VKAPI_ATTR void VKAPI_CALL get_properties(VkPhysicalDevice device, VkPhysicalDev
 VKAPI_ATTR void VKAPI_CALL get_properties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2* out) {
   constexpr auto maintenance3 = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES;
   constexpr auto maintenance4 = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES;
+  constexpr auto host_pointers = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT;
   const Call gpu(device, "vkGetPhysicalDeviceProperties2");
-  gpu->check_struct(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, {maintenance3, maintenance4});
+  gpu->check_struct(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                    {maintenance3, maintenance4, host_pointers});
   const bool has_maintenance4 = gpu->profile.api_version >= VK_API_VERSION_1_3;  // at least as an extension
   out->properties = properties_of(gpu->profile);
   if (auto* next = find_next<VkPhysicalDeviceMaintenance3Properties>(out, maintenance3))
@@ -67,6 +76,8 @@ VKAPI_ATTR void VKAPI_CALL get_properties2(VkPhysicalDevice device, VkPhysicalDe
   if (auto* next =
           requested<VkPhysicalDeviceMaintenance4Properties>(*gpu, out, maintenance4, has_maintenance4))
     next->maxBufferSize = gpu->profile.max_buffer_size;
+  if (auto* next = find_next<VkPhysicalDeviceExternalMemoryHostPropertiesEXT>(out, host_pointers))
+    next->minImportedHostPointerAlignment = gpu->profile.min_imported_host_pointer_alignment;
 }
 
 VKAPI_ATTR void VKAPI_CALL get_features(VkPhysicalDevice device, VkPhysicalDeviceFeatures* out) {
@@ -78,8 +89,10 @@ VKAPI_ATTR void VKAPI_CALL get_features2(VkPhysicalDevice device, VkPhysicalDevi
   constexpr auto timeline = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES;
   constexpr auto address = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES;
   constexpr auto vulkan12 = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+  constexpr auto priority = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT;
   const Call gpu(device, "vkGetPhysicalDeviceFeatures2");
-  gpu->check_struct(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, {timeline, address, vulkan12});
+  gpu->check_struct(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                    {timeline, address, vulkan12, priority});
   const Profile& profile = gpu->profile;
   const bool core = gpu->api_version >= VK_API_VERSION_1_2;
   out->features = features_of(profile);
@@ -94,6 +107,9 @@ VKAPI_ATTR void VKAPI_CALL get_features2(VkPhysicalDevice device, VkPhysicalDevi
              .pNext = next->pNext,
              .timelineSemaphore = profile.timeline_semaphore,
              .bufferDeviceAddress = profile.buffer_device_address};
+  if (auto* next =
+          requested<VkPhysicalDeviceMemoryPriorityFeaturesEXT>(*gpu, out, priority, profile.memory_priority))
+    next->memoryPriority = VK_TRUE;
 }
 
 VKAPI_ATTR void VKAPI_CALL get_memory_properties(VkPhysicalDevice device,
@@ -120,7 +136,9 @@ VKAPI_ATTR void VKAPI_CALL get_queue_families(VkPhysicalDevice device, uint32_t*
   const Call gpu(device, "vkGetPhysicalDeviceQueueFamilyProperties");
   std::vector<VkQueueFamilyProperties> families;
   families.reserve(gpu->profile.queue_families.size());
-  for (const VkQueueFlags flags : gpu->profile.queue_families) families.push_back({flags, queues_per_family});
+  for (const VkQueueFlags flags : gpu->profile.queue_families)
+    families.push_back(
+        {.queueFlags = flags, .queueCount = queues_per_family, .minImageTransferGranularity = {1, 1, 1}});
   enumerate(families, count, out);
 }
 
@@ -134,6 +152,7 @@ VKAPI_ATTR VkResult VKAPI_CALL enumerate_extensions(VkPhysicalDevice device, con
   if (gpu->profile.buffer_device_address)
     extensions.push_back({VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME, 1});
   if (gpu->profile.memory_budget) extensions.push_back({VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1});
+  if (gpu->profile.memory_priority) extensions.push_back({VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME, 1});
   if (gpu->profile.api_version >= VK_API_VERSION_1_3)
     extensions.push_back({VK_KHR_MAINTENANCE_4_EXTENSION_NAME, 1});
   return enumerate(extensions, count, out);

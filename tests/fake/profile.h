@@ -23,10 +23,17 @@ struct Profile {
   uint64_t max_buffer_size = UINT64_MAX;
   uint64_t sparse_address_space_size = 0;
   uint32_t max_storage_buffer_range = UINT32_MAX;
+  uint32_t max_uniform_buffer_range = 65536;
   uint64_t min_uniform_buffer_offset_alignment = 64;
   uint64_t min_storage_buffer_offset_alignment = 16;
   uint64_t buffer_image_granularity = 1024;
   uint64_t non_coherent_atom_size = 64;
+  uint64_t min_imported_host_pointer_alignment = 4096;
+  uint32_t max_image_dimension_1d = 16384;
+  uint32_t max_image_dimension_2d = 16384;
+  uint32_t max_image_dimension_3d = 2048;
+  uint32_t max_image_dimension_cube = 16384;
+  uint32_t max_image_array_layers = 2048;
 
   bool sparse_binding = false;
   bool sparse_residency_buffer = false;
@@ -34,13 +41,18 @@ struct Profile {
   bool timeline_semaphore = true;     ///< Before Vulkan 1.2, as VK_KHR_timeline_semaphore.
   bool buffer_device_address = true;  ///< Before Vulkan 1.2, as VK_KHR_buffer_device_address.
   bool memory_budget = true;
+  bool memory_priority = true;
 
   // What the requirements queries answer. Device reports do not record these.
   uint64_t sparse_page_size = 65536;
   uint64_t buffer_alignment = 256;  ///< The required size is rounded up to it too.
   uint32_t buffer_type_bits = ~0U;  ///< Protected and lazily allocated types are always left out.
   uint32_t sparse_type_bits = ~0U;  ///< Likewise.
-  bool requires_dedicated = false;  ///< For every buffer that is not sparse.
+  uint64_t image_alignment = 512;   ///< The required size is rounded up to it too.
+  uint32_t image_type_bits = ~0U;  ///< As for buffers, but transient attachments keep lazily allocated types.
+  bool requires_dedicated = false;           ///< For every image, and every buffer that is not sparse.
+  bool prefers_dedicated = false;            ///< Likewise.
+  bool external_requires_dedicated = false;  ///< For every handle type but host pointers.
 };
 
 /// A Vulkan 1.3 card with sparse buffers.
@@ -51,6 +63,13 @@ struct Profile {
 
 /// The same card without sparse support.
 [[nodiscard]] Profile no_sparse();
+
+/// A Vulkan 1.1 phone without sparse buffers or priorities. Its buffers are aligned to 16 bytes, which is
+/// less than an atom (64), and its buffer-image granularity is 4096.
+///   heaps:    0 unified (4 GiB)
+///   types:    0 coherent, 1 cached and not coherent, 2 lazily allocated; all three are device-local
+///   families: 0 graphics
+[[nodiscard]] Profile phone();
 
 /// The real devices of devices.json, or none where that file is absent.
 [[nodiscard]] std::vector<Profile> reported_profiles();

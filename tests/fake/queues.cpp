@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fake/contents.h"
+
 namespace pave::fake {
 namespace {
 
@@ -127,7 +129,7 @@ void idle(Gpu& gpu) {
              return queue.held && !queue.pending.empty();
            });
   });
-  gpu.host.add(gpu.executed);
+  learn(gpu, gpu.executed);
 }
 
 void lose(Gpu& gpu) {
@@ -137,8 +139,13 @@ void lose(Gpu& gpu) {
   gpu.submitted.notify_all();
 }
 
+void learn(Gpu& gpu, const Clock& clock) {
+  gpu.host.add(clock);
+  deliver_to_host(gpu);
+}
+
 void observe(Gpu& gpu, Point point) {
-  if (const Batch* batch = signaller(point)) gpu.host.add(batch->clock);
+  if (const Batch* batch = signaller(point)) learn(gpu, batch->clock);
 }
 
 VkResult await(Gpu& gpu, const std::function<bool()>& attempt, uint64_t timeout_ns) {

@@ -34,6 +34,9 @@ size_t step(Gpu& gpu, size_t count);
 void idle(Gpu& gpu);
 void lose(Gpu& gpu);
 
+/// Tells the host that these events are over.
+void learn(Gpu& gpu, const Clock& clock);
+
 /// Tells the host that a point has been reached, and so of all that came before it.
 void observe(Gpu& gpu, Point point);
 

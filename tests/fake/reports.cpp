@@ -47,6 +47,7 @@ Profile parse_profile(const Json& report) {
       .max_buffer_size = size_limit("maxBufferSize", VK_API_VERSION_1_3),
       .sparse_address_space_size = report.at("sparseAddressSpaceSize"),
       .max_storage_buffer_range = report.at("maxStorageBufferRange"),
+      .max_uniform_buffer_range = version >= VK_MAKE_API_VERSION(0, 1, 4, 0) ? 65536U : 16384U,
       .min_uniform_buffer_offset_alignment = report.at("minUniformBufferOffsetAlignment"),
       .min_storage_buffer_offset_alignment = report.at("minStorageBufferOffsetAlignment"),
       .buffer_image_granularity = report.at("bufferImageGranularity"),
@@ -57,6 +58,7 @@ Profile parse_profile(const Json& report) {
       .timeline_semaphore = version >= VK_API_VERSION_1_2,
       .buffer_device_address = version >= VK_API_VERSION_1_2,
       .memory_budget = report.at("EXT_memory_budget"),
+      .memory_priority = report.at("EXT_memory_priority"),
   };
   if (id.starts_with("lavapipe")) profile.sparse_page_size = 4096;  // It binds the host's pages.
   return profile;

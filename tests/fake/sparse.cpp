@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <span>
 
-#include "fake/buffers.h"
 #include "fake/entry_points.h"
 #include "fake/queues.h"
+#include "fake/resources.h"
 #include "fake/semaphores.h"
 
 namespace pave::fake {
@@ -38,13 +38,13 @@ void add_bind(Gpu& gpu, Batch& batch, Buffer& buffer, const VkSparseMemoryBind& 
 
 void check_disjoint(Gpu& gpu, std::vector<Bind>& binds) {
   std::ranges::sort(binds, {}, [](const Bind& bind) {
-    return std::pair(bind.slice.buffer->number, bind.slice.range.begin);
+    return std::pair(bind.slice.resource->number, bind.slice.range.begin);
   });
   for (size_t i = 1; i < binds.size(); ++i) {
     const Slice& before = binds[i - 1].slice;
     const Slice& slice = binds[i].slice;
-    gpu.require(before.buffer != slice.buffer || before.range.end <= slice.range.begin, "O6",
-                "one batch names the page at {} of {} twice", slice.range.begin, *slice.buffer);
+    gpu.require(before.resource != slice.resource || before.range.end <= slice.range.begin, "O6",
+                "one batch names the page at {} of {} twice", slice.range.begin, *slice.resource);
   }
 }
 
@@ -74,7 +74,7 @@ Batch make_batch(Gpu& gpu, Queue& queue, const VkBindSparseInfo& info) {
     gpu.bind_ranges += binds.bindCount;
     Buffer* buffer = gpu.find(gpu.buffers, binds.buffer);
     if (!buffer ||
-        !gpu.require(buffer->is_sparse(), "S1", "{} is bound through a queue, but is not sparse", *buffer) ||
+        !gpu.require(buffer->is_sparse, "S1", "{} is bound through a queue, but is not sparse", *buffer) ||
         !gpu.require(binds.bindCount > 0, "usage", "a batch names {} with no binds", *buffer))
       continue;
     batch.objects.push_back(buffer);
@@ -108,7 +108,7 @@ Stamp execute_binds(Gpu& gpu, const Batch& batch) {
   const Stamp stamp = gpu.executed.advance(lane);
 
   for (const Bind& bind : batch.binds) {
-    const Buffer& buffer = *bind.slice.buffer;
+    const Resource& buffer = *bind.slice.resource;
     if (!buffer.alive) continue;
     buffer.bindings.visit(bind.slice.range, [&](Range range, const Binding& binding) {
       gpu.require(binding.changed == stamp || batch.clock.covers(binding.changed), "O2",

@@ -11,7 +11,7 @@ using Faults = Rig;
 TEST_F(Versions, EntryPointsFollowVersionAndExtensions) {
   const auto has = [&](const char* name) { return proc<PFN_vkVoidFunction>(name) != nullptr; };
   EXPECT_TRUE(has("vkWaitSemaphores"));
-  EXPECT_FALSE(has("vkWaitSemaphoresKHR") || has("vkAllocateMemoryKHR") || has("vkCreateImage"));
+  EXPECT_FALSE(has("vkWaitSemaphoresKHR") || has("vkAllocateMemoryKHR") || has("vkCreateFence"));
   EXPECT_TRUE(VK(vkGetDeviceProcAddr)(gpu->device(), "vkAllocateMemory"));
   EXPECT_FALSE(VK(vkGetDeviceProcAddr)(gpu->device(), "vkGetPhysicalDeviceProperties"));
 

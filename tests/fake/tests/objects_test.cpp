@@ -244,8 +244,9 @@ TEST_F(Objects, CreateInfosMustBeWellFormed) {
   VK(vkCreateBuffer)(gpu->device(), &info, nullptr, &buffer);
   EXPECT_EQ(broken(), "usage");
 
-  const VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO};
-  allocate(page, 0, &exported);
+  const VkDedicatedAllocationMemoryAllocateInfoNV unknown{
+      VK_STRUCTURE_TYPE_DEDICATED_ALLOCATION_MEMORY_ALLOCATE_INFO_NV};
+  allocate(page, 0, &unknown);
   EXPECT_EQ(broken(), "unmodelled");
 }
 
@@ -257,6 +258,10 @@ TEST_F(Objects, ALeakFailsTheTest) {
   gpu = std::make_unique<Device>(discrete());
   create(page);
   EXPECT_NONFATAL_FAILURE(restart(discrete()), "[leak]: buffer #1");
+
+  gpu = std::make_unique<Device>(discrete());
+  create_image(image_info());
+  EXPECT_NONFATAL_FAILURE(restart(discrete()), "[leak]: image #1");
 
   gpu = std::make_unique<Device>(discrete());
   const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,

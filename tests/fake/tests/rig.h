@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
 #include <set>
 
 #include "fake/device.h"
@@ -21,6 +22,43 @@ constexpr VkBufferCreateFlags resident =
     VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT;
 constexpr VkMemoryAllocateFlagsInfo address_flag{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                                  .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+
+constexpr VkImageAspectFlags color = VK_IMAGE_ASPECT_COLOR_BIT;
+
+/// A 2D optimal image for transfers and sampling.
+inline VkImageCreateInfo image_info(VkFormat format = VK_FORMAT_R8G8B8A8_UNORM, uint32_t width = 16,
+                                    uint32_t height = 16, uint32_t mips = 1, uint32_t layers = 1) {
+  return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+          .imageType = VK_IMAGE_TYPE_2D,
+          .format = format,
+          .extent = {width, height, 1},
+          .mipLevels = mips,
+          .arrayLayers = layers,
+          .samples = VK_SAMPLE_COUNT_1_BIT,
+          .usage =
+              VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT};
+}
+
+inline std::vector<std::byte> random_bytes(uint64_t size, uint32_t seed = 1) {
+  std::mt19937 random(seed);
+  std::vector<std::byte> bytes(size);
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
+  return bytes;
+}
+
+/// A buffer that fills its memory, and the mapping of that.
+struct Mapped {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  std::byte* data = nullptr;
+
+  void write(const std::vector<std::byte>& bytes, uint64_t offset = 0) const {
+    std::copy(bytes.begin(), bytes.end(), data + offset);
+  }
+  [[nodiscard]] std::vector<std::byte> read(uint64_t size, uint64_t offset = 0) const {
+    return {data + offset, data + offset + size};
+  }
+};
 
 /// A device that collects its breaches, with short forms of the Vulkan calls. A test must claim every breach.
 class Rig : public testing::Test {
@@ -93,6 +131,35 @@ class Rig : public testing::Test {
   void destroy(VkBuffer buffer) { VK(vkDestroyBuffer)(gpu->device(), buffer, nullptr); }
   void release(VkDeviceMemory memory) { VK(vkFreeMemory)(gpu->device(), memory, nullptr); }
 
+  Mapped mapped(uint64_t size = page, uint32_t type = host_type) {
+    VkDeviceMemory memory = allocate(size, type);
+    return {attach(create(size), memory), memory, static_cast<std::byte*>(map(memory))};
+  }
+
+  VkImage create_image(const VkImageCreateInfo& info) {
+    VkImage image = VK_NULL_HANDLE;
+    result = VK(vkCreateImage)(gpu->device(), &info, nullptr, &image);
+    return image;
+  }
+
+  VkMemoryRequirements requirements_of(VkImage image) {
+    VkMemoryRequirements requirements{};
+    VK(vkGetImageMemoryRequirements)(gpu->device(), image, &requirements);
+    return requirements;
+  }
+
+  VkImage attach_image(VkImage image, VkDeviceMemory memory, uint64_t offset = 0) {
+    result = VK(vkBindImageMemory)(gpu->device(), image, memory, offset);
+    return image;
+  }
+
+  VkImage bound_image(const VkImageCreateInfo& info = image_info()) {
+    VkImage image = create_image(info);
+    return attach_image(image, allocate(requirements_of(image).size));
+  }
+
+  void destroy_image(VkImage image) { VK(vkDestroyImage)(gpu->device(), image, nullptr); }
+
   VkDeviceAddress address_of(VkBuffer buffer) {
     const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, buffer};
     return VK(vkGetBufferDeviceAddress)(gpu->device(), &info);
@@ -135,6 +202,11 @@ class Rig : public testing::Test {
                VkAccessFlags see) {
     const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, flush, see};
     VK(vkCmdPipelineBarrier)(cmd, from, to, 0, 1, &memory, 0, nullptr, 0, nullptr);
+  }
+
+  void barrier_to_host(VkCommandBuffer cmd) {
+    barrier(cmd, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, VK_PIPELINE_STAGE_HOST_BIT,
+            VK_ACCESS_HOST_READ_BIT);
   }
 
   VkCommandBuffer writing(Target target, uint64_t tag = 1, uint64_t size = 16) {

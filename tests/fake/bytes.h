@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "fake/interval_map.h"
+
+namespace pave::fake {
+
+/// What undefined memory reads as.
+constexpr std::byte garbage{0xCD};
+
+/// A byte for every offset, at first garbage. Only the pages that are written cost anything.
+class Bytes {
+ public:
+  void read(uint64_t offset, std::span<std::byte> out) const;
+  void write(uint64_t offset, std::span<const std::byte> bytes);
+  void discard(Range range);
+
+ private:
+  std::map<uint64_t, std::vector<std::byte>> pages_;  // By their first offset.
+};
+
+}  // namespace pave::fake
