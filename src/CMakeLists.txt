@@ -3,10 +3,12 @@ find_package(Threads REQUIRED)
 pave_add_library(core
   algorithms/commit_map.cpp
   algorithms/host.cpp
+  algorithms/linear_fit.cpp
   algorithms/lowest_fit.cpp
   algorithms/page_table.cpp
   algorithms/range_allocator.cpp
   algorithms/result.cpp
+  memory/allocation.cpp
   memory/arena.cpp
   memory/backing_choice.cpp
   memory/binds.cpp
@@ -14,15 +16,21 @@ pave_add_library(core
   memory/bound_buffer.cpp
   memory/chunks.cpp
   memory/context.cpp
+  memory/dedicated.cpp
   memory/fixed_arena.cpp
   memory/frames.cpp
   memory/heaps.cpp
   memory/memory_types.cpp
+  memory/pool.cpp
+  memory/pools.cpp
   memory/relocating_arena.cpp
   memory/reservation.cpp
   memory/resource.cpp
+  memory/ring.cpp
   memory/sparse_arena.cpp
   memory/sparse_buffer.cpp
+  memory/supplier.cpp
+  memory/transfer.cpp
   memory/zeros.cpp)
 target_link_libraries(pave_core PRIVATE Threads::Threads)
 
@@ -32,7 +40,11 @@ if(PAVE_VULKAN)
     vulkan/backend.cpp
     vulkan/device.cpp
     vulkan/dispatch.cpp
-    vulkan/features.cpp)
+    vulkan/features.cpp
+    vulkan/formats.cpp
+    vulkan/recording.cpp
+    vulkan/resources.cpp
+    vulkan/transfers.cpp)
   target_link_libraries(pave_vulkan PUBLIC pave::core Vulkan::Headers)
   target_compile_definitions(pave_vulkan PRIVATE VK_NO_PROTOTYPES)
 endif()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pave/result.h>
+#include <pave/statistics.h>
 
 #include <cstdint>
 #include <span>
@@ -9,9 +10,21 @@ namespace pave {
 
 /// What memory is for. Pave picks the memory type.
 enum class Intent : uint8_t {
-  device,    ///< Only the GPU touches it.
-  upload,    ///< The host writes it in order and never reads it; it may be write-combined.
-  readback,  ///< The GPU writes it and the host reads it.
+  device,     ///< Only the GPU touches it.
+  upload,     ///< The host writes it once, in order, for the GPU to copy. Never read it: it may be
+              ///< write-combined.
+  readback,   ///< The GPU writes it and the host reads it.
+  dynamic,    ///< The host updates it frequently, as for `upload`, and shaders read it in place.
+  transient,  ///< An attachment whose contents never leave its render pass.
+};
+
+/// The enumerator's name.
+[[nodiscard]] const char* to_string(Intent intent);
+
+/// A memory type, and why it was chosen.
+struct TypeChoice {
+  uint32_t type = 0;
+  const char* reason = "";
 };
 
 /// What an arena is made of.
@@ -41,6 +54,22 @@ struct Limits {
   uint32_t allocation_count = UINT32_MAX;
   /// The most sparse address space to reserve. Subtract the sparse resources that you create yourself.
   uint64_t reserved_bytes = UINT64_MAX;
+  /// The most staging memory that one upload or readback has in flight. Larger ones go in parts.
+  uint64_t staging_bytes = uint64_t{64} << 20;
+};
+
+struct Shortage {
+  uint32_t heap = 0;
+  uint64_t wanted_bytes = 0;
+  HeapBudget state;
+};
+
+/// Hears that a heap is full even after a trim, before Pave spills, goes past the budget or fails. It runs on
+/// the thread that is allocating, and may release anything, but may not allocate, commit or call `advance`.
+/// Pave tries the heap again afterwards, so what is released with a `_now` call serves this very allocation.
+struct PressureListener {
+  void (*notify)(void* user, const Shortage& shortage) = nullptr;
+  void* user = nullptr;
 };
 
 /// A lock of the caller's, for a queue that the caller also uses. Pave takes it only while it submits binds,

@@ -63,6 +63,10 @@ class Error {
     return *this;
   }
 
+  Error& with_code(ErrorCode code) {
+    code_ = code;
+    return *this;
+  }
   Error& with_native(int32_t native) {
     native_ = native;
     return *this;

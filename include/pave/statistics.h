@@ -4,9 +4,9 @@
 
 namespace pave {
 
-/// The memory of one sparse buffer or arena.
+/// The memory of one sparse buffer, arena or pool.
 struct Statistics {
-  uint64_t live_bytes = 0;      ///< Committed, or in slices.
+  uint64_t live_bytes = 0;      ///< Committed, or in slices or allocations.
   uint64_t retiring_bytes = 0;  ///< Released, and waiting for the GPU.
   uint64_t lingering_bytes =
       0;                      ///< Empty granules or blocks, kept a few frames in case they are wanted again.
@@ -23,10 +23,10 @@ struct AllocatorStatistics {
   uint64_t spare_bytes = 0;      ///< The parts of chunks that back no granule.
   uint64_t held_bytes = 0;       ///< Everything that Pave has from the driver.
   uint64_t peak_held_bytes = 0;
-  uint64_t reserved_bytes = 0;    ///< Sparse address space in use.
-  uint64_t allocation_count = 0;  ///< The driver allocations behind `held_bytes`.
-  uint64_t bind_batches = 0;      ///< Submitted so far.
-  uint64_t bind_ranges = 0;       ///< Bound or unbound so far, after merging.
+  uint64_t reserved_bytes = 0;  ///< Sparse address space in use.
+  uint64_t block_count = 0;     ///< The driver allocations behind `held_bytes`.
+  uint64_t bind_batches = 0;    ///< Submitted so far.
+  uint64_t bind_ranges = 0;     ///< Bound or unbound so far, after merging.
 };
 
 struct HeapBudget {

@@ -4,10 +4,13 @@
 #include <pave/arena.h>
 #include <pave/host_allocator.h>
 #include <pave/options.h>
+#include <pave/ring.h>
 #include <pave/sparse_buffer.h>
+#include <pave/transfer.h>
 #include <pave/units.h>
 #include <pave/vulkan/features.h>
 #include <pave/vulkan/functions.h>
+#include <pave/vulkan/resources.h>
 
 #include <optional>
 #include <span>
@@ -26,6 +29,10 @@ using Recording = BasicRecording<Api>;
 using SparseBuffer = BasicSparseBuffer<Api>;
 using Arena = BasicArena<Api>;
 using Slice = BasicSlice<Api>;
+using Ring = BasicRing<Api>;
+using RingSlice = BasicRingSlice<Api>;
+using Transfer = BasicTransfer<Api>;
+using pave::Pool;
 
 /// Where binds are submitted. A queue runs in order, so one of Pave's own keeps them from waiting behind your
 /// work. On a shared queue, nothing that you submit may depend, even indirectly, on work not yet submitted.
@@ -50,6 +57,7 @@ struct AllocatorDesc {
   /// Passed to the driver with each object that Pave creates. The struct is copied.
   const VkAllocationCallbacks* allocation_callbacks = nullptr;
   Reporter reporter = {};
+  PressureListener on_pressure = {};
 };
 
 struct SparseBufferDesc {
@@ -89,6 +97,25 @@ struct ArenaDesc {
   bool within_budget = false;
 };
 
+struct RingDesc {
+  VkBufferUsageFlags usage = 0;
+  /// What it starts with, and shrinks back to. It is shared by all the frames in flight.
+  uint64_t size = 1_MiB;
+  /// Never change the buffer, so that one descriptor serves for ever: refuse when full.
+  bool one_buffer = false;
+  /// A power of two, raised to what descriptors of this usage need and to 16.
+  uint64_t min_alignment = 1;
+  /// The largest range of the descriptors that take its dynamic offsets. That many bytes of slack end each
+  /// buffer. By default 64 KiB for uniform and storage usage, or the device's limit if that is lower.
+  std::optional<uint64_t> descriptor_reach = {};
+  /// Two or more families share the buffers concurrently. Otherwise they are exclusive.
+  std::span<const uint32_t> queue_families = {};
+  /// `dynamic` is the device's own memory where the host can map that; `upload` is the host's.
+  Intent intent = Intent::dynamic;
+  bool no_spill = false;
+  bool within_budget = false;
+};
+
 /// Owns the memory, the budget and the frames of one device. See `BasicAllocator` for `advance` and the rest.
 class Allocator : public BasicAllocator<Api> {
  public:
@@ -97,11 +124,43 @@ class Allocator : public BasicAllocator<Api> {
   /// Takes no device memory.
   [[nodiscard]] static Result<Allocator> create(const AllocatorDesc& desc);
 
+  /// Creates the resource and binds memory to it. Buffers gain the transfer usages, so that any can be
+  /// uploaded to. The usual call takes one uncontended lock and allocates nothing on the host; threads that
+  /// contend get blocks of their own.
+  [[nodiscard]] Result<Buffer> create_buffer(const VkBufferCreateInfo& info, const MemoryDesc& desc = {});
+  [[nodiscard]] Result<Image> create_image(const VkImageCreateInfo& info, const MemoryDesc& desc = {});
+  /// Memory for resources that the caller binds, aliases or makes sparse, and destroys.
+  [[nodiscard]] Result<Memory> allocate(const VkMemoryRequirements& needs, const MemoryDesc& desc = {},
+                                        Contents contents = Contents::anything);
+  /// The first choice of memory type for a desc. Put a resource's `memoryTypeBits` in its `type_bits`.
+  [[nodiscard]] Result<TypeChoice> memory_type_for(const MemoryDesc& desc) const;
+
+  [[nodiscard]] Result<Pool> create_pool(const PoolDesc& desc);
+  [[nodiscard]] Result<Ring> create_ring(const RingDesc& desc);
   [[nodiscard]] Result<SparseBuffer> create_sparse_buffer(const SparseBufferDesc& desc);
   [[nodiscard]] Result<Arena> create_arena(const ArenaDesc& desc);
 
   /// The backing that `create_arena` would pick now, or its refusal. It creates nothing.
   [[nodiscard]] Result<Backing> backing_for(const ArenaDesc& desc) const;
+
+  /// Copies bytes to the device; see `BasicTransfer`. A target that has a pointer is written at once, so the
+  /// GPU must not be using those bytes. Any other goes through staging memory, with the copies recorded in
+  /// order into `commands`, outside a render pass. For a buffer that is not Pave's, make a `Slice` of it.
+  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const Buffer& target, uint64_t offset,
+                                        std::span<const std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const Slice& target, uint64_t offset,
+                                        std::span<const std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const ImageRange& target,
+                                        std::span<const std::byte> bytes);
+
+  /// Copies bytes to the host, where they are once the ticket is ready. A source in memory that is meant for
+  /// the host to read is read in place at that time, so nothing may overwrite it until then.
+  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const Buffer& source, uint64_t offset,
+                                          std::span<std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const Slice& source, uint64_t offset,
+                                          std::span<std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const ImageRange& source,
+                                          std::span<std::byte> bytes);
 
  private:
   explicit Allocator(core::Context* context) : BasicAllocator(context) {}

@@ -13,6 +13,9 @@ constexpr uint64_t padding(uint64_t offset, uint64_t alignment) {
 }
 
 constexpr uint64_t saturating_add(uint64_t a, uint64_t b) { return a > UINT64_MAX - b ? UINT64_MAX : a + b; }
+constexpr uint64_t saturating_multiply(uint64_t a, uint64_t b) {
+  return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
 constexpr uint64_t saturating_sub(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
 /// Saturates, so that a later check against a limit also catches an overflow.

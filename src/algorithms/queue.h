@@ -42,6 +42,7 @@ class Queue {
     return tail_++;
   }
   void pop() { ++head_; }
+  T pop_back() { return (*this)[--tail_]; }
 
   [[nodiscard]] bool empty() const { return head_ == tail_; }
   [[nodiscard]] uint64_t head() const { return head_; }

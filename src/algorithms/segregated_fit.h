@@ -86,6 +86,11 @@ class SegregatedFit {
   [[nodiscard]] bool is_live(Handle range) const {
     return range.node < stamps_.size() && stamps_[range.node] == range.stamp;
   }
+  /// For callers that keep only the node of a range that they know to be live.
+  [[nodiscard]] Handle handle_of(uint32_t node) const { return {node, stamps_[node]}; }
+  [[nodiscard]] uint32_t region_of(uint32_t node) const { return nodes_[node].region; }
+  void prefetch(uint32_t node) const { PAVE_PREFETCH(&nodes_[node]); }
+
   [[nodiscard]] ByteRange bounds(Handle range) const {
     const Node& node = nodes_[range.node];
     return {node.below->hole_end, node.range_size()};

@@ -1,6 +1,11 @@
 #include "memory/arena.h"
 
 namespace pave::core {
+namespace {
+
+constexpr uint64_t owner_mask = UINT64_MAX >> 1;
+
+}  // namespace
 
 Result<Slice> Arena::allocate(uint64_t size, uint64_t alignment) {
   if (size == 0 || alignment == 0) {
@@ -109,9 +114,10 @@ Slice Arena::admit(Id id) {
 
 Result<> Arena::check_live(const SliceId& slice, ByteRange range) const {
   PAVE_TRY(check_open());
-  if (slice.arena == id_ && ranges_.is_live(slice.index, slice.stamp)) return {};
+  const bool is_own = slice.arena == (id_ & owner_mask);
+  if (is_own && ranges_.is_live(slice.index, slice.stamp)) return {};
   return Error(ErrorCode::not_allocated, "the slice of {size} at {} {text}", range.size, range.offset,
-               slice.arena == id_ ? "has already been freed" : "is not from this arena");
+               is_own ? "has already been freed" : "is not from this arena");
 }
 
 Slice Arena::describe(Id id) const {
@@ -122,7 +128,7 @@ Slice Arena::describe(Id id) const {
           .size = extent.size,
           .address = buffer.address != 0 ? buffer.address + extent.offset : 0,
           .data = buffer.data ? buffer.data + extent.offset : nullptr,
-          .id = {id_, id, ranges_.stamp(id)}};
+          .id = {id_ & owner_mask, spec_.placement.intent == Intent::readback, id, ranges_.stamp(id)}};
 }
 
 void Arena::reclaim(Id id, Release when) {

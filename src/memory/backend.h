@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pave/allocation.h>
+#include <pave/native_handle.h>
 #include <pave/result.h>
 #include <pave/statistics.h>
 #include <pave/units.h>
@@ -7,10 +9,14 @@
 #include <cstddef>
 #include <span>
 
+#include "algorithms/texel_layout.h"
+
 namespace pave::core {
 
-/// A native object, which only the back end can interpret. 0 is null.
-using Handle = uint64_t;
+struct Object {
+  Handle handle = 0;
+  ObjectKind kind = ObjectKind::none;
+};
 
 struct MemoryType {
   uint32_t heap = 0;
@@ -18,8 +24,10 @@ struct MemoryType {
   bool mappable = false;
   bool coherent = false;
   bool cached = false;
-  /// It needs a feature of its own or serves one special purpose, so it is never chosen automatically.
-  bool special = false;
+  bool lazy = false;
+  uint32_t native_flags = 0;
+  /// Those of its flags that need a feature of their own, so that it is chosen only where they are required.
+  uint32_t special_flags = 0;
 };
 
 struct MemoryHeap {
@@ -42,12 +50,18 @@ struct DeviceTraits {
   uint64_t max_buffer_size = UINT64_MAX;
   uint64_t sparse_address_space = 0;
 
+  /// Powers of two: what a buffer and an optimal image may not share, and what a flush covers.
+  uint64_t granularity = 1;
+  uint64_t atom = 1;
+
+  bool has_priorities = false;
   bool has_timelines = false;
   /// Why there are no sparse buffers, as a sentence; null if there are.
   const char* no_sparse_reason = nullptr;
 };
 
-/// What a buffer is for, translated by the back end from the user's desc.
+/// What a buffer is for, translated by the back end from the user's desc. Every buffer can be copied to and
+/// from.
 struct BufferUse {
   static constexpr uint64_t every_queue = UINT64_MAX;
 
@@ -56,9 +70,6 @@ struct BufferUse {
   uint64_t descriptor_reach = 0;
   uint64_t descriptor_alignment = 1;
   bool holds_acceleration_structures = false;
-  /// Set by policy when it will record copies or clears.
-  bool copy_source = false;
-  bool copy_target = false;
 };
 
 struct Requirements {
@@ -76,12 +87,21 @@ struct Buffer {
   Requirements requirements;
 };
 
+/// For memory that another process or API shares. Only the back end interprets the first two.
+struct External {
+  uint32_t export_types = 0;
+  const void* next = nullptr;
+  uint64_t size = 0;
+};
+
 struct MemoryDesc {
   uint32_t type = 0;
   uint64_t size = 0;
   bool mapped = false;
-  /// The one buffer that the memory is for, if any.
-  Handle dedicated_buffer = 0;
+  float priority = 0.5F;
+  /// The one resource that the memory is for, if any.
+  Object sole_user;
+  const External* external = nullptr;
 };
 
 struct Memory {
@@ -98,6 +118,24 @@ struct Bind {
   uint64_t memory_offset;
 };
 
+struct MemoryRange {
+  Handle memory;
+  ByteRange range;
+};
+
+enum class Sync { flush, invalidate };
+enum class Direction { to_device, to_host };
+
+/// The texels of an image that a transfer moves, and the native state that it needs.
+struct ImageUse {
+  Handle image = 0;
+  TexelLayout texels;
+  uint32_t copied_aspect = 0;
+  uint32_t all_aspects = 0;
+  uint32_t state_before = 0;
+  uint32_t state_after = 0;
+};
+
 struct HeapReport {
   uint64_t budget = 0;
   uint64_t usage = 0;
@@ -109,7 +147,7 @@ struct HeapReport {
 class Backend {
  public:
   /// Destroys and frees the back end. The last call.
-  virtual void destroy() = 0;
+  virtual void shut_down() = 0;
 
   [[nodiscard]] virtual const DeviceTraits& traits() const = 0;
   /// Fills in one report for each heap, or returns false if the driver gives none.
@@ -117,6 +155,9 @@ class Backend {
 
   virtual Result<Memory> allocate_memory(const MemoryDesc& desc) = 0;
   virtual void free_memory(Handle memory) = 0;
+  /// The ranges are whole atoms, or end where their memory does.
+  static constexpr size_t max_sync_ranges = 64;
+  virtual Result<> sync(std::span<const MemoryRange> ranges, Sync direction) = 0;
 
   /// A plain buffer is made in two steps: the first gives its requirements, and the second its address and
   /// pointer. The native object may come from either. After a failed `place_buffer` the caller destroys it.
@@ -125,7 +166,9 @@ class Backend {
                                 uint64_t offset) = 0;
   /// A sparse buffer with nothing bound.
   virtual Result<Buffer> reserve_buffer(const BufferUse& use, uint64_t size) = 0;
-  virtual void destroy_buffer(Handle buffer) = 0;
+  virtual void destroy(const Object& object) = 0;
+  /// For a buffer that is only copied to and from, on any queue.
+  [[nodiscard]] virtual BufferUse staging_use() const = 0;
 
   /// The back end's own timeline, which counts completed batches of binds. 0 without timelines.
   [[nodiscard]] virtual Handle bind_timeline() const = 0;
@@ -142,6 +185,14 @@ class Backend {
                            ByteRange to) = 0;
   /// Both ends of `range` are multiples of 4.
   virtual void record_clear(Handle commands, Handle buffer, ByteRange range) = 0;
+  /// Lets the host read what all earlier work wrote.
+  virtual void record_barrier_to_host(Handle commands) = 0;
+
+  /// These barriers also take the image to the state for the copies, and on to the caller's.
+  virtual void record_image_before_copies(Handle commands, const ImageUse& image, Direction direction) = 0;
+  virtual void record_image_after_copies(Handle commands, const ImageUse& image, Direction direction) = 0;
+  virtual void record_image_copy(Handle commands, const ImageUse& image, const TexelBox& box, Handle buffer,
+                                 uint64_t offset, Direction direction) = 0;
 
  protected:
   ~Backend() = default;

@@ -27,7 +27,7 @@ Result<> check_plain_buffer(const Context& context, uint64_t size) {
 
 /// Whether the device and the spec allow a backing, whatever was promised.
 Result<> check(const Context& context, const ArenaSpec& spec, Backing backing) {
-  const bool mappable = spec.placement.intent != Intent::device;
+  const bool mappable = is_for_host(spec.placement.intent);
   switch (backing) {
     case Backing::sparse:
       if (mappable)
@@ -78,6 +78,8 @@ Result<Arena*> create(Context& context, const ArenaSpec& spec, Backing backing) 
 
 Result<Backing> choose_backing(const Context& context, const ArenaSpec& spec) {
   if (spec.capacity == 0) return Error(ErrorCode::invalid_argument, "an arena's capacity cannot be 0");
+  if (spec.placement.intent == Intent::transient)
+    return Error(ErrorCode::invalid_argument, "the intent transient is only for images");
   PAVE_TRY(Reservation::check_granule(spec.granule));
   if (spec.backing) {
     PAVE_TRY(check(context, spec, *spec.backing));

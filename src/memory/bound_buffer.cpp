@@ -7,8 +7,8 @@ namespace {
 
 Result<> back(Context& context, BoundBuffer& bound, const BufferUse& use, const Placement& placement) {
   const Requirements& needs = bound.buffer.requirements;
-  const Result<Block> block =
-      context.heaps.allocate({needs.size, needs.type_bits, placement, bound.buffer.handle});
+  const Result<Block> block = context.heaps.allocate(
+      {needs.size, needs.type_bits, placement, {bound.buffer.handle, ObjectKind::buffer}});
   PAVE_TRY(block);
   bound.block = *block;
   return context.backend.place_buffer(bound.buffer, use, block->memory, 0);
@@ -31,7 +31,7 @@ Result<BoundBuffer*> BoundBuffer::create(Context& context, const BufferUse& use,
 
 void BoundBuffer::destroy(Context& context, BoundBuffer* bound) {
   if (!bound) return;
-  if (bound->buffer.handle != 0) context.backend.destroy_buffer(bound->buffer.handle);
+  if (bound->buffer.handle != 0) context.backend.destroy({bound->buffer.handle, ObjectKind::buffer});
   if (bound->block.memory.handle != 0) context.heaps.free(bound->block);
   context.host.destroy(bound);
 }

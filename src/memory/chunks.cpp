@@ -102,16 +102,16 @@ Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
     const uint64_t reserved = pool->reserved_granules;
     lock.unlock();
 
+    const BlockRequest rest{needed * kind.granule, kind.type_bits, kind.placement};
     // A commit that cannot fit must not first take all that there is.
-    const Result<> room = heaps_.check_room({needed * kind.granule, kind.type_bits, kind.placement});
+    const Result<> room = relieved ? heaps_.check_room(rest) : heaps_.make_room(rest);
     const Result<Chunk*> chunk = room ? grow(pool, needed, held, reserved) : room.error();
     if (!chunk && (!is_shortage(chunk.error()) || std::exchange(relieved, true))) {
       Error error = chunk.error();
       return room && count > 1 ? error.append("{size} were needed in all", count * kind.granule) : error;
     }
-    // Relief may bring back slots as well as room.
-    if (!chunk) heaps_.relieve();
 
+    // After a first failure it looks again, as the relief that came with it may have brought back slots.
     lock.lock();
     if (!chunk) continue;
     stash.made_chunks_ = true;

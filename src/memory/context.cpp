@@ -18,23 +18,24 @@ uint64_t first_id(const Context* context) {
 
 }  // namespace
 
-Result<Context*> Context::create(const Host& host, Backend& backend, const Limits& limits,
-                                 const Reporter& reporter) {
-  if (auto* context = host.create<Context>(host, backend, limits, reporter)) return context;
-  backend.destroy();
+Result<Context*> Context::create(const Host& host, Backend& backend, const ContextSpec& spec) {
+  if (auto* context = host.create<Context>(host, backend, spec)) return context;
+  backend.shut_down();
   return no_host_memory("an allocator", sizeof(Context));
 }
 
-Context::Context(const Host& host_memory, Backend& api, const Limits& limits, const Reporter& reporter)
+Context::Context(const Host& host_memory, Backend& api, const ContextSpec& spec)
     : host(host_memory),
       backend(api),
       device(api.traits()),
       frames(host, api),
-      heaps(api, *this, limits),
+      heaps(api, device, *this, spec.limits, spec.on_pressure),
       chunks(host, heaps),
       binds(host, api),
-      address_space(std::min(device.sparse_address_space, limits.reserved_bytes)),
-      reporter_(reporter),
+      address_space(std::min(device.sparse_address_space, spec.limits.reserved_bytes)),
+      pools(*this),
+      staging_limit(std::max<uint64_t>(spec.limits.staging_bytes, 1)),
+      reporter_(spec.reporter),
       last_id_(first_id(this)) {}
 
 // The life of a resource.
@@ -60,19 +61,28 @@ void Context::wake(Resource* resource) {
 }
 
 void Context::drop(Resource* resource, Release when) {
+  std::unique_lock lock(resource->mutex_);
   if (resource->closed_) {
-    resource->free_(resource);
-    return release();
+    resource->dropped_ = true;
+    return resource->leave_orphan(lock);
   }
+  const uint64_t users = resource->needs_users_gone() ? resource->user_count() : 0;
+  lock.unlock();
+  if (users > 0) {
+    report(Error(ErrorCode::busy,
+                 "{text} was dropped with {} allocation(s) live; it stays until they have gone",
+                 resource->noun(), users));
+  }
+
   // Another thread's upkeep may be waiting for the caller's queue lock, so this must not wait for it in turn.
   std::unique_lock upkeep_lock(upkeep_mutex_, std::defer_lock);
-  const bool goes_now = when == Release::now && upkeep_lock.try_lock();
-  {
-    const std::scoped_lock lock(resource->mutex_);
-    resource->dropped_ = true;
-    resource->dropped_in_ = when == Release::now ? 0 : frames.current();
-    resource->wake();
-  }
+  bool goes_now = when == Release::now && upkeep_lock.try_lock();
+  lock.lock();
+  resource->dropped_ = true;
+  resource->dropped_in_ = when == Release::now ? 0 : frames.current();
+  resource->wake();
+  goes_now = goes_now && !resource->must_stay();
+  lock.unlock();
   if (!goes_now) return;
 
   const uint64_t completed = heaps.is_lost() ? UINT64_MAX : binds.completed().value_or(0);
@@ -167,7 +177,7 @@ Result<> Context::maintain_resources(AwakeList& dead, Garbage& garbage) {
   for (Resource* next = awake_.front(); next;) {
     Resource* resource = std::exchange(next, AwakeList::next(next));
     const std::scoped_lock lock(resource->mutex_);
-    if (resource->dropped_ && resource->dropped_in_ <= frames.retired()) {
+    if (resource->dropped_ && resource->dropped_in_ <= frames.retired() && !resource->must_stay()) {
       if (is_still_named(resource, *completed)) continue;
       awake_.remove(resource);
       dead.push_back(resource);
@@ -223,14 +233,19 @@ void Context::shut_down() {
     const Result<> waited = binds.wait();
     if (waited || waited.error().code() == ErrorCode::device_lost) break;
   }
+  is_shut_down_ = true;
+  frames.stop();
+  pools.for_each([](Resource* own) { own->dropped_ = true; });
   for (Resource* next = resources_.front(); next;) {
     Resource* resource = std::exchange(next, resources_.next(next));
-    if (resource->dropped_) {
+    const uint64_t users = resource->user_count();
+    if (resource->dropped_ && users == 0) {
       destroy(resource);
       continue;
     }
-    report(Error(ErrorCode::shut_down, "{text} with {size} live has outlived its allocator", resource->noun(),
-                 resource->measure().live_bytes));
+    Error error(ErrorCode::shut_down, "{text} with {size} live has outlived its allocator", resource->noun(),
+                resource->measure().live_bytes);
+    report(users > 0 ? error.append("{} handle(s) still use it", users) : error);
     resource->close();
     resource->closed_ = true;
   }
@@ -239,7 +254,7 @@ void Context::shut_down() {
   }
   chunks.reap(UINT64_MAX);
   chunks.free_empty(Chunks::Pace::at_once);
-  backend.destroy();
+  backend.shut_down();
   release();
 }
 
@@ -265,7 +280,7 @@ AllocatorStatistics Context::statistics() const {
   for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
     const std::scoped_lock resource_lock(resource->mutex_);
     const Statistics own = resource->measure();
-    if (resource->dropped_) {
+    if (resource->dropped_ && !resource->is_in_use()) {
       (resource->dropped_in_ <= frames.retired() ? total.lingering_bytes : total.retiring_bytes) +=
           own.held_bytes;
     } else {

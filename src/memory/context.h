@@ -12,10 +12,17 @@
 #include "memory/chunks.h"
 #include "memory/frames.h"
 #include "memory/heaps.h"
+#include "memory/pools.h"
 #include "memory/resource.h"
 #include "memory/zeros.h"
 
 namespace pave::core {
+
+struct ContextSpec {
+  Limits limits;
+  Reporter reporter;
+  PressureListener on_pressure;
+};
 
 /// What an `Allocator` holds: the parts that all resources share, and the upkeep that moves released memory
 /// through them.
@@ -29,17 +36,16 @@ namespace pave::core {
 class Context final : Pressure {
  public:
   /// Takes over the back end, also on failure.
-  [[nodiscard]] static Result<Context*> create(const Host& host, Backend& backend, const Limits& limits,
-                                               const Reporter& reporter);
-  Context(const Host& host_memory, Backend& api, const Limits& limits, const Reporter& reporter);
+  [[nodiscard]] static Result<Context*> create(const Host& host, Backend& backend, const ContextSpec& spec);
+  Context(const Host& host_memory, Backend& api, const ContextSpec& spec);
 
-  /// Creates a `T` and calls its `open(spec)`.
-  template <class T, class Base = T, class Spec>
-  [[nodiscard]] Result<Base*> create_resource(const Spec& spec) {
+  /// Creates a `T` and calls its `open(spec...)`.
+  template <class T, class Base = T, class... Spec>
+  [[nodiscard]] Result<Base*> create_resource(const Spec&... spec) {
     T* resource = host.create<T>(*this);
-    if (!resource) return no_host_memory("a buffer or arena", sizeof(T));
+    if (!resource) return no_host_memory("a resource", sizeof(T));
     resource->free_ = [](Resource* self) { self->context_.host.destroy(static_cast<T*>(self)); };
-    PAVE_TRY(adopt(resource, resource->open(spec)));
+    PAVE_TRY(adopt(resource, resource->open(spec...)));
     return resource;
   }
   void drop(Resource* resource, Release when);
@@ -58,6 +64,10 @@ class Context final : Pressure {
   [[nodiscard]] Result<> close_recording(uint64_t ticket, const Point& point);
 
   void shut_down();
+  [[nodiscard]] bool is_shut_down() const { return is_shut_down_; }
+  /// Keep this context's memory alive.
+  void hold() { ++holders_; }
+  void release();
 
   [[nodiscard]] Result<> sparse_support() const;
   [[nodiscard]] Result<> check_buffer_size(uint64_t size) const;
@@ -77,6 +87,8 @@ class Context final : Pressure {
   Binds binds;
   AddressSpace address_space;
   Zeros zeros;
+  Pools pools;
+  const uint64_t staging_limit;
 
  private:
   using AwakeList = List<Resource, &Resource::awake_link_>;
@@ -90,11 +102,11 @@ class Context final : Pressure {
   /// Whether a batch in flight names a resource that the caller's work is done with.
   static bool is_still_named(Resource* resource, uint64_t completed_batch);
   void destroy(Resource* resource);
-  void release();
 
   const Reporter reporter_;
-  std::atomic<uint64_t> holders_ = 1;  // the allocator, each resource and each open recording
+  std::atomic<uint64_t> holders_ = 1;  // the allocator, and each resource, open recording and transfer
   std::atomic<uint64_t> last_id_;
+  bool is_shut_down_ = false;
 
   /// Covers taking, numbering and submitting a batch.
   std::mutex upkeep_mutex_;

@@ -39,6 +39,11 @@ class Frames {
   [[nodiscard]] uint64_t current() const { return current_.load(); }
   [[nodiscard]] uint64_t retired() const { return retired_.load(); }
 
+  /// What `current()` reads, for ring cursors to watch.
+  [[nodiscard]] const std::atomic<uint64_t>& counter() const { return current_; }
+  /// Ends the last frame, so that no cursor goes on with its chunk.
+  void stop() { ++current_; }
+
   [[nodiscard]] Result<> advance(std::span<const Point> points);
   /// Reads the timelines that the oldest waits name, and raises `retired()`.
   [[nodiscard]] Result<> poll();

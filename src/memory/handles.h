@@ -4,20 +4,18 @@
 
 #include <pave/allocator.h>
 #include <pave/arena.h>
+#include <pave/ring.h>
 #include <pave/sparse_buffer.h>
+#include <pave/transfer.h>
 
 #include "memory/arena.h"
 #include "memory/context.h"
-#include "memory/native_handle.h"
+#include "memory/ring.h"
 #include "memory/sparse_buffer.h"
+#include "memory/transfer.h"
 
 namespace pave {
 namespace core {
-
-inline Error empty_handle(const char* noun) {
-  return {ErrorCode::invalid_argument, "{text} is empty: it was never created, or was moved from or released",
-          noun};
-}
 
 template <class Api>
 Point to_core(const BasicPoint<Api>& point) {
@@ -253,6 +251,100 @@ uint64_t BasicArena<Api>::address() const {
 template <class Api>
 uint64_t BasicArena<Api>::descriptor_reach() const {
   return get() ? get()->descriptor_reach() : 0;
+}
+
+// Ring
+
+template <class Api>
+BasicRingCursor<Api>::BasicRingCursor(core::Ring* ring) : ring_(ring) {
+  if (ring_) ring_->add_cursor();
+}
+
+template <class Api>
+BasicRingCursor<Api>::~BasicRingCursor() {
+  if (ring_) ring_->remove_cursor(chunk_);
+}
+
+template <class Api>
+bool BasicRingCursor<Api>::refill(uint64_t size) {
+  const Result<> refilled = ring_ ? ring_->refill(chunk_, size) : core::empty_handle("the cursor");
+  if (!refilled) last_error_ = refilled;
+  return refilled.has_value();
+}
+
+template <class Api>
+BasicRing<Api>::BasicRing(core::Ring* ring) : Owner(ring) {}
+
+template <class Api>
+core::Ring* BasicRing<Api>::get() const {
+  return static_cast<core::Ring*>(resource());
+}
+
+template <class Api>
+BasicRingSlice<Api> BasicRing<Api>::allocate(uint64_t size) {
+  return get() ? get()->template allocate<Api>(size) : BasicRingSlice<Api>{};
+}
+
+template <class Api>
+Result<> BasicRing<Api>::last_error() const {
+  return get() ? get()->last_error() : core::empty_handle("the ring");
+}
+
+template <class Api>
+typename Api::Buffer BasicRing<Api>::buffer() const {
+  return core::from_handle<typename Api::Buffer>(get() ? get()->buffer() : 0);
+}
+
+template <class Api>
+uint64_t BasicRing<Api>::alignment() const {
+  return get() ? get()->spec().alignment : 0;
+}
+
+template <class Api>
+uint64_t BasicRing<Api>::descriptor_reach() const {
+  return get() ? get()->spec().descriptor_reach : 0;
+}
+
+template <class Api>
+RingStatistics BasicRing<Api>::statistics() const {
+  return get() ? get()->ring_statistics() : RingStatistics{};
+}
+
+// Transfer
+
+template <class Api>
+BasicTransfer<Api>::~BasicTransfer() {
+  if (transfer_) transfer_->destroy(false);
+}
+
+template <class Api>
+void BasicTransfer<Api>::cancel() {
+  if (transfer_) std::exchange(transfer_, nullptr)->destroy(true);
+}
+
+template <class Api>
+bool BasicTransfer<Api>::is_recorded() const {
+  return transfer_ && transfer_->is_recorded();
+}
+
+template <class Api>
+uint64_t BasicTransfer<Api>::recorded_bytes() const {
+  return transfer_ ? transfer_->recorded_bytes() : 0;
+}
+
+template <class Api>
+Result<> BasicTransfer<Api>::resume(typename Api::CommandList commands) {
+  return transfer_ ? transfer_->resume(core::to_handle(commands)) : core::empty_handle("the transfer");
+}
+
+template <class Api>
+Result<bool> BasicTransfer<Api>::is_ready() {
+  return transfer_ ? transfer_->is_ready() : core::empty_handle("the transfer");
+}
+
+template <class Api>
+Result<> BasicTransfer<Api>::complete_now() {
+  return transfer_ ? transfer_->complete_now() : core::empty_handle("the transfer");
 }
 
 }  // namespace pave

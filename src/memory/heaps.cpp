@@ -14,17 +14,15 @@ constexpr uint32_t budget_lifetime = 32;
 
 uint64_t default_budget(uint64_t heap_size) { return heap_size / 5 * 4; }
 
-Error no_type(const BlockRequest& request) {
-  return {ErrorCode::unsupported, "none of the resource's memory types (mask {x}) suits its intent",
-          request.type_bits};
-}
-
 }  // namespace
 
-Heaps::Heaps(Backend& backend, Pressure& pressure, const Limits& limits)
-    : backend_(backend),
-      device_(backend.traits()),
+Heaps::Heaps(Backend& backend, const DeviceTraits& device, Pressure& pressure, const Limits& limits,
+             const PressureListener& listener)
+    : types(device),
+      backend_(backend),
+      device_(device),
       pressure_(pressure),
+      listener_(listener),
       max_count_(std::min(device_.max_allocation_count, limits.allocation_count)) {
   for (uint32_t i = 0; i < device_.heap_count; ++i) {
     const uint64_t size = device_.heaps[i].size;
@@ -36,34 +34,8 @@ Heaps::Heaps(Backend& backend, Pressure& pressure, const Limits& limits)
 }
 
 Result<Block> Heaps::allocate(const BlockRequest& request) {
-  PAVE_TRY(check_allocation_size(request.size));
-  if (lost_)
-    return Error(ErrorCode::device_lost, "{size} cannot be allocated: the device is lost", request.size);
-  const TypeOrder order = order_types(device_, request.type_bits, request.placement);
-  if (order.count == 0) return no_type(request);
-
-  std::unique_lock lock(mutex_);
-  const bool stale = ++budget_age_ > budget_lifetime;
-  lock.unlock();
-  if (stale) read_budgets();
-
-  Result<Block> block = allocate_from(order.types[0], request, Ceiling::budget);
-  if (block || !is_shortage(block.error())) return block;
-  relieve();
-
-  // The error to return is the first heap's, since that is where the caller wanted the memory.
-  uint32_t refused_by_driver = 0;
-  for (const Ceiling ceiling : {Ceiling::budget, Ceiling::limit}) {
-    if (ceiling == Ceiling::limit && request.placement.within_budget) break;
-    for (const uint8_t type : order) {
-      if (refused_by_driver >> type & 1) continue;
-      Result<Block> attempt = allocate_from(type, request, ceiling);
-      if (attempt || !is_shortage(attempt.error())) return attempt;
-      if (attempt.error().native() != 0) refused_by_driver |= 1u << type;
-      if (type == order.types[0]) block = attempt;
-    }
-  }
-  return block;
+  return escalate(request,
+                  [&](uint32_t type, Ceiling ceiling) { return allocate_from(type, request, ceiling); });
 }
 
 void Heaps::free(const Block& block) {
@@ -72,6 +44,7 @@ void Heaps::free(const Block& block) {
   Heap& heap = heaps_[device_.types[block.type].heap];
   heap.held -= block.size;
   heap.booked -= block.size;
+  heap.trusted = UINT64_MAX;
   held_ -= block.size;
   --count_;
 }
@@ -82,9 +55,20 @@ Result<> Heaps::check_allocation_size(uint64_t size) const {
                size, device_.max_allocation_size);
 }
 
+uint64_t Heaps::room_for(uint32_t type, Ceiling ceiling) const {
+  const std::scoped_lock lock(mutex_);
+  return room_in(device_.types[type].heap, ceiling);
+}
+
+Result<> Heaps::check_room(uint32_t type, uint64_t size, Ceiling ceiling) const {
+  const std::scoped_lock lock(mutex_);
+  const uint32_t heap = device_.types[type].heap;
+  return size <= room_in(heap, ceiling) ? Result<>() : no_room(heap, size);
+}
+
 Result<> Heaps::check_room(const BlockRequest& request) const {
-  const TypeOrder order = order_types(device_, request.type_bits, request.placement);
-  if (order.count == 0) return no_type(request);
+  const TypeOrder order = types.order(request.type_bits, request.placement);
+  if (order.count == 0) return MemoryTypes::refusal(request.type_bits, request.placement);
   const std::scoped_lock lock(mutex_);
   uint64_t room = 0;
   for (const uint8_t type : order) {
@@ -94,13 +78,34 @@ Result<> Heaps::check_room(const BlockRequest& request) const {
   return request.size <= room ? Result<>() : no_room(device_.types[order.types[0]].heap, request.size);
 }
 
+Result<> Heaps::make_room(const BlockRequest& request) {
+  const Result<> room = check_room(request);
+  if (room || !is_shortage(room.error())) return room;
+  relieve();
+  if (!check_room(request)) warn(types.best(request.type_bits, request.placement), request.size);
+  return check_room(request);
+}
+
+bool Heaps::has_allocations_to_spare() const {
+  const std::scoped_lock lock(mutex_);
+  return count_ < max_count_ / 4 * 3;
+}
+
+bool Heaps::warn(uint32_t type, uint64_t size) {
+  if (!listener_.notify) return false;
+  const uint32_t heap = device_.types[type].heap;
+  listener_.notify(listener_.user, {heap, size, budgets().heaps[heap]});
+  relieve();
+  return true;
+}
+
 void Heaps::relieve() {
   pressure_.relieve();
   read_budgets();
 }
 
 uint64_t Heaps::size_to_spare_allocations(const BlockRequest& request, uint64_t expected) const {
-  const TypeOrder order = order_types(device_, request.type_bits, request.placement);
+  const TypeOrder order = types.order(request.type_bits, request.placement);
   const std::scoped_lock lock(mutex_);
   if (count_ < max_count_ / 4) return 0;
   uint64_t room = 0;
@@ -110,8 +115,7 @@ uint64_t Heaps::size_to_spare_allocations(const BlockRequest& request, uint64_t 
 }
 
 void Heaps::expire_budgets() {
-  const std::scoped_lock lock(mutex_);
-  budget_age_ = std::min(budget_age_ + 1, budget_lifetime);
+  if (budget_age_ < budget_lifetime) ++budget_age_;
 }
 
 Budgets Heaps::budgets() {
@@ -133,26 +137,33 @@ void Heaps::add_to(AllocatorStatistics& statistics) const {
   const std::scoped_lock lock(mutex_);
   statistics.held_bytes = held_;
   statistics.peak_held_bytes = peak_held_;
-  statistics.allocation_count = count_;
+  statistics.block_count = count_;
 }
 
 Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling) {
+  if (lost_)
+    return Error(ErrorCode::device_lost, "{size} cannot be allocated: the device is lost", request.size);
+  PAVE_TRY(check_allocation_size(request.size));
+  if (budget_age_ >= budget_lifetime) read_budgets();
   const uint32_t heap_index = device_.types[type].heap;
   PAVE_TRY(book(heap_index, request.size, ceiling));
-  const Result<Memory> memory =
-      backend_.allocate_memory({.type = type,
-                                .size = request.size,
-                                .mapped = request.placement.intent != Intent::device,
-                                .dedicated_buffer = request.dedicated_buffer});
+  const Result<Memory> memory = backend_.allocate_memory({.type = type,
+                                                          .size = request.size,
+                                                          .mapped = types.is_mapped(type, request.placement),
+                                                          .priority = request.placement.priority,
+                                                          .sole_user = request.sole_user,
+                                                          .external = request.external});
   const std::scoped_lock lock(mutex_);
   Heap& heap = heaps_[heap_index];
   if (!memory) {
+    if (is_shortage(memory.error())) heap.trusted = std::min(heap.trusted, heap.booked - 1);
     heap.booked -= request.size;
     --count_;
     return Error(memory.error())
         .append("{size} wanted from heap {}, of which Pave holds {size}", request.size, heap_index,
                 heap.held);
   }
+  expire_budgets();
   heap.held += request.size;
   held_ += request.size;
   peak_held_ = std::max(peak_held_, held_);
@@ -161,8 +172,9 @@ Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, C
 
 uint64_t Heaps::room_in(uint32_t heap_index, Ceiling ceiling) const {
   const Heap& heap = heaps_[heap_index];
-  const uint64_t room = heap.limit - heap.booked;
-  return ceiling == Ceiling::limit ? room : std::min(room, saturating_sub(heap.budget, heap.usage()));
+  uint64_t room = ceiling == Ceiling::none ? 0 : heap.limit - heap.booked;
+  if (ceiling != Ceiling::limit) room = std::min(room, saturating_sub(heap.budget, heap.usage()));
+  return ceiling == Ceiling::trusted ? std::min(room, saturating_sub(heap.trusted, heap.booked)) : room;
 }
 
 Error Heaps::no_room(uint32_t heap_index, uint64_t size) const {
@@ -199,6 +211,7 @@ void Heaps::read_budgets() {
   const bool reported = backend_.query_budget({reports, device_.heap_count});
   const std::scoped_lock lock(mutex_);
   budget_age_ = 0;
+  for (Heap& heap : heaps_) heap.trusted = UINT64_MAX;
   for (uint32_t i = 0; reported && i < device_.heap_count; ++i) {
     // Some drivers report no budget, one larger than the heap, or no usage.
     const uint64_t size = device_.heaps[i].size;

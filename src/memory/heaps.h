@@ -6,6 +6,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "algorithms/host.h"
 #include "memory/backend.h"
 #include "memory/memory_types.h"
 
@@ -22,7 +23,16 @@ struct BlockRequest {
   uint64_t size = 0;
   uint32_t type_bits = 0;
   Placement placement;
-  Handle dedicated_buffer = 0;
+  Object sole_user;
+  const External* external = nullptr;
+};
+
+/// How far an attempt may go for new memory.
+enum class Ceiling {
+  none,     ///< It takes none.
+  trusted,  ///< Within the budget, and short of where the driver last refused.
+  budget,
+  limit,
 };
 
 /// Whether a smaller request, or the same one after memory has been freed, might succeed.
@@ -45,18 +55,70 @@ class Pressure {
 /// driver call.
 class Heaps {
  public:
-  Heaps(Backend& backend, Pressure& pressure, const Limits& limits);
+  Heaps(Backend& backend, const DeviceTraits& device, Pressure& pressure, const Limits& limits,
+        const PressureListener& listener);
 
-  /// Tries the best heap; relieves pressure; tries each permitted heap within its budget; and last, unless
-  /// the placement forbids it, each past its budget. The caller holds no lock.
+  /// The order in which all memory is sought. It calls `attempt(type, ceiling)`, which returns a Result,
+  /// until that succeeds or fails for another reason than a shortage:
+  ///
+  ///   1. the best type; then what has spilled before, with no new memory
+  ///   2. the best type after a trim, and again after the caller's listener has been told
+  ///   3. the other heaps that the placement permits, within their budgets
+  ///   4. each past its budget, unless the placement forbids that
+  ///
+  /// The error is the best type's, since that is where the caller wanted the memory. The caller holds no
+  /// lock.
+  template <class Attempt>
+  [[nodiscard]] std::invoke_result_t<Attempt, uint32_t, Ceiling> escalate(const BlockRequest& request,
+                                                                          Attempt attempt) {
+    PAVE_TRY(check_allocation_size(request.size));
+    const TypeOrder order = types.order(request.type_bits, request.placement);
+    if (order.count == 0) return MemoryTypes::refusal(request.type_bits, request.placement);
+    const uint32_t best = order.types[0];
+    const std::span others(order.begin() + 1, order.end());
+
+    auto result = attempt(best, Ceiling::trusted);
+    const auto is_settled = [&] { return result || !is_shortage(result.error()); };
+    const auto try_others = [&](Ceiling ceiling) {
+      for (const uint8_t type : others) {
+        if (is_settled()) return;
+        if (auto spilled = attempt(type, ceiling); spilled || !is_shortage(spilled.error())) result = spilled;
+      }
+    };
+    try_others(Ceiling::none);
+    if (!is_settled() && request.size <= limit_of(best)) {
+      relieve();
+      result = attempt(best, Ceiling::budget);
+      if (!is_settled() && warn(best, request.size)) result = attempt(best, Ceiling::budget);
+    }
+    try_others(Ceiling::budget);
+    if (!is_settled() && !others.empty() && request.size > limit_of(best)) {
+      relieve();
+      try_others(Ceiling::budget);
+    }
+    if (!is_settled() && !request.placement.within_budget) {
+      if (result.error().native() == 0) result = attempt(best, Ceiling::limit);
+      try_others(Ceiling::limit);
+    }
+    return result;
+  }
+
+  /// A block, by way of `escalate`.
   [[nodiscard]] Result<Block> allocate(const BlockRequest& request);
+  /// One attempt.
+  [[nodiscard]] Result<Block> allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling);
   void free(const Block& block);
 
   [[nodiscard]] Result<> check_allocation_size(uint64_t size) const;
+  [[nodiscard]] uint64_t limit_of(uint32_t type) const { return heaps_[device_.types[type].heap].limit; }
+  [[nodiscard]] uint64_t room_for(uint32_t type, Ceiling ceiling) const;
+  [[nodiscard]] Result<> check_room(uint32_t type, uint64_t size, Ceiling ceiling) const;
   /// Refuses, with no driver call, a total that is more than the permitted heaps have left.
   [[nodiscard]] Result<> check_room(const BlockRequest& request) const;
-  /// Has all that can be freed given back, and reads the budgets afresh. The caller holds no lock.
-  void relieve();
+  /// The same, after step 2 of `escalate` if need be. The caller holds no lock.
+  [[nodiscard]] Result<> make_room(const BlockRequest& request);
+  /// Whether a block for one resource would leave enough of the device's allocation count.
+  [[nodiscard]] bool has_allocations_to_spare() const;
   /// From now on every allocation fails, since nothing can use it.
   void lose_device() { lost_ = true; }
   [[nodiscard]] bool is_lost() const { return lost_; }
@@ -70,19 +132,25 @@ class Heaps {
   [[nodiscard]] Budgets budgets();
   void add_to(AllocatorStatistics& statistics) const;
 
+  const MemoryTypes types;
+
  private:
   struct Heap {
     uint64_t limit = 0;
     uint64_t held = 0;    // allocated from the driver
     uint64_t booked = 0;  // that, and what is being allocated
     uint64_t budget = 0;
+    uint64_t trusted =
+        UINT64_MAX;        // the driver refused to go past this, since the last free or read of budgets
     uint64_t foreign = 0;  // what the rest of the process used when the budget was read
 
     [[nodiscard]] uint64_t usage() const { return booked + foreign; }
   };
-  enum class Ceiling { budget, limit };
 
-  Result<Block> allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling);
+  /// Has all that can be freed given back, and reads the budgets afresh.
+  void relieve();
+  /// Tells the caller's listener, if there is one, and then gives back what that has released.
+  bool warn(uint32_t type, uint64_t size);
   [[nodiscard]] uint64_t room_in(uint32_t heap_index, Ceiling ceiling) const;
   [[nodiscard]] Error no_room(uint32_t heap_index, uint64_t size) const;
   Result<> book(uint32_t heap_index, uint64_t size, Ceiling ceiling);
@@ -91,16 +159,17 @@ class Heaps {
   Backend& backend_;
   const DeviceTraits& device_;
   Pressure& pressure_;
+  const PressureListener listener_;
   const uint32_t max_count_;
 
   std::atomic<bool> lost_ = false;
+  std::atomic<uint32_t> budget_age_ = 0;
 
   mutable std::mutex mutex_;
   Heap heaps_[Budgets::max_heaps];
   uint32_t count_ = 0;
   uint64_t held_ = 0;
   uint64_t peak_held_ = 0;
-  uint32_t budget_age_ = 0;
 };
 
 }  // namespace pave::core

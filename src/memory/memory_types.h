@@ -11,9 +11,19 @@ struct Placement {
   Intent intent = Intent::device;
   bool no_spill = false;
   bool within_budget = false;
+  /// For those that never flush.
+  bool coherent = false;
+  /// Map it where it is mappable, even if the intent is not for the host.
+  bool maps = false;
+  /// In the back end's own flags.
+  uint32_t required = 0;
+  uint32_t preferred = 0;
+  float priority = 0.5F;
 
   friend bool operator==(const Placement&, const Placement&) = default;
 };
+
+constexpr bool is_for_host(Intent intent) { return intent != Intent::device && intent != Intent::transient; }
 
 /// Memory types to try, best first.
 struct TypeOrder {
@@ -24,8 +34,46 @@ struct TypeOrder {
   [[nodiscard]] const uint8_t* end() const { return types + count; }
 };
 
-/// The best of the types in `type_bits` for each heap that the placement may use. Empty if none suits the
-/// intent.
-TypeOrder order_types(const DeviceTraits& device, uint32_t type_bits, const Placement& placement);
+/// Ranks a device's memory types for each intent. Immutable.
+class MemoryTypes {
+ public:
+  static constexpr uint32_t none = UINT32_MAX;
+
+  explicit MemoryTypes(const DeviceTraits& device);
+
+  /// The best of the types in `type_bits`, or `none`.
+  [[nodiscard]] uint32_t best(uint32_t type_bits, const Placement& placement) const {
+    if ((placement.required | placement.preferred) != 0 || placement.coherent) [[unlikely]] {
+      const TypeOrder all = order(type_bits, placement);
+      return all.count > 0 ? all.types[0] : none;
+    }
+    for (const uint8_t type : ordinary_[static_cast<size_t>(placement.intent)]) {
+      if (type_bits >> type & 1) return type;
+    }
+    return none;
+  }
+
+  /// The best type of each heap that the placement may use. Empty if none suits it.
+  [[nodiscard]] TypeOrder order(uint32_t type_bits, const Placement& placement) const;
+
+  [[nodiscard]] bool is_mapped(uint32_t type, const Placement& placement) const {
+    return device_.types[type].mappable && (placement.maps || is_for_host(placement.intent));
+  }
+
+  /// Why `type` is a good choice, in a few words.
+  [[nodiscard]] const char* reason(uint32_t type, const Placement& placement) const;
+  [[nodiscard]] static Error refusal(uint32_t type_bits, const Placement& placement);
+
+ private:
+  static constexpr size_t intent_count = static_cast<size_t>(Intent::transient) + 1;
+
+  [[nodiscard]] bool suits(uint32_t type, const Placement& placement) const;
+  [[nodiscard]] bool is_window(uint32_t type) const;
+  [[nodiscard]] TypeOrder rank(uint32_t type_bits, const Placement& placement) const;
+
+  const DeviceTraits& device_;
+  const bool unified_;
+  TypeOrder ordinary_[intent_count];  // for a placement with no flags
+};
 
 }  // namespace pave::core

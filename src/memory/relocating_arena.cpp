@@ -15,7 +15,6 @@ class RelocatingArena final : public Arena {
 
   Result<> open(const ArenaSpec& spec) {
     PAVE_TRY(open_one_region(spec));
-    spec_.use.copy_source = spec_.use.copy_target = true;
     const Result<BoundBuffer*> bound = create_buffer(fit(0));
     PAVE_TRY(bound);
     bound_ = *bound;

@@ -73,7 +73,7 @@ bool Reservation::Claim::covers(ByteRange range) {
          reservation_.context_.chunks.fill_from_spare(stash_, reservation_.pool_, missing_);
 }
 
-Result<> Reservation::Claim::grow(std::unique_lock<std::mutex>& lock) {
+Result<> Reservation::Claim::grow(std::unique_lock<Lock>& lock) {
   lock.unlock();
   Context& context = reservation_.context_;
   if (!turn_) {
@@ -134,7 +134,7 @@ Result<> Reservation::reserve(const BufferUse& use, uint64_t size) {
 }
 
 void Reservation::unreserve() {
-  if (buffer_.handle != 0) context_.backend.destroy_buffer(buffer_.handle);
+  if (buffer_.handle != 0) context_.backend.destroy({buffer_.handle, ObjectKind::buffer});
   buffer_ = {};
   context_.address_space.give_back(std::exchange(reserved_, 0));
 }

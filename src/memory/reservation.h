@@ -26,7 +26,7 @@ class Reservation {
     /// Whether it has, or could take without the driver, a slot for each absent granule of the range.
     [[nodiscard]] bool covers(ByteRange range);
     /// Drops the lock to wait for its turn or, when it has that, to get the slots that `covers` lacked.
-    [[nodiscard]] Result<> grow(std::unique_lock<std::mutex>& lock);
+    [[nodiscard]] Result<> grow(std::unique_lock<Lock>& lock);
     [[nodiscard]] Result<> add(ByteRange range);
 
    private:

@@ -20,7 +20,27 @@ void Resource::trim() {
   if (!closed_) stop_lingering(garbage);
 }
 
-void Resource::ring() { context_.wake(this); }
+void Resource::retire_now() {
+  Garbage garbage(context_);
+  const std::scoped_lock lock(mutex_);
+  retire(garbage);
+}
+
+const Host& Resource::context_host() const { return context_.host; }
+
+void Resource::postpone_drop() {
+  if (dropped_) dropped_in_ = context_.frames.current();
+}
+
+void Resource::leave_orphan(std::unique_lock<Lock>& lock) {
+  if (!dropped_ || user_count() > 0) return;
+  lock.unlock();
+  Context& context = context_;
+  free_(this);
+  context.release();
+}
+
+void Resource::ask_for_upkeep() { context_.wake(this); }
 
 Error Resource::closed_error() const {
   return {ErrorCode::shut_down, "{text} was used after its allocator was destroyed", noun()};

@@ -5,7 +5,9 @@
 
 #include <mutex>
 
+#include "algorithms/host.h"
 #include "algorithms/list.h"
+#include "memory/lock.h"
 
 namespace pave::core {
 
@@ -19,8 +21,8 @@ enum class Release { after_frame, now };
 /// How many frames an emptied granule or block is kept, in case it is wanted again.
 inline constexpr uint64_t linger_frames = 4;
 
-/// What a handle owns: a sparse buffer or an arena. The `Context` drives its deferred work through the hooks
-/// below, but only while it is awake, so that idle resources cost a frame nothing.
+/// What a handle owns: a sparse buffer, an arena, a ring or a pool. The `Context` drives its deferred work
+/// through the hooks below, but only while it is awake, so that idle resources cost a frame nothing.
 class Resource {
  public:
   Resource(const Resource&) = delete;
@@ -30,19 +32,46 @@ class Resource {
   [[nodiscard]] Statistics statistics() const;
   /// Ends all lingering.
   void trim();
+  /// Retires what the frames that were last seen complete allow, ahead of the next upkeep.
+  void retire_now();
 
  protected:
   explicit Resource(Context& context);
   ~Resource() = default;
 
+  /// Gives up the lock for a scope, to call the driver. The resource stays alive meanwhile.
+  class Away {
+   public:
+    explicit Away(Resource& resource) : resource_(resource) {
+      ++resource_.away_count_;
+      resource_.mutex_.unlock();
+    }
+    Away(const Away&) = delete;
+    Away& operator=(const Away&) = delete;
+    ~Away() {
+      resource_.mutex_.lock();
+      --resource_.away_count_;
+    }
+
+   private:
+    Resource& resource_;
+  };
+
+  [[nodiscard]] const Host& context_host() const;
+  [[nodiscard]] bool is_closed() const { return closed_; }
+  /// If it has been dropped, that counts as of this frame, in which it was still used. Requires the lock.
+  void postpone_drop();
+  /// For a user that goes after the allocator: frees the resource if nothing else refers to it.
+  void leave_orphan(std::unique_lock<Lock>& lock);
+
   /// Asks for upkeep. Requires the lock.
   void wake() {
-    if (!awake_) ring();
+    if (!awake_) ask_for_upkeep();
   }
   /// Refuses a call that came after the allocator's end, which no other thread may race with.
   [[nodiscard]] Result<> check_open() const { return closed_ ? Result<>(closed_error()) : Result<>(); }
 
-  // The hooks run under the lock, and call no driver: what is to be destroyed goes into `garbage`.
+  // The hooks run under the lock, and call no driver under it: they go `Away`, or leave it to `garbage`.
 
   /// Lets go of what was waiting for the frames that have retired.
   virtual void retire(Garbage& garbage) = 0;
@@ -50,6 +79,12 @@ class Resource {
   [[nodiscard]] virtual bool is_busy() const = 0;
   virtual void stop_lingering(Garbage& /*garbage*/) {}
   [[nodiscard]] virtual Statistics measure() const = 0;
+  /// The allocations or cursors that refer to it, apart from its handle.
+  [[nodiscard]] virtual uint64_t user_count() const { return 0; }
+  /// Whether it must stay, even once it has been dropped and that has retired.
+  [[nodiscard]] virtual bool is_in_use() const { return false; }
+  /// Whether dropping it ahead of its users is a mistake.
+  [[nodiscard]] virtual bool needs_users_gone() const { return false; }
   /// Its pages, if it is sparse.
   virtual Reservation* reservation() { return nullptr; }
   /// What to call it in a message.
@@ -62,21 +97,28 @@ class Resource {
   Context& context_;
   /// Differs between any two resources, also of different allocators, for all practical purposes.
   const uint64_t id_;
-  mutable std::mutex mutex_;
+  mutable Lock mutex_;
 
  private:
   friend Context;
 
-  void ring();
+  void ask_for_upkeep();
+  [[nodiscard]] bool must_stay() const { return away_count_ > 0 || is_in_use(); }
   [[nodiscard]] Error closed_error() const;
 
   void (*free_)(Resource*) = nullptr;
   Link<Resource> all_link_;
   Link<Resource> awake_link_;
   uint64_t dropped_in_ = 0;
+  uint32_t away_count_ = 0;
   bool dropped_ = false;
   bool awake_ = false;
   bool closed_ = false;
 };
+
+inline Error empty_handle(const char* noun) {
+  return {ErrorCode::invalid_argument, "{text} is empty: it was never created, or was moved from or released",
+          noun};
+}
 
 }  // namespace pave::core

@@ -28,7 +28,6 @@ constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts
 Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.size == 0) return Error(ErrorCode::invalid_argument, "a sparse buffer's size cannot be 0");
   spec_ = spec;
-  spec_.use.copy_target |= spec.zeroed;
   PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement));
   if (!spec.zeroed) return {};
 

@@ -2,15 +2,16 @@
 
 #include <cstring>
 
-#include "algorithms/host.h"
+#include "memory/context.h"
 
 namespace pave::core {
 
 Result<Handle> Zeros::acquire(Context& context) {
   const std::scoped_lock lock(mutex_);
   if (users_ == 0) {
-    const BufferUse use{.native_sharing = BufferUse::every_queue, .copy_source = true};
-    const Result<BoundBuffer*> created = BoundBuffer::create(context, use, size, {.intent = Intent::upload});
+    const BufferUse use = context.backend.staging_use();
+    const Result<BoundBuffer*> created =
+        BoundBuffer::create(context, use, size, {.intent = Intent::upload, .coherent = true});
     PAVE_TRY(created);
     buffer_ = *created;
     std::memset(buffer_->buffer.data, 0, size);

@@ -1,7 +1,5 @@
 #include "vulkan/backend.h"
 
-#include "memory/native_handle.h"
-
 namespace pave::vk {
 
 using core::from_handle;
@@ -24,7 +22,7 @@ Result<Backend*> Backend::create(const AllocatorDesc& desc) {
   const VkResult result =
       device->vk.vkCreateSemaphore(device->handle, &info, backend->callbacks(), &timeline);
   if (result != VK_SUCCESS) {
-    backend->destroy();
+    backend->shut_down();
     return driver_error("vkCreateSemaphore", result);
   }
   backend->timeline_ = timeline;
@@ -36,7 +34,7 @@ Backend::Backend(const Device& device, const AllocatorDesc& desc)
   if (desc.allocation_callbacks) callbacks_ = *desc.allocation_callbacks;
 }
 
-void Backend::destroy() {
+void Backend::shut_down() {
   if (timeline_) vk_.vkDestroySemaphore(device_.handle, timeline_, callbacks());
   host_.destroy(this);
 }
@@ -55,13 +53,28 @@ bool Backend::query_budget(std::span<core::HeapReport> heaps) {
 }
 
 Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
-  VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, desc.size, desc.type};
+  const void* const next = desc.external ? desc.external->next : nullptr;
+  VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, next, desc.size, desc.type};
   VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
                                   VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  if (device_.features.buffer_device_address) chain(info, flags);
-  VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO};
-  dedicated.buffer = from_handle<VkBuffer>(desc.dedicated_buffer);
-  if (dedicated.buffer && device_.features.api_version >= VK_API_VERSION_1_1) chain(info, dedicated);
+  if (device_.features.buffer_device_address && !find_in_chain<void>(next, flags.sType)) chain(info, flags);
+  VkMemoryPriorityAllocateInfoEXT priority{VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT, nullptr,
+                                           desc.priority};
+  if (device_.features.memory_priority) chain(info, priority);
+  VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr,
+                                      desc.external ? desc.external->export_types : 0};
+  if (exported.handleTypes != 0) chain(info, exported);
+
+  const auto [user, kind] = desc.sole_user;
+  VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, nullptr,
+                                          from_handle<VkImage>(kind == core::ObjectKind::image ? user : 0),
+                                          from_handle<VkBuffer>(kind == core::ObjectKind::buffer ? user : 0)};
+  // Imported host memory may not be dedicated, and the caller's chain may already say whom the memory is for.
+  const bool may_dedicate =
+      device_.features.api_version >= VK_API_VERSION_1_1 &&
+      !find_in_chain<void>(next, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT) &&
+      !find_in_chain<void>(next, dedicated.sType);
+  if (user != 0 && may_dedicate) chain(info, dedicated);
 
   VkDeviceMemory memory = VK_NULL_HANDLE;
   PAVE_TRY(check("vkAllocateMemory", vk_.vkAllocateMemory(device_.handle, &info, callbacks(), &memory)));
@@ -79,7 +92,20 @@ void Backend::free_memory(Handle memory) {
   vk_.vkFreeMemory(device_.handle, from_handle<VkDeviceMemory>(memory), callbacks());
 }
 
-// Buffers
+Result<> Backend::sync(std::span<const core::MemoryRange> ranges, core::Sync direction) {
+  VkMappedMemoryRange native[max_sync_ranges];
+  uint32_t count = 0;
+  for (const auto& [memory, range] : ranges) {
+    native[count++] = {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, from_handle<VkDeviceMemory>(memory),
+                       range.offset, range.size};
+  }
+  if (direction == core::Sync::flush)
+    return check("vkFlushMappedMemoryRanges", vk_.vkFlushMappedMemoryRanges(device_.handle, count, native));
+  return check("vkInvalidateMappedMemoryRanges",
+               vk_.vkInvalidateMappedMemoryRanges(device_.handle, count, native));
+}
+
+// Buffers and images
 
 Result<core::Buffer> Backend::prepare_buffer(const core::BufferUse& use, uint64_t size) {
   return create_buffer(use, size, 0);
@@ -90,7 +116,7 @@ Result<> Backend::place_buffer(core::Buffer& buffer, const core::BufferUse& use,
   PAVE_TRY(check("vkBindBufferMemory",
                  vk_.vkBindBufferMemory(device_.handle, from_handle<VkBuffer>(buffer.handle),
                                         from_handle<VkDeviceMemory>(memory.handle), offset)));
-  buffer.address = address_of(buffer.handle, use);
+  buffer.address = device_.address_of(from_handle<VkBuffer>(buffer.handle), use.native_usage);
   buffer.data = memory.data ? memory.data + offset : nullptr;
   return {};
 }
@@ -98,20 +124,25 @@ Result<> Backend::place_buffer(core::Buffer& buffer, const core::BufferUse& use,
 Result<core::Buffer> Backend::reserve_buffer(const core::BufferUse& use, uint64_t size) {
   Result<core::Buffer> buffer =
       create_buffer(use, size, VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT);
-  if (buffer) buffer->address = address_of(buffer->handle, use);
+  if (buffer) buffer->address = device_.address_of(from_handle<VkBuffer>(buffer->handle), use.native_usage);
   return buffer;
 }
 
-void Backend::destroy_buffer(Handle buffer) {
-  vk_.vkDestroyBuffer(device_.handle, from_handle<VkBuffer>(buffer), callbacks());
+void Backend::destroy(const core::Object& object) {
+  if (object.kind == core::ObjectKind::image)
+    return vk_.vkDestroyImage(device_.handle, from_handle<VkImage>(object.handle), callbacks());
+  vk_.vkDestroyBuffer(device_.handle, from_handle<VkBuffer>(object.handle), callbacks());
+}
+
+// Its slices pass from one queue family to another with no transfer of ownership.
+core::BufferUse Backend::staging_use() const {
+  return {.native_usage = copy_usage, .native_sharing = core::BufferUse::every_queue};
 }
 
 Result<core::Buffer> Backend::create_buffer(const core::BufferUse& use, uint64_t size,
                                             VkBufferCreateFlags flags) {
   VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, flags, size};
   info.usage = static_cast<VkBufferUsageFlags>(use.native_usage);
-  if (use.copy_source) info.usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
-  if (use.copy_target) info.usage |= VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 
   uint32_t families[max_queue_families];
   uint32_t family_count = 0;
@@ -134,13 +165,6 @@ Result<core::Buffer> Backend::create_buffer(const core::BufferUse& use, uint64_t
   return core::Buffer{.handle = to_handle(buffer),
                       .size = size,
                       .requirements = {needs.size, needs.alignment, needs.memoryTypeBits}};
-}
-
-uint64_t Backend::address_of(Handle buffer, const core::BufferUse& use) const {
-  if (!(use.native_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)) return 0;
-  const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
-                                       from_handle<VkBuffer>(buffer)};
-  return vk_.vkGetBufferDeviceAddress(device_.handle, &info);
 }
 
 // Binds and timelines
@@ -191,34 +215,6 @@ Result<> Backend::wait_timeline(Handle timeline, uint64_t value) {
   const auto semaphore = from_handle<VkSemaphore>(timeline);
   const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &value};
   return check("vkWaitSemaphores", vk_.vkWaitSemaphores(device_.handle, &info, UINT64_MAX));
-}
-
-// Commands
-
-void Backend::record_barrier_before_copies(Handle commands) {
-  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
-                                VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
-  vk_.vkCmdPipelineBarrier(from_handle<VkCommandBuffer>(commands), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                           VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 1, &barrier, 0, nullptr, 0, nullptr);
-}
-
-void Backend::record_barrier_after_copies(Handle commands) {
-  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
-                                VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  vk_.vkCmdPipelineBarrier(from_handle<VkCommandBuffer>(commands), VK_PIPELINE_STAGE_TRANSFER_BIT,
-                           VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &barrier, 0, nullptr, 0, nullptr);
-}
-
-void Backend::record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target,
-                          ByteRange to) {
-  const VkBufferCopy region{source_offset, to.offset, to.size};
-  vk_.vkCmdCopyBuffer(from_handle<VkCommandBuffer>(commands), from_handle<VkBuffer>(source),
-                      from_handle<VkBuffer>(target), 1, &region);
-}
-
-void Backend::record_clear(Handle commands, Handle buffer, ByteRange range) {
-  vk_.vkCmdFillBuffer(from_handle<VkCommandBuffer>(commands), from_handle<VkBuffer>(buffer), range.offset,
-                      range.size, 0);
 }
 
 }  // namespace pave::vk

@@ -4,6 +4,7 @@
 
 #include "algorithms/vector.h"
 #include "memory/backend.h"
+#include "memory/context.h"
 #include "vulkan/device.h"
 
 namespace pave::vk {
@@ -15,18 +16,22 @@ class Backend final : public core::Backend {
 
   [[nodiscard]] const Device& device() const { return device_; }
 
-  void destroy() override;
+  [[nodiscard]] const VkAllocationCallbacks* callbacks() const { return callbacks_ ? &*callbacks_ : nullptr; }
+
+  void shut_down() override;
   [[nodiscard]] const core::DeviceTraits& traits() const override { return device_.traits; }
   bool query_budget(std::span<core::HeapReport> heaps) override;
 
   Result<core::Memory> allocate_memory(const core::MemoryDesc& desc) override;
   void free_memory(core::Handle memory) override;
+  Result<> sync(std::span<const core::MemoryRange> ranges, core::Sync direction) override;
 
   Result<core::Buffer> prepare_buffer(const core::BufferUse& use, uint64_t size) override;
   Result<> place_buffer(core::Buffer& buffer, const core::BufferUse& use, const core::Memory& memory,
                         uint64_t offset) override;
   Result<core::Buffer> reserve_buffer(const core::BufferUse& use, uint64_t size) override;
-  void destroy_buffer(core::Handle buffer) override;
+  void destroy(const core::Object& object) override;
+  [[nodiscard]] core::BufferUse staging_use() const override;
 
   [[nodiscard]] core::Handle bind_timeline() const override;
   Result<> submit_binds(std::span<const core::Bind> binds, uint64_t batch) override;
@@ -38,11 +43,16 @@ class Backend final : public core::Backend {
   void record_copy(core::Handle commands, core::Handle source, uint64_t source_offset, core::Handle target,
                    ByteRange to) override;
   void record_clear(core::Handle commands, core::Handle buffer, ByteRange range) override;
+  void record_barrier_to_host(core::Handle commands) override;
+  void record_image_before_copies(core::Handle commands, const core::ImageUse& image,
+                                  core::Direction direction) override;
+  void record_image_after_copies(core::Handle commands, const core::ImageUse& image,
+                                 core::Direction direction) override;
+  void record_image_copy(core::Handle commands, const core::ImageUse& image, const core::TexelBox& box,
+                         core::Handle buffer, uint64_t offset, core::Direction direction) override;
 
  private:
   Result<core::Buffer> create_buffer(const core::BufferUse& use, uint64_t size, VkBufferCreateFlags flags);
-  [[nodiscard]] uint64_t address_of(core::Handle buffer, const core::BufferUse& use) const;
-  [[nodiscard]] const VkAllocationCallbacks* callbacks() const { return callbacks_ ? &*callbacks_ : nullptr; }
 
   const core::Host host_;
   const Device device_;
@@ -52,5 +62,10 @@ class Backend final : public core::Backend {
   core::Vector<VkSparseMemoryBind> ranges_;
   core::Vector<VkSparseBufferMemoryBindInfo> buffers_;
 };
+
+inline const Backend& backend_of(const core::Context& context) {
+  return static_cast<const Backend&>(context.backend);
+}
+inline const Device& device_of(const core::Context& context) { return backend_of(context).device(); }
 
 }  // namespace pave::vk

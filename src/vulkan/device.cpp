@@ -1,6 +1,7 @@
 #include "vulkan/device.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "vulkan/extensions.h"
 
@@ -9,11 +10,14 @@ namespace {
 
 /// `VK_MEMORY_HEAP_TILE_MEMORY_BIT_QCOM`, which older headers lack.
 constexpr VkMemoryHeapFlags tile_memory_heap = 0x8;
+/// Vulkan has no such flag of a type. With this one, only a pool that names the type gets it.
+constexpr uint32_t tile_memory_type = 1u << 31;
 
 void read_memory(Device& device) {
   constexpr VkMemoryPropertyFlags ordinary =
       VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
-      VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+      VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT |
+      VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT;
   VkPhysicalDeviceMemoryProperties memory;
   device.vk.vkGetPhysicalDeviceMemoryProperties(device.physical, &memory);
   core::DeviceTraits& traits = device.traits;
@@ -25,13 +29,15 @@ void read_memory(Device& device) {
   traits.type_count = memory.memoryTypeCount;
   for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
     const auto [flags, heap] = memory.memoryTypes[i];
-    traits.types[i] = {
-        .heap = heap,
-        .device_local = (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0,
-        .mappable = (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0,
-        .coherent = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0,
-        .cached = (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0,
-        .special = (flags & ~ordinary) != 0 || (memory.memoryHeaps[heap].flags & tile_memory_heap) != 0};
+    const uint32_t tile = memory.memoryHeaps[heap].flags & tile_memory_heap ? tile_memory_type : 0;
+    traits.types[i] = {.heap = heap,
+                       .device_local = (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0,
+                       .mappable = (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0,
+                       .coherent = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0,
+                       .cached = (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0,
+                       .lazy = (flags & VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT) != 0,
+                       .native_flags = flags | tile,
+                       .special_flags = (flags | tile) & ~ordinary};
   }
 }
 
@@ -41,6 +47,8 @@ Result<> read_limits(Device& device, const HostAllocator& host) {
   device.limits = properties.limits;
   core::DeviceTraits& traits = device.traits;
   traits.max_allocation_count = properties.limits.maxMemoryAllocationCount;
+  traits.granularity = std::bit_ceil(properties.limits.bufferImageGranularity);
+  traits.atom = std::bit_ceil(properties.limits.nonCoherentAtomSize);
   traits.sparse_address_space = properties.limits.sparseAddressSpaceSize;
   if (device.features.api_version < VK_API_VERSION_1_1) return {};
 
@@ -95,6 +103,7 @@ Result<Device> Device::describe(const AllocatorDesc& desc) {
   PAVE_TRY(functions);
   Device device{desc.physical_device, desc.device, *functions, features, desc.sparse_queue};
   device.traits.has_timelines = features.timeline_semaphore;
+  device.traits.has_priorities = features.memory_priority;
   read_memory(device);
   PAVE_TRY(read_limits(device, desc.host));
   PAVE_TRY(read_queues(device));
@@ -103,12 +112,8 @@ Result<Device> Device::describe(const AllocatorDesc& desc) {
 
 Result<core::BufferUse> Device::buffer_use(VkBufferUsageFlags usage,
                                            std::span<const uint32_t> families) const {
-  if (usage == 0) return Error(ErrorCode::invalid_argument, "a buffer's usage cannot be 0");
-  if ((usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) && !features.buffer_device_address) {
-    return Error(ErrorCode::unsupported,
-                 "the usage asks for a device address, but bufferDeviceAddress is not enabled");
-  }
-  core::BufferUse use{.native_usage = usage};
+  PAVE_TRY(check_usage(usage));
+  core::BufferUse use = exclusive_use(usage);
   for (const uint32_t family : families) {
     if (family >= family_count) {
       return Error(ErrorCode::invalid_argument, "there is no queue family {}: the device has {}", family,
@@ -117,19 +122,6 @@ Result<core::BufferUse> Device::buffer_use(VkBufferUsageFlags usage,
     use.native_sharing |= uint64_t{1} << family;
   }
 
-  const auto align_for = [&](VkBufferUsageFlags bits, uint64_t alignment) {
-    if (usage & bits) use.descriptor_alignment = std::max(use.descriptor_alignment, alignment);
-  };
-  align_for(VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, limits.minStorageBufferOffsetAlignment);
-  align_for(VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, limits.minUniformBufferOffsetAlignment);
-  align_for(VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
-            limits.minTexelBufferOffsetAlignment);
-  align_for(VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR, 256);
-
-  const bool only_uniform =
-      (usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) && !(usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
-  use.descriptor_reach = only_uniform ? limits.maxUniformBufferRange : limits.maxStorageBufferRange;
-  use.holds_acceleration_structures = (usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0;
   return use;
 }
 

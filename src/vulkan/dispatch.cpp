@@ -65,16 +65,26 @@ Result<Functions> load_functions(const AllocatorDesc& desc, Features& features) 
   PAVE_LOAD(device, vkAllocateMemory);
   PAVE_LOAD(device, vkFreeMemory);
   PAVE_LOAD(device, vkMapMemory);
+  PAVE_LOAD(device, vkFlushMappedMemoryRanges);
+  PAVE_LOAD(device, vkInvalidateMappedMemoryRanges);
   PAVE_LOAD(device, vkCreateBuffer);
   PAVE_LOAD(device, vkDestroyBuffer);
   PAVE_LOAD(device, vkGetBufferMemoryRequirements);
   PAVE_LOAD(device, vkBindBufferMemory);
+  PAVE_LOAD(device, vkCreateImage);
+  PAVE_LOAD(device, vkDestroyImage);
+  PAVE_LOAD(device, vkGetImageMemoryRequirements);
+  PAVE_LOAD(device, vkBindImageMemory);
   PAVE_LOAD(device, vkCmdCopyBuffer);
+  PAVE_LOAD(device, vkCmdCopyBufferToImage);
+  PAVE_LOAD(device, vkCmdCopyImageToBuffer);
   PAVE_LOAD(device, vkCmdFillBuffer);
   PAVE_LOAD(device, vkCmdPipelineBarrier);
   if (features.api_version >= VK_API_VERSION_1_1) {
     PAVE_LOAD(instance, vkGetPhysicalDeviceProperties2);
     PAVE_LOAD(instance, vkEnumerateDeviceExtensionProperties);
+    PAVE_LOAD(device, vkGetBufferMemoryRequirements2);
+    PAVE_LOAD(device, vkGetImageMemoryRequirements2);
   }
   if (features.memory_budget)
     PAVE_LOAD_PROMOTED(instance, vkGetPhysicalDeviceMemoryProperties2, VK_API_VERSION_1_1);

@@ -2,6 +2,8 @@
 
 #include <pave/vulkan.h>
 
+#include <cstring>
+
 namespace pave::vk {
 
 /// Completes the caller's table with what `features` need, or names the function that is missing.
@@ -26,6 +28,22 @@ template <class Head, class Item>
 void chain(Head& head, Item& item) {
   item.pNext = const_cast<void*>(head.pNext);
   head.pNext = &item;
+}
+
+/// The struct of this type in a `pNext` chain, or null.
+template <class T>
+const T* find_in_chain(const void* next, int32_t type) {
+  while (next) {
+    // Copied, since reading a struct through another type would break the rules on aliasing.
+    struct {
+      int32_t type;
+      const void* next;
+    } header;
+    std::memcpy(&header, next, sizeof header);
+    if (header.type == type) break;
+    next = header.next;
+  }
+  return static_cast<const T*>(next);
 }
 
 }  // namespace pave::vk

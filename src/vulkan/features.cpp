@@ -31,6 +31,9 @@ void read_chain(const void* chain_head, Features& features) {
     } else if (item->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES) {
       features.buffer_device_address =
           static_cast<const VkPhysicalDeviceBufferDeviceAddressFeatures*>(any)->bufferDeviceAddress;
+    } else if (item->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT) {
+      features.memory_priority =
+          static_cast<const VkPhysicalDeviceMemoryPriorityFeaturesEXT*>(any)->memoryPriority;
     }
   }
 }
@@ -88,6 +91,9 @@ Result<Recommendation> recommend(VkInstance instance, VkPhysicalDevice physical_
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES};
   if (promoted || extensions.has(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME)) chain(supported, timeline);
   if (promoted || extensions.has(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) chain(supported, address);
+  VkPhysicalDeviceMemoryPriorityFeaturesEXT priority{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT};
+  if (extensions.has(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME)) chain(supported, priority);
   PAVE_CALL(vkGetPhysicalDeviceFeatures2)(physical_device, &supported);
   Features& features = advice.features;
   read_chain(&supported, features);
@@ -105,6 +111,7 @@ Result<Recommendation> recommend(VkInstance instance, VkPhysicalDevice physical_
   if (features.timeline_semaphore && !promoted) add(VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME);
   if (features.buffer_device_address && !promoted) add(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
   if (features.memory_budget) add(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+  if (features.memory_priority) add(VK_EXT_MEMORY_PRIORITY_EXTENSION_NAME);
   return advice;
 }
 

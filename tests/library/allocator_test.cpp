@@ -59,6 +59,10 @@ TEST(Allocator, TakesAFilledTableAndPassesTheDriversCallbacks) {
       FILL(vkMapMemory);
   FILL(vkCreateBuffer), FILL(vkDestroyBuffer), FILL(vkGetBufferMemoryRequirements), FILL(vkBindBufferMemory);
   FILL(vkCmdCopyBuffer), FILL(vkCmdFillBuffer), FILL(vkCmdPipelineBarrier);
+  FILL(vkFlushMappedMemoryRanges), FILL(vkInvalidateMappedMemoryRanges), FILL(vkCreateImage),
+      FILL(vkDestroyImage);
+  FILL(vkGetImageMemoryRequirements), FILL(vkBindImageMemory), FILL(vkCmdCopyBufferToImage),
+      FILL(vkCmdCopyImageToBuffer);
   table.vkGetInstanceProcAddr = nullptr;
   const VkAllocationCallbacks callbacks{.pUserData = &rig};
   rig.desc.allocation_callbacks = &callbacks;

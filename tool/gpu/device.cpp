@@ -171,6 +171,10 @@ Device::Device(const Instance& instance, const Adapter& adapter) : adapter_(adap
     timeline.pNext = const_cast<void*>(std::exchange(info.pNext, &timeline));
   if (advice.features.buffer_device_address)
     address.pNext = const_cast<void*>(std::exchange(info.pNext, &address));
+  VkPhysicalDeviceMemoryPriorityFeaturesEXT priority{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PRIORITY_FEATURES_EXT, nullptr, VK_TRUE};
+  if (advice.features.memory_priority)
+    priority.pNext = const_cast<void*>(std::exchange(info.pNext, &priority));
   check(vkCreateDevice(adapter.handle, &info, nullptr, &desc_.device), "vkCreateDevice");
 
   desc_.instance = instance.handle();

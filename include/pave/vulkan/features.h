@@ -21,6 +21,8 @@ struct Features {
   bool buffer_device_address = false;
   /// `VK_EXT_memory_budget`.
   bool memory_budget = false;
+  /// `memoryPriority`, from `VK_EXT_memory_priority`.
+  bool memory_priority = false;
 
   /// Reads them from the struct that the device was created with, and its `pNext` chain.
   [[nodiscard]] static Features from(const VkDeviceCreateInfo& info, uint32_t api_version);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
-#include "memory/backend.h"
-
 namespace pave::core {
+
+/// A native object, which only the back end can interpret. 0 is null.
+using Handle = uint64_t;
 
 // A native handle is a pointer, except that most of Vulkan's are integers on 32-bit targets.
 

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <pave/result.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+namespace pave {
+
+namespace core {
+
+struct Label;
+struct PoolBlock;
+
+enum class ObjectKind : uint32_t { none, buffer, image };
+
+/// Packs a kind below the low 30 bits of a number.
+constexpr uint32_t with_kind(uint64_t number, ObjectKind kind) {
+  return static_cast<uint32_t>(number << 2) | static_cast<uint32_t>(kind);
+}
+
+/// Where an allocation lies, and the native object that is destroyed with it.
+struct Lease {
+  PoolBlock* block = nullptr;
+  uint64_t object = 0;
+  Label* label = nullptr;
+  uint32_t offset = 0;
+  uint32_t size = 0;  // both sizes are 0 where it has the whole block, which then holds them
+  uint32_t padded_size = 0;
+  uint32_t node_and_kind = 0;
+
+  [[nodiscard]] uint32_t node() const { return node_and_kind >> 2; }
+  [[nodiscard]] ObjectKind kind() const { return ObjectKind{node_and_kind & 3}; }
+};
+
+}  // namespace core
+
+/// Stands for all the bytes from an offset to the end.
+inline constexpr uint64_t whole = UINT64_MAX;
+
+/// What buffers, images and raw memory have in common: a piece of device memory, owned. Dropping it is safe
+/// while the GPU still reads it, and never fails.
+///
+/// Different allocations may be used from different threads, as may the const methods of one.
+class Allocation {
+ public:
+  Allocation() = default;
+  explicit Allocation(const core::Lease& lease) : lease_(lease) {}
+  Allocation(Allocation&& other) noexcept : lease_(other.lease_) { other.lease_.block = nullptr; }
+  Allocation& operator=(Allocation&& other) noexcept {
+    if (this == &other) return *this;
+    reset();
+    lease_ = other.lease_;
+    other.lease_.block = nullptr;
+    return *this;
+  }
+  ~Allocation() { reset(); }
+
+  /// False for a default-constructed, moved-from or reset one, whose calls fail and whose queries give 0.
+  explicit operator bool() const { return lease_.block != nullptr; }
+
+  /// Releases it as the destructor does: it is destroyed once the current frame has retired.
+  void reset() {
+    if (lease_.block) release(false);
+  }
+  /// Destroys it at once. The GPU must have finished with it.
+  void reset_now() {
+    if (lease_.block) release(true);
+  }
+
+  /// A buffer's own size, and otherwise that of the memory.
+  [[nodiscard]] uint64_t size() const;
+  /// Where it starts in its driver allocation.
+  [[nodiscard]] uint64_t memory_offset() const { return lease_.block ? lease_.offset : 0; }
+  [[nodiscard]] uint32_t memory_type() const;
+  /// Whether it has a driver allocation to itself.
+  [[nodiscard]] bool is_dedicated() const { return lease_.block && lease_.padded_size == 0; }
+  /// Whether its first choice of heap was full, so that it went to slower memory.
+  [[nodiscard]] bool spilled() const;
+
+  /// Empty and null unless the desc or `set_label` gave them.
+  [[nodiscard]] const char* name() const;
+  [[nodiscard]] void* user() const;
+  /// Copies the name, which may be null.
+  [[nodiscard]] Result<> set_label(const char* name, void* user);
+
+  /// The first byte, or null unless it was allocated for the host. The mapping lasts as long as the
+  /// allocation.
+  [[nodiscard]] std::byte* data() const;
+  /// The same bytes, or an error that says why there are none.
+  [[nodiscard]] Result<std::span<std::byte>> map() const;
+
+  /// Flush after writing through the pointer, and invalidate before reading. On coherent memory both only
+  /// check the range. Neither can touch another allocation.
+  [[nodiscard]] Result<> flush(uint64_t offset = 0, uint64_t size = whole) const;
+  [[nodiscard]] Result<> invalidate(uint64_t offset = 0, uint64_t size = whole) const;
+
+  /// Copy and flush, and invalidate and copy. They act at once, and do not wait for the GPU.
+  [[nodiscard]] Result<> write(uint64_t offset, std::span<const std::byte> bytes) const;
+  [[nodiscard]] Result<> read(uint64_t offset, std::span<std::byte> bytes) const;
+
+  /// For Pave's own use.
+  [[nodiscard]] const core::Lease& lease() const { return lease_; }
+
+ protected:
+  [[nodiscard]] uint64_t memory_handle() const;
+
+ private:
+  void release(bool now);
+
+  core::Lease lease_;
+};
+
+struct MappedRange {
+  const Allocation* allocation = nullptr;
+  uint64_t offset = 0;
+  uint64_t size = whole;
+};
+
+/// Many ranges of one allocator's in few driver calls. If any range is bad, none is touched.
+[[nodiscard]] Result<> flush(std::span<const MappedRange> ranges);
+[[nodiscard]] Result<> invalidate(std::span<const MappedRange> ranges);
+
+}  // namespace pave

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "memory/supplier.h"
+
+namespace pave::core {
+
+/// The allocations that have a block to themselves.
+class Dedicated final : public Supplier {
+ public:
+  explicit Dedicated(Context& context) : Supplier(context) {}
+  [[nodiscard]] Result<> open() { return {}; }
+
+  [[nodiscard]] Result<Lease> allocate(const Request& request);
+  void release(const Lease& lease, Release when) override;
+
+ private:
+  void retire(Garbage& garbage) override;
+  [[nodiscard]] bool is_busy() const override { return !retiring_.empty(); }
+  [[nodiscard]] uint64_t user_count() const override { return live_count_; }
+  [[nodiscard]] Statistics measure() const override;
+  [[nodiscard]] const char* noun() const override { return "dedicated memory"; }
+  void close() override;
+
+  List<PoolBlock> live_;
+  List<PoolBlock> retiring_;
+  uint64_t live_count_ = 0;
+  uint64_t live_bytes_ = 0;
+  uint64_t retiring_bytes_ = 0;
+};
+
+}  // namespace pave::core

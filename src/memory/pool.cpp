@@ -1,0 +1,351 @@
+#include "memory/pool.h"
+
+#include <pave/pool.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "memory/context.h"
+
+namespace pave {
+
+Pool::Pool(core::Pool* pool) : Owner(pool) {}
+core::Pool* Pool::get() const { return static_cast<core::Pool*>(resource()); }
+uint32_t Pool::memory_type() const { return get() ? get()->spec().type : 0; }
+uint32_t Pool::block_count() const { return get() ? get()->block_count() : 0; }
+
+namespace core {
+namespace {
+
+// Allocation time follows size, so blocks start small and grow with what the pool holds.
+constexpr uint64_t first_block = 2_MiB;
+constexpr uint64_t largest_usual_block = 64_MiB;
+constexpr uint64_t largest_frugal_block = 1_GiB;
+constexpr uint64_t smallest_block = 64_KiB;
+constexpr uint32_t frees_per_frame = 2;
+constexpr uint32_t max_ranges = 1u << 30;
+constexpr const char* purpose = "a pool's records";
+
+uint64_t common_multiple(uint64_t a, uint64_t b) {
+  return (a & (a - 1)) == 0 ? std::max(a, b) : std::lcm(a, b);
+}
+
+}  // namespace
+
+uint64_t usual_block_size(const Context& context, uint32_t type) {
+  return std::clamp(std::bit_floor(context.heaps.limit_of(type) / 16), first_block, largest_usual_block);
+}
+
+Pool::~Pool() {
+  for (PoolBlock* block : blocks_) context_.host.destroy(block);
+}
+
+Result<> Pool::open(const PoolSpec& spec) {
+  spec_ = spec;
+  if (spec.linear) ranges_.make_linear();
+  const DeviceTraits& device = context_.device;
+  if (context_.heaps.types.is_mapped(spec.type, spec.placement) && !device.types[spec.type].coherent)
+    atom_ = device.atom;
+  granularity_ = device.granularity;
+
+  const BlockRequest request{spec.block_size, 1u << spec.type, spec.placement};
+  if (spec.min_blocks > 0)
+    PAVE_TRY(
+        context_.heaps.make_room({spec.block_size * spec.min_blocks, request.type_bits, spec.placement}));
+  while (block_count_ < spec.min_blocks) {
+    const auto block = context_.heaps.escalate(
+        request, [&](uint32_t, Ceiling ceiling) { return create_block(spec.block_size, ceiling); });
+    PAVE_TRY(block);
+    if (const Result<> added = add_block(*block); !added) {
+      destroy_block(context_, *block);
+      return added;
+    }
+  }
+  return {};
+}
+
+void Pool::close() {
+  const std::scoped_lock lock(mutex_);
+  retire_until(UINT64_MAX);
+  for (PoolBlock* block : blocks_) {
+    if (block) close_block(context_, *block);
+  }
+}
+
+// Allocating
+
+/// Padding an optimal image to whole pages of the granularity keeps every neighbour off them, with no need to
+/// look at who those are. The same goes for the atoms of memory that must be flushed.
+PAVE_ALWAYS_INLINE Pool::Shape Pool::shape_of(const Request& request) const {
+  const bool needs_pages = request.tiling != Request::Tiling::linear && !spec_.only_optimal;
+  const uint64_t unit = needs_pages ? std::max(atom_, granularity_) : atom_;
+  return {(request.requirements.size + unit - 1) & (0 - unit),
+          common_multiple(request.requirements.alignment, unit)};
+}
+
+PAVE_ALWAYS_INLINE Lease Pool::admit(const Request& request, const Shape& shape,
+                                     const PoolRanges::Placement& placed) {
+  PoolBlock* block = blocks_[placed.region];
+  if (block->lease_count++ == 0) [[unlikely]] {
+    empty_.remove(block);
+    --empty_count_;
+    empty_bytes_ -= block->block.size;
+  }
+  ++live_count_;
+  live_bytes_ += shape.size;
+  return {.block = block,
+          .object = request.object.handle,
+          .offset = static_cast<uint32_t>(placed.offset),
+          .size = static_cast<uint32_t>(request.size),
+          .padded_size = static_cast<uint32_t>(shape.size),
+          .node_and_kind = with_kind(placed.node, request.object.kind)};
+}
+
+bool Pool::try_allocate(const Request& request, Lease& lease) {
+  const std::scoped_lock lock(std::adopt_lock, mutex_);
+  const Shape shape = shape_of(request);
+  const std::optional<PoolRanges::Placement> placed = ranges_.try_allocate(shape.size, shape.alignment);
+  if (!placed) [[unlikely]]
+    return false;
+  if (placed->node >= waiting_.size()) [[unlikely]] {
+    ranges_.free(placed->node);
+    return false;
+  }
+  lease = admit(request, shape, *placed);
+  return true;
+}
+
+Result<bool> Pool::place(const Request& request, Lease& lease) {
+  const Shape shape = shape_of(request);
+  const auto placed = ranges_.allocate(shape.size, shape.alignment);
+  PAVE_TRY(placed);
+  if (!placed->has_value()) return false;
+  const PoolRanges::Placement& range = placed->value();
+  while (range.node >= waiting_.size()) {
+    const Result<> grown = range.node < max_ranges ? waiting_.grow(purpose)
+                                                   : Error(ErrorCode::limit_exceeded,
+                                                           "a pool holds at most {} allocations", max_ranges);
+    if (!grown) {
+      ranges_.free(range.node);
+      return grown.error();
+    }
+  }
+  lease = admit(request, shape, range);
+  return true;
+}
+
+Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
+  std::unique_lock turn(growth_mutex_, std::defer_lock);
+  std::unique_lock lock(mutex_);
+  Lease lease;
+  for (PoolBlock* fresh = nullptr;;) {
+    const Result<bool> placed = place(request, lease);
+    if (!placed && fresh) free_block(fresh);
+    PAVE_TRY(placed);
+    if (*placed) return lease;
+
+    const uint64_t needed = shape_of(request).size;
+    if (ceiling == Ceiling::none || block_count_ >= spec_.max_blocks) {
+      return Error(ErrorCode::out_of_device_memory,
+                   "the pool has no room for {size}: its {} block(s) hold {size}, of which {size} are live",
+                   needed, block_count_, held_bytes_, live_bytes_);
+    }
+    const uint64_t held = held_bytes_;
+    lock.unlock();
+    if (!turn) {
+      turn.lock();
+      lock.lock();
+      continue;
+    }
+    const Result<PoolBlock*> block = create_block_for(needed, held, ceiling);
+    PAVE_TRY(block);
+    lock.lock();
+    if (const Result<> added = add_block(*block); !added) {
+      lock.unlock();
+      destroy_block(context_, *block);
+      return added.error();
+    }
+    fresh = *block;
+  }
+}
+
+// Releasing
+
+PAVE_ALWAYS_INLINE void Pool::vacate(uint32_t node, PoolBlock* block) {
+  ranges_.free(node);
+  if (--block->lease_count == 0) [[unlikely]] {
+    start_lingering(block);
+    wake();
+  }
+}
+
+void Pool::release(const Lease& lease, Release when) {
+  const bool is_open = !is_closed();
+  if (when == Release::now && lease.object != 0 && is_open)
+    context_.backend.destroy({lease.object, lease.kind()});
+  std::unique_lock lock(mutex_);
+  --live_count_;
+  live_bytes_ -= lease.padded_size;
+  if (!is_open) [[unlikely]]
+    return leave_orphan(lock);
+
+  if (when == Release::now) {
+    vacate(lease.node(), lease.block);
+    // With no frames to count, one empty block is kept against thrashing.
+    if (empty_count_ > 1 && context_.frames.current() == 1) [[unlikely]]
+      free_empty(UINT64_MAX, 1);
+    return;
+  }
+  waiting_[lease.node()] = {lease.object, none, with_kind(context_.frames.current(), lease.kind())};
+  (oldest_ == none ? oldest_ : waiting_[newest_].next) = lease.node();
+  newest_ = lease.node();
+  wake();
+}
+
+void Pool::retire(Garbage& /*garbage*/) {
+  retire_until(context_.frames.retired());
+  free_empty(context_.frames.current(), frees_per_frame);
+}
+
+// In batches, so that the lock is never held for long, and objects are destroyed without it.
+void Pool::retire_until(uint64_t frame) {
+  const auto is_due = [&](const Waiting& range) {
+    return frame == UINT64_MAX ||
+           static_cast<int32_t>(with_kind(frame, ObjectKind{3}) - range.frame_and_kind) >= 0;
+  };
+  constexpr size_t batch = 64;
+  while (oldest_ != none && is_due(waiting_[oldest_])) {
+    uint32_t nodes[batch];
+    Object objects[batch];
+    size_t node_count = 0;
+    size_t object_count = 0;
+    for (; node_count < batch && oldest_ != none && is_due(waiting_[oldest_]);
+         oldest_ = waiting_[oldest_].next) {
+      const Waiting& range = waiting_[oldest_];
+      ranges_.prefetch(oldest_);
+      nodes[node_count++] = oldest_;
+      if (range.object != 0) objects[object_count++] = {range.object, ObjectKind{range.frame_and_kind & 3}};
+    }
+    {
+      const Away away(*this);
+      for (const Object& object : std::span(objects, object_count)) context_.backend.destroy(object);
+    }
+    for (const uint32_t node : std::span(nodes, node_count)) vacate(node, blocks_[ranges_.region_of(node)]);
+  }
+}
+
+// Blocks
+
+uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
+  const uint64_t usual = usual_block_size(context_, spec_.type);
+  const uint64_t frugal = context_.heaps.size_to_spare_allocations({0, 1u << spec_.type, spec_.placement},
+                                                                   std::max(held, needed) * 8);
+  const uint64_t size =
+      std::clamp(std::max(std::bit_floor(held / 2), std::bit_ceil(needed) * 2), first_block, usual);
+  return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
+}
+
+Result<PoolBlock*> Pool::create_block_for(uint64_t needed, uint64_t held, Ceiling ceiling) {
+  if (spec_.block_size != 0) return create_block(spec_.block_size, ceiling);
+  const uint64_t least = std::max(needed, smallest_block);
+  const uint64_t room = context_.heaps.room_for(spec_.type, ceiling) & (0 - smallest_block);
+  for (uint64_t size = std::max(std::min(next_block_size(needed, held), room), least);;
+       size = std::max(size / 2, least)) {
+    Result<PoolBlock*> block = create_block(size, ceiling);
+    if (block || size == least || !is_shortage(block.error())) return block;
+  }
+}
+
+Result<PoolBlock*> Pool::create_block(uint64_t size, Ceiling ceiling) {
+  PAVE_TRY(context_.heaps.check_room(spec_.type, size, ceiling));
+  auto* block = context_.host.create<PoolBlock>(PoolBlock{.supplier = this, .spilled = spec_.spilled});
+  if (!block) return no_host_memory(purpose, sizeof(PoolBlock));
+  const auto back = [&]() -> Result<> {
+    BlockRequest request{size, 1u << spec_.type, spec_.placement};
+    if (spec_.shared) {
+      const Result<Buffer> buffer = context_.backend.prepare_buffer(*spec_.shared, size);
+      PAVE_TRY(buffer);
+      block->buffer = *buffer;
+      request.size = buffer->requirements.size;
+      request.sole_user = {buffer->handle, ObjectKind::buffer};
+    }
+    const Result<Block> memory = context_.heaps.allocate_from(spec_.type, request, ceiling);
+    PAVE_TRY(memory);
+    block->block = *memory;
+    return spec_.shared ? context_.backend.place_buffer(block->buffer, *spec_.shared, memory->memory, 0)
+                        : Result<>();
+  };
+  const Result<> backed = back();
+  if (backed) return block;
+  destroy_block(context_, block);
+  return backed.error();
+}
+
+Result<> Pool::add_block(PoolBlock* block) {
+  PAVE_TRY(blocks_.reserve(blocks_.size() + 1, purpose));
+  block->region = static_cast<uint32_t>(std::ranges::find(blocks_, nullptr) - blocks_.begin());
+  const Result<uint32_t> anchor =
+      ranges_.add_region(spec_.shared ? block->buffer.size : block->block.size, block->region);
+  PAVE_TRY(anchor);
+  block->anchor = *anchor;
+  if (block->region == blocks_.size()) blocks_.push_back(nullptr);
+  blocks_[block->region] = block;
+  ++block_count_;
+  held_bytes_ += block->block.size;
+  start_lingering(block);
+  if (block_count_ > spec_.min_blocks) wake();
+  return {};
+}
+
+void Pool::start_lingering(PoolBlock* block) {
+  block->frame = context_.frames.current() + linger_frames;
+  empty_.push_back(block);
+  ++empty_count_;
+  empty_bytes_ += block->block.size;
+}
+
+void Pool::free_empty(uint64_t frame, uint32_t most) {
+  for (; most > 0 && !empty_.empty() && empty_.front()->frame <= frame && block_count_ > spec_.min_blocks;
+       --most) {
+    free_block(empty_.front());
+  }
+}
+
+void Pool::free_block(PoolBlock* block) {
+  empty_.remove(block);
+  --empty_count_;
+  empty_bytes_ -= block->block.size;
+  ranges_.remove_region(block->anchor);
+  blocks_[block->region] = nullptr;
+  --block_count_;
+  held_bytes_ -= block->block.size;
+  const Away away(*this);
+  destroy_block(context_, block);
+}
+
+// Questions
+
+uint64_t Pool::padded_size(const Request& request) const {
+  return std::max(shape_of(request).size, request.requirements.size);  // whatever overflows
+}
+
+bool Pool::is_mostly_free() const {
+  const std::scoped_lock lock(mutex_);
+  return held_bytes_ > 2 * first_block && ranges_.used_bytes() < held_bytes_ / 2;
+}
+
+uint32_t Pool::block_count() const {
+  const std::scoped_lock lock(mutex_);
+  return is_closed() ? 0 : block_count_;
+}
+
+Statistics Pool::measure() const {
+  return {.live_bytes = live_bytes_,
+          .retiring_bytes = ranges_.used_bytes() - live_bytes_,
+          .lingering_bytes = block_count_ > spec_.min_blocks ? empty_bytes_ : 0,
+          .held_bytes = held_bytes_};
+}
+
+}  // namespace core
+}  // namespace pave

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <optional>
+
+#include "memory/pool_ranges.h"
+#include "memory/supplier.h"
+
+namespace pave::core {
+
+struct PoolSpec {
+  uint32_t type = 0;
+  Placement placement;
+  /// Whether it holds only optimal images, which then need no padding against their neighbours.
+  bool only_optimal = false;
+  bool spilled = false;
+  /// Each block is then one buffer of this use.
+  std::optional<BufferUse> shared;
+  uint64_t block_size = 0;
+  uint32_t min_blocks = 0;
+  uint32_t max_blocks = UINT32_MAX;
+  bool linear = false;
+  bool is_users = false;
+};
+
+/// Blocks of one memory type, sub-allocated under one lock. See `Pools` for how threads avoid sharing one.
+///
+/// A release must not fail, so each range has a record ready to queue it until its frame retires.
+class Pool final : public Supplier {
+ public:
+  static constexpr uint64_t largest_block = 2_GiB;
+
+  explicit Pool(Context& context)
+      : Supplier(context),
+        ranges_(context_host(), largest_block),
+        waiting_(context_host()),
+        blocks_(context_host()) {}
+  ~Pool();
+  [[nodiscard]] Result<> open(const PoolSpec& spec);
+
+  /// Takes the lock for `try_allocate`. Returns whether it had to wait for a different thread's allocation.
+  bool lock_for(uint32_t thread) {
+    const bool contended = !mutex_.try_lock();
+    if (contended) [[unlikely]]
+      mutex_.lock();
+    return std::exchange(last_thread_, thread) != thread && contended;
+  }
+  /// The usual case of `allocate`. It gives the lock up, and returns whether it has filled in the lease.
+  [[nodiscard]] bool try_allocate(const Request& request, Lease& lease);
+
+  /// From the blocks that it has, or else from a new one under that ceiling. With `Ceiling::none`, or at
+  /// `max_blocks`, it fails with `out_of_device_memory` and calls no driver. The caller holds no lock.
+  [[nodiscard]] Result<Lease> allocate(const Request& request, Ceiling ceiling);
+  void release(const Lease& lease, Release when) override;
+
+  /// Whether so much of it is free that others should use that before they grow.
+  [[nodiscard]] bool is_mostly_free() const;
+  [[nodiscard]] uint64_t padded_size(const Request& request) const;
+  [[nodiscard]] const PoolSpec& spec() const { return spec_; }
+  [[nodiscard]] uint32_t block_count() const;
+
+ private:
+  struct Shape {
+    uint64_t size;
+    uint64_t alignment;
+  };
+  /// A released range, by its node.
+  struct Waiting {
+    Handle object;
+    uint32_t next;
+    uint32_t frame_and_kind;  // the frame's low bits are enough to tell those in flight apart
+  };
+  static constexpr uint32_t none = UINT32_MAX;
+
+  void retire(Garbage& garbage) override;
+  [[nodiscard]] bool is_busy() const override {
+    return oldest_ != none || (empty_count_ > 0 && block_count_ > spec_.min_blocks);
+  }
+  void stop_lingering(Garbage& /*garbage*/) override { free_empty(UINT64_MAX, UINT32_MAX); }
+  [[nodiscard]] uint64_t user_count() const override { return live_count_; }
+  [[nodiscard]] bool is_in_use() const override { return live_count_ > 0 || oldest_ != none; }
+  [[nodiscard]] bool needs_users_gone() const override { return true; }
+  [[nodiscard]] Statistics measure() const override;
+  [[nodiscard]] const char* noun() const override { return spec_.is_users ? "a pool" : "pooled memory"; }
+  void close() override;
+
+  [[nodiscard]] Shape shape_of(const Request& request) const;
+  Result<bool> place(const Request& request, Lease& lease);
+  Lease admit(const Request& request, const Shape& shape, const PoolRanges::Placement& placed);
+  void vacate(uint32_t node, PoolBlock* block);
+  void retire_until(uint64_t frame);
+
+  [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;
+  Result<PoolBlock*> create_block(uint64_t size, Ceiling ceiling);
+  Result<PoolBlock*> create_block_for(uint64_t needed, uint64_t held, Ceiling ceiling);
+  Result<> add_block(PoolBlock* block);
+  void start_lingering(PoolBlock* block);
+  void free_empty(uint64_t frame, uint32_t most);
+  void free_block(PoolBlock* block);
+
+  uint32_t last_thread_ = 0;
+  uint32_t oldest_ = none;
+  uint32_t newest_ = none;
+  uint64_t atom_ = 1;
+  uint64_t granularity_ = 1;
+  uint64_t live_count_ = 0;
+  uint64_t live_bytes_ = 0;
+  PoolRanges ranges_;
+  PagedArray<Waiting> waiting_;
+  Vector<PoolBlock*> blocks_;  // by region; null where one has gone
+  List<PoolBlock> empty_;      // oldest first
+  uint32_t block_count_ = 0;
+  uint32_t empty_count_ = 0;
+  uint64_t held_bytes_ = 0;
+  uint64_t empty_bytes_ = 0;
+  PoolSpec spec_;
+  /// Threads that need a block take turns, since one is usually enough for them all.
+  std::mutex growth_mutex_;
+};
+
+/// The largest block that pools of this type grow to.
+uint64_t usual_block_size(const Context& context, uint32_t type);
+
+}  // namespace pave::core

@@ -1,0 +1,264 @@
+#include "memory/pools.h"
+
+#include <cstring>
+#include <thread>
+
+#include "memory/context.h"
+#include "memory/dedicated.h"
+#include "memory/pool.h"
+
+namespace pave::core {
+namespace {
+
+/// Up to here, padding an image to the granularity costs less than blocks of their own for images would.
+constexpr uint64_t largest_padded_granularity = 1_KiB;
+/// Every device's usual block is at least four times this.
+constexpr uint64_t always_pooled = 512_KiB;
+constexpr uint64_t largest_pooled = 1_GiB;
+constexpr float priority_steps = 4;
+
+/// One of 4,096 numbers. Threads that happen to share one also share a lane, which costs only time.
+uint32_t thread_slot() {
+  const std::thread::id id = std::this_thread::get_id();
+  uint64_t bits = 0;
+  static_assert(sizeof id <= sizeof bits && std::is_trivially_copyable_v<std::thread::id>);
+  std::memcpy(&bits, &id, sizeof id);
+  return static_cast<uint32_t>(bits * 0x9E3779B97F4A7C15 >> 52);
+}
+
+uint32_t priority_step(const DeviceTraits& device, float priority) {
+  return device.has_priorities ? static_cast<uint32_t>(priority * priority_steps * 2 + 1) / 2 : 2;
+}
+
+bool goes_with_optimal(const DeviceTraits& device, const Request& request) {
+  return request.tiling == Request::Tiling::optimal && device.granularity > largest_padded_granularity;
+}
+
+}  // namespace
+
+Pools::~Pools() {
+  for (const auto& head : families_) {
+    for (Family* family = head; family;) context_.host.destroy(std::exchange(family, family->next));
+  }
+  for (SharedKind* kind = shared_kinds_; kind;) context_.host.destroy(std::exchange(kind, kind->next));
+}
+
+inline uint64_t Pools::key_of(uint32_t type, const Request& request, bool spilled) const {
+  const uint64_t usage =
+      request.shared ? request.shared->native_usage << 2 | (request.shared->native_sharing != 0 ? 3 : 1) : 0;
+  return usage << 8 | priority_step(context_.device, request.placement.priority) << 3 |
+         uint64_t{context_.heaps.types.is_mapped(type, request.placement)} << 2 |
+         uint64_t{goes_with_optimal(context_.device, request)} << 1 | uint64_t{spilled};
+}
+
+inline Pools::Family* Pools::find(uint32_t type, uint64_t key) const {
+  Family* family = families_[type].load(std::memory_order_acquire);
+  while (family && family->key != key) family = family->next;
+  return family;
+}
+
+inline bool Pools::wants_own_block(uint32_t type, const Request& request) const {
+  if (request.dedication != Request::Dedication::none || context_.device.types[type].lazy) return true;
+  const uint64_t size = request.requirements.size;
+  return size >= always_pooled && !request.shared && size >= usual_block_size(context_, type) / 4;
+}
+
+Result<> Pools::allocate(const Request& request, Pool* users, Lease& lease) {
+  if (users) [[unlikely]] {
+    const Result<Lease> leased = allocate_from_users(*users, request);
+    if (!leased) return leased.error();
+    lease = *leased;
+    return {};
+  }
+  const uint32_t type = context_.heaps.types.best(request.requirements.type_bits, request.placement);
+  if (type == MemoryTypes::none) [[unlikely]]
+    return MemoryTypes::refusal(request.requirements.type_bits, request.placement);
+
+  const Family* family = wants_own_block(type, request) ? nullptr : find(type, key_of(type, request, false));
+  const uint32_t thread = thread_slot();
+  std::atomic<uint8_t>& lane = lane_of_[thread];
+  if (Pool* pool = family
+                       ? family->lanes[lane.load(std::memory_order_relaxed)].load(std::memory_order_acquire)
+                       : nullptr) {
+    if (pool->lock_for(thread)) [[unlikely]]
+      lane = static_cast<uint8_t>(++last_lane_ % lane_count);
+    if (pool->try_allocate(request, lease)) return {};
+  }
+  return allocate_slowly(type, request, lease);
+}
+
+Result<> Pools::allocate_shared(Request& request, Lease& lease) {
+  const SharedKind* kind = shared_kinds_.load(std::memory_order_acquire);
+  while (kind && kind->usage != request.shared->native_usage) kind = kind->next;
+  if (kind) [[likely]] {
+    request.requirements.type_bits &= kind->type_bits;
+  } else {
+    const Result<uint32_t> type_bits = probe(*request.shared);
+    PAVE_TRY(type_bits);
+    request.requirements.type_bits &= *type_bits;
+  }
+  return allocate(request, nullptr, lease);
+}
+
+PAVE_NEVER_INLINE Result<> Pools::allocate_slowly(uint32_t best, const Request& request, Lease& lease) {
+  const Requirements& needs = request.requirements;
+  const bool must_be_alone =
+      request.dedication == Request::Dedication::required || needs.size > largest_pooled;
+  const bool alone =
+      must_be_alone || (wants_own_block(best, request) && context_.heaps.has_allocations_to_spare());
+  const auto pooled = [&](uint32_t type, Ceiling ceiling) {
+    return allocate_pooled(type, type != best, request, ceiling);
+  };
+
+  Result<Lease> leased =
+      alone ? allocate_dedicated(request)
+            : context_.heaps.escalate({needs.size, needs.type_bits, request.placement}, pooled);
+  if (!leased && alone && !must_be_alone && is_shortage(leased.error())) {
+    // There is no room for a block of its own, but there may be in one that is here.
+    if (const Result<Lease> second = pooled(best, Ceiling::none)) leased = second;
+  }
+  if (!leased) return context_.explain(leased.error());
+  lease = *leased;
+  return {};
+}
+
+Result<Lease> Pools::allocate_pooled(uint32_t type, bool spilled, const Request& request, Ceiling ceiling) {
+  const Result<Pool*> own = pool_for(type, spilled, request);
+  PAVE_TRY(own);
+  Result<Lease> leased = (*own)->allocate(request, Ceiling::none);
+  if (leased || !is_shortage(leased.error())) return leased;
+
+  // A thread that has changed lanes leaves holes behind. Under pressure any hole will do.
+  for (Pool* other : find(type, key_of(type, request, spilled))->lanes) {
+    if (!other || other == *own || (ceiling == Ceiling::trusted && !other->is_mostly_free())) continue;
+    if (Result<Lease> borrowed = other->allocate(request, Ceiling::none)) return borrowed;
+  }
+  return ceiling == Ceiling::none ? leased : (*own)->allocate(request, ceiling);
+}
+
+Result<Lease> Pools::allocate_dedicated(const Request& request) {
+  if (!dedicated_) {
+    const std::scoped_lock lock(creation_mutex_);
+    if (!dedicated_) {
+      const Result<Dedicated*> created = context_.create_resource<Dedicated>();
+      PAVE_TRY(created);
+      dedicated_ = *created;
+    }
+  }
+  return dedicated_.load()->allocate(request);
+}
+
+Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
+  const PoolSpec& spec = pool.spec();
+  const Requirements& needs = request.requirements;
+  if (&pool.context() != &context_)
+    return Error(ErrorCode::invalid_argument, "the pool is another allocator's");
+  if (request.dedication == Request::Dedication::required || request.shared) {
+    return Error(ErrorCode::invalid_argument,
+                 "an allocation from a pool cannot be dedicated, external or shared");
+  }
+  const uint32_t required = request.placement.required;
+  if (!(needs.type_bits >> spec.type & 1) ||
+      (context_.device.types[spec.type].native_flags & required) != required) {
+    return Error(ErrorCode::unsupported,
+                 "the pool's memory type, {}, is not in the mask {x} with the required flags {x}", spec.type,
+                 needs.type_bits, required);
+  }
+  if (const uint64_t largest = spec.block_size != 0 ? spec.block_size : largest_pooled;
+      pool.padded_size(request) > largest) {
+    return Error(ErrorCode::out_of_space, "{size} is more than a block of the pool holds, {size}",
+                 pool.padded_size(request), largest);
+  }
+
+  Lease lease;
+  pool.lock_for(0);
+  if (pool.try_allocate(request, lease)) return lease;
+  const auto attempt = [&](uint32_t /*type*/, Ceiling ceiling) { return pool.allocate(request, ceiling); };
+  if (pool.block_count() < spec.max_blocks) {
+    const Result<Lease> leased =
+        context_.heaps.escalate({needs.size, 1u << spec.type, spec.placement}, attempt);
+    return leased ? leased : context_.explain(leased.error());
+  }
+
+  // A full pool is no shortage of the heap's, so only its own frames can help.
+  Result<Lease> leased = pool.allocate(request, Ceiling::none);
+  if (leased || !is_shortage(leased.error())) return leased;
+  PAVE_TRY(context_.frames.poll());
+  pool.retire_now();
+  leased = pool.allocate(request, Ceiling::none);
+  if (leased || !is_shortage(leased.error())) return leased;
+  Error error = Error(leased.error()).with_code(ErrorCode::out_of_space);
+  context_.frames.explain(error, pool.statistics().retiring_bytes);
+  return error;
+}
+
+Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& request) {
+  const uint64_t key = key_of(type, request, spilled);
+  const uint8_t lane = lane_of_[thread_slot()];
+  Family* family = find(type, key);
+  if (Pool* pool = family ? family->lanes[lane].load() : nullptr) return pool;
+
+  const std::scoped_lock lock(creation_mutex_);
+  family = find(type, key);
+  if (!family) {
+    family = context_.host.create<Family>();
+    if (!family) return no_host_memory("a family of pools", sizeof(Family));
+    family->key = key;
+    family->next = families_[type];
+    families_[type] = family;
+  }
+  if (Pool* pool = family->lanes[lane]) return pool;
+
+  const Placement placement{
+      .maps = context_.heaps.types.is_mapped(type, request.placement),
+      .priority =
+          static_cast<float>(priority_step(context_.device, request.placement.priority)) / priority_steps};
+  Result<Pool*> pool = context_.create_resource<Pool>(
+      PoolSpec{.type = type,
+               .placement = placement,
+               .only_optimal = goes_with_optimal(context_.device, request),
+               .spilled = spilled,
+               .shared = request.shared ? std::optional(*request.shared) : std::nullopt});
+  if (pool) family->lanes[lane] = *pool;
+  return pool;
+}
+
+Result<Pool*> Pools::create_users_pool(const PoolSpec& spec) {
+  if (spec.max_blocks == 0 || spec.min_blocks > spec.max_blocks) {
+    return Error(ErrorCode::invalid_argument, "a pool cannot have at least {} and at most {} blocks",
+                 spec.min_blocks, spec.max_blocks);
+  }
+  if (spec.min_blocks > 0 && spec.block_size == 0)
+    return Error(ErrorCode::invalid_argument, "a pool with min_blocks needs a block_size");
+  if (spec.block_size > Pool::largest_block) {
+    return Error(ErrorCode::limit_exceeded, "a pool's blocks are at most {size}, not {size}",
+                 Pool::largest_block, spec.block_size);
+  }
+  PAVE_TRY(context_.heaps.check_allocation_size(spec.block_size));
+  return context_.create_resource<Pool>(spec);
+}
+
+Result<uint32_t> Pools::probe(const BufferUse& use) {
+  const Result<Buffer> buffer = context_.backend.prepare_buffer(use, 1);
+  PAVE_TRY(buffer);
+  context_.backend.destroy({buffer->handle, ObjectKind::buffer});
+  const std::scoped_lock lock(creation_mutex_);
+  auto* kind = context_.host.create<SharedKind>(
+      SharedKind{use.native_usage, buffer->requirements.type_bits, shared_kinds_});
+  if (!kind) return no_host_memory("a kind of shared buffer", sizeof(SharedKind));
+  shared_kinds_ = kind;
+  return kind->type_bits;
+}
+
+void Pools::for_each(void (*visit)(Resource*)) const {
+  if (dedicated_) visit(dedicated_);
+  for (const auto& head : families_) {
+    for (const Family* family = head; family; family = family->next) {
+      for (Pool* pool : family->lanes) {
+        if (pool) visit(pool);
+      }
+    }
+  }
+}
+
+}  // namespace pave::core

@@ -1,0 +1,188 @@
+#include "memory/transfer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "memory/host_access.h"
+
+namespace pave::core {
+namespace {
+
+/// Large enough for a copy to run at full speed, and small enough to pack into blocks.
+constexpr uint64_t piece_size = 4_MiB;
+/// Copies are fastest from a cache line.
+constexpr uint64_t piece_alignment = 64;
+
+void release(const Lease& lease, Release when) { lease.block->supplier->release(lease, when); }
+
+}  // namespace
+
+Result<Transfer*> Transfer::start(Context& context, const TransferSpec& spec, Handle commands) {
+  if (commands == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
+  if (spec.host.empty()) return Error(ErrorCode::invalid_argument, "a transfer cannot be 0 bytes");
+  auto* transfer = context.host.create<Transfer>(context, spec);
+  if (!transfer) return no_host_memory("a transfer", sizeof(Transfer));
+  const Result<> started = spec.mapped ? transfer->start_direct(commands) : transfer->resume(commands);
+  if (started) return transfer;
+  transfer->destroy(true);
+  return started.error();
+}
+
+Transfer::Transfer(Context& context, const TransferSpec& spec)
+    : context_(context), spec_(spec), pieces_(context.host) {
+  context.hold();
+}
+
+void Transfer::destroy(bool is_cancelled) {
+  if (!is_cancelled && !is_recorded() && spec_.direction == Direction::to_device) {
+    context_.report(
+        Error(ErrorCode::busy,
+              "an upload was dropped with {size} of {size} recorded: resume it each frame, or cancel it",
+              recorded_, spec_.host.size()));
+  }
+  for (; !pieces_.empty(); pieces_.pop()) release(pieces_.front().staging, Release::after_frame);
+  Context& context = context_;
+  context.host.destroy(this);
+  context.release();
+}
+
+Result<> Transfer::start_direct(Handle commands) {
+  recorded_ = spec_.host.size();
+  if (spec_.direction == Direction::to_host) {
+    if (spec_.barriers) context_.backend.record_barrier_to_host(commands);
+    direct_frame_ = context_.frames.current();
+    return {};
+  }
+  std::ranges::copy(spec_.host, spec_.mapped);
+  return spec_.lease.block ? sync(spec_.lease, {spec_.lease_offset, recorded_}, Sync::flush) : Result<>();
+}
+
+Result<> Transfer::resume(Handle commands) {
+  PAVE_TRY(check_open());
+  if (commands == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
+  if (is_recorded()) return {};
+  if (!pieces_.empty()) {
+    PAVE_TRY(context_.frames.poll());
+    PAVE_TRY(collect(context_.frames.retired()));
+  }
+
+  // All the pieces are staged before any is recorded, so that a failure leaves the command list as it was.
+  const uint64_t first_piece = pieces_.tail();
+  const uint64_t in_flight = in_flight_;
+  if (const Result<> staged = stage(); !staged) {
+    while (pieces_.tail() != first_piece) release(pieces_.pop_back().staging, Release::now);
+    in_flight_ = in_flight;
+    return staged;
+  }
+  if (pieces_.tail() != first_piece) record(commands, first_piece);
+  return {};
+}
+
+Result<> Transfer::stage() {
+  const uint64_t limit = context_.staging_limit;
+  for (uint64_t offset = recorded_; offset < spec_.host.size() && in_flight_ < limit;) {
+    const uint64_t most = std::min({piece_size, limit - in_flight_, spec_.host.size() - offset});
+    Piece piece{.range = {offset, most}};
+    if (spec_.image) {
+      const auto [box, size] = spec_.image->texels.piece(offset, most);
+      // A row is never split, so one that is over the limit goes alone.
+      if (size > limit - in_flight_ && in_flight_ > 0) break;
+      piece.range.size = size;
+      piece.box = box;
+    }
+    PAVE_TRY(stage_piece(piece));
+    offset += piece.range.size;
+  }
+  return {};
+}
+
+Result<> Transfer::stage_piece(Piece piece) {
+  PAVE_TRY(pieces_.reserve_more(1, "a transfer"));
+  const bool uploads = spec_.direction == Direction::to_device;
+  const uint64_t size = piece.range.size;
+  const uint64_t alignment =
+      std::lcm<uint64_t>(piece_alignment, spec_.image ? spec_.image->texels.block_bytes : 1);
+  const BufferUse use = context_.backend.staging_use();
+  Request request{.requirements = {size, alignment, UINT32_MAX},
+                  .size = size,
+                  .placement = {.intent = uploads ? Intent::upload : Intent::readback},
+                  .shared = &use};
+  PAVE_TRY(context_.pools.allocate_shared(request, piece.staging));
+  pieces_.push(piece);
+  in_flight_ += size;
+  if (!uploads) return {};
+  std::memcpy(data_of(piece.staging), spec_.host.data() + piece.range.offset, static_cast<size_t>(size));
+  return sync(piece.staging, {0, size}, Sync::flush);
+}
+
+void Transfer::record(Handle commands, uint64_t first_piece) {
+  Backend& backend = context_.backend;
+  const Direction direction = spec_.direction;
+  if (!spec_.image) {
+    if (spec_.barriers) backend.record_barrier_before_copies(commands);
+  } else if (recorded_ == 0) {
+    backend.record_image_before_copies(commands, *spec_.image, direction);
+  }
+
+  for (uint64_t at = first_piece; at != pieces_.tail(); ++at) {
+    Piece& piece = pieces_[at];
+    const Handle staging = piece.staging.block->buffer.handle;
+    const uint64_t offset = spec_.offset + piece.range.offset;
+    if (spec_.image) {
+      backend.record_image_copy(commands, *spec_.image, piece.box, staging, piece.staging.offset, direction);
+    } else if (direction == Direction::to_device) {
+      backend.record_copy(commands, staging, piece.staging.offset, spec_.buffer, {offset, piece.range.size});
+    } else {
+      backend.record_copy(commands, spec_.buffer, offset, staging, {piece.staging.offset, piece.range.size});
+    }
+    piece.frame = context_.frames.current();
+    recorded_ = piece.range.end();
+  }
+
+  if (!spec_.image) {
+    if (spec_.barriers) backend.record_barrier_after_copies(commands);
+  } else if (is_recorded()) {
+    backend.record_image_after_copies(commands, *spec_.image, direction);
+  }
+  if (direction == Direction::to_host && (spec_.barriers || spec_.image))
+    backend.record_barrier_to_host(commands);
+}
+
+Result<bool> Transfer::is_ready() {
+  PAVE_TRY(check_open());
+  PAVE_TRY(context_.frames.poll());
+  PAVE_TRY(collect(context_.frames.retired()));
+  return is_recorded() && pieces_.empty() && !direct_frame_;
+}
+
+Result<> Transfer::complete_now() {
+  PAVE_TRY(check_open());
+  return collect(UINT64_MAX);
+}
+
+Result<> Transfer::collect(uint64_t frame) {
+  if (direct_frame_ && *direct_frame_ <= frame) {
+    if (spec_.lease.block) PAVE_TRY(sync(spec_.lease, {spec_.lease_offset, recorded_}, Sync::invalidate));
+    std::memcpy(spec_.host.data(), spec_.mapped, spec_.host.size());
+    direct_frame_.reset();
+  }
+  for (; !pieces_.empty() && pieces_.front().frame <= frame; pieces_.pop()) {
+    Piece& piece = pieces_.front();
+    if (spec_.direction == Direction::to_host) {
+      PAVE_TRY(sync(piece.staging, {0, piece.range.size}, Sync::invalidate));
+      std::memcpy(spec_.host.data() + piece.range.offset, data_of(piece.staging),
+                  static_cast<size_t>(piece.range.size));
+    }
+    release(piece.staging, Release::now);
+    in_flight_ -= piece.range.size;
+  }
+  return {};
+}
+
+Result<> Transfer::check_open() const {
+  if (!context_.is_shut_down()) return {};
+  return Error(ErrorCode::shut_down, "a transfer was used after its allocator was destroyed");
+}
+
+}  // namespace pave::core

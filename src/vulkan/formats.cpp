@@ -1,0 +1,77 @@
+#include "vulkan/formats.h"
+
+namespace pave::vk {
+namespace {
+
+/// The formats from `first` to `last`, which Vulkan numbers by size.
+struct Run {
+  VkFormat first;
+  VkFormat last;
+  TexelBlock block;
+};
+
+constexpr Run runs[] = {
+    {VK_FORMAT_R4G4_UNORM_PACK8, VK_FORMAT_R4G4_UNORM_PACK8, {1, 1, 1}},
+    {VK_FORMAT_R4G4B4A4_UNORM_PACK16, VK_FORMAT_A1R5G5B5_UNORM_PACK16, {1, 1, 2}},
+    {VK_FORMAT_R8_UNORM, VK_FORMAT_R8_SRGB, {1, 1, 1}},
+    {VK_FORMAT_R8G8_UNORM, VK_FORMAT_R8G8_SRGB, {1, 1, 2}},
+    {VK_FORMAT_R8G8B8_UNORM, VK_FORMAT_B8G8R8_SRGB, {1, 1, 3}},
+    {VK_FORMAT_R8G8B8A8_UNORM, VK_FORMAT_A2B10G10R10_SINT_PACK32, {1, 1, 4}},
+    {VK_FORMAT_R16_UNORM, VK_FORMAT_R16_SFLOAT, {1, 1, 2}},
+    {VK_FORMAT_R16G16_UNORM, VK_FORMAT_R16G16_SFLOAT, {1, 1, 4}},
+    {VK_FORMAT_R16G16B16_UNORM, VK_FORMAT_R16G16B16_SFLOAT, {1, 1, 6}},
+    {VK_FORMAT_R16G16B16A16_UNORM, VK_FORMAT_R16G16B16A16_SFLOAT, {1, 1, 8}},
+    {VK_FORMAT_R32_UINT, VK_FORMAT_R32_SFLOAT, {1, 1, 4}},
+    {VK_FORMAT_R32G32_UINT, VK_FORMAT_R32G32_SFLOAT, {1, 1, 8}},
+    {VK_FORMAT_R32G32B32_UINT, VK_FORMAT_R32G32B32_SFLOAT, {1, 1, 12}},
+    {VK_FORMAT_R32G32B32A32_UINT, VK_FORMAT_R32G32B32A32_SFLOAT, {1, 1, 16}},
+    {VK_FORMAT_R64_UINT, VK_FORMAT_R64_SFLOAT, {1, 1, 8}},
+    {VK_FORMAT_R64G64_UINT, VK_FORMAT_R64G64_SFLOAT, {1, 1, 16}},
+    {VK_FORMAT_R64G64B64_UINT, VK_FORMAT_R64G64B64_SFLOAT, {1, 1, 24}},
+    {VK_FORMAT_R64G64B64A64_UINT, VK_FORMAT_R64G64B64A64_SFLOAT, {1, 1, 32}},
+    {VK_FORMAT_B10G11R11_UFLOAT_PACK32, VK_FORMAT_E5B9G9R9_UFLOAT_PACK32, {1, 1, 4}},
+    {VK_FORMAT_A4R4G4B4_UNORM_PACK16, VK_FORMAT_A4B4G4R4_UNORM_PACK16, {1, 1, 2}},
+    // The depth aspect alone.
+    {VK_FORMAT_D16_UNORM, VK_FORMAT_D16_UNORM, {1, 1, 2}},
+    {VK_FORMAT_X8_D24_UNORM_PACK32, VK_FORMAT_D32_SFLOAT, {1, 1, 4}},
+    {VK_FORMAT_D16_UNORM_S8_UINT, VK_FORMAT_D16_UNORM_S8_UINT, {1, 1, 2}},
+    {VK_FORMAT_D24_UNORM_S8_UINT, VK_FORMAT_D32_SFLOAT_S8_UINT, {1, 1, 4}},
+    // Compressed.
+    {VK_FORMAT_BC1_RGB_UNORM_BLOCK, VK_FORMAT_BC1_RGBA_SRGB_BLOCK, {4, 4, 8}},
+    {VK_FORMAT_BC2_UNORM_BLOCK, VK_FORMAT_BC3_SRGB_BLOCK, {4, 4, 16}},
+    {VK_FORMAT_BC4_UNORM_BLOCK, VK_FORMAT_BC4_SNORM_BLOCK, {4, 4, 8}},
+    {VK_FORMAT_BC5_UNORM_BLOCK, VK_FORMAT_BC7_SRGB_BLOCK, {4, 4, 16}},
+    {VK_FORMAT_ETC2_R8G8B8_UNORM_BLOCK, VK_FORMAT_ETC2_R8G8B8A1_SRGB_BLOCK, {4, 4, 8}},
+    {VK_FORMAT_ETC2_R8G8B8A8_UNORM_BLOCK, VK_FORMAT_ETC2_R8G8B8A8_SRGB_BLOCK, {4, 4, 16}},
+    {VK_FORMAT_EAC_R11_UNORM_BLOCK, VK_FORMAT_EAC_R11_SNORM_BLOCK, {4, 4, 8}},
+    {VK_FORMAT_EAC_R11G11_UNORM_BLOCK, VK_FORMAT_EAC_R11G11_SNORM_BLOCK, {4, 4, 16}},
+};
+
+constexpr TexelBlock astc[] = {{4, 4, 16},  {5, 4, 16},   {5, 5, 16},   {6, 5, 16},  {6, 6, 16},
+                               {8, 5, 16},  {8, 6, 16},   {8, 8, 16},   {10, 5, 16}, {10, 6, 16},
+                               {10, 8, 16}, {10, 10, 16}, {12, 10, 16}, {12, 12, 16}};
+
+}  // namespace
+
+VkImageAspectFlags aspects_of(VkFormat format) {
+  if (format < VK_FORMAT_D16_UNORM || format > VK_FORMAT_D32_SFLOAT_S8_UINT) return VK_IMAGE_ASPECT_COLOR_BIT;
+  if (format < VK_FORMAT_S8_UINT) return VK_IMAGE_ASPECT_DEPTH_BIT;
+  if (format == VK_FORMAT_S8_UINT) return VK_IMAGE_ASPECT_STENCIL_BIT;
+  return VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT;
+}
+
+TexelBlock texel_block(VkFormat format, VkImageAspectFlags aspect) {
+  if (aspect == VK_IMAGE_ASPECT_STENCIL_BIT) return {1, 1, 1};
+  if (format >= VK_FORMAT_ASTC_4x4_UNORM_BLOCK && format <= VK_FORMAT_ASTC_12x12_SRGB_BLOCK) {
+    return astc[(format - VK_FORMAT_ASTC_4x4_UNORM_BLOCK) / 2];
+  }
+  if (format >= VK_FORMAT_ASTC_4x4_SFLOAT_BLOCK && format <= VK_FORMAT_ASTC_12x12_SFLOAT_BLOCK) {
+    return astc[format - VK_FORMAT_ASTC_4x4_SFLOAT_BLOCK];
+  }
+  for (const Run& run : runs) {
+    if (format >= run.first && format <= run.last) return run.block;
+  }
+  return {};
+}
+
+}  // namespace pave::vk

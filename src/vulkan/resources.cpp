@@ -1,0 +1,324 @@
+// Buffers, images, raw memory and pools: the translation of their descs, and the driver calls around an
+// allocation.
+
+#include <pave/vulkan.h>
+
+#include <bit>
+
+#include "memory/context.h"
+#include "memory/pool.h"
+#include "vulkan/backend.h"
+
+namespace pave::vk {
+namespace {
+
+using core::ObjectKind;
+using core::Request;
+using core::to_handle;
+
+/// `VkBufferUsageFlags2CreateInfo`, which older headers lack. It takes the place of a buffer's `usage`.
+struct Usage2 {
+  static constexpr int32_t type = 1000470006;
+  VkBaseInStructure header;
+  uint64_t usage;
+};
+
+Result<> check_priority(float priority) {
+  if (priority >= 0 && priority <= 1) [[likely]]
+    return {};
+  return Error(ErrorCode::invalid_argument, "a priority is from 0 to 1");
+}
+
+bool is_external(const MemoryDesc& desc) { return desc.external.export_types != 0 || desc.external.next; }
+
+PAVE_ALWAYS_INLINE Result<> check_desc(const core::Context* context, const MemoryDesc& desc) {
+  if (!context) return core::empty_handle("the allocator");
+  if (!std::has_single_bit(desc.min_alignment)) {
+    return Error(ErrorCode::invalid_argument, "a min_alignment of {} is not a power of two",
+                 desc.min_alignment);
+  }
+  if (desc.intent > Intent::transient)
+    return Error(ErrorCode::invalid_argument, "there is no intent {}", static_cast<int>(desc.intent));
+  if (desc.pool && !*desc.pool) return core::empty_handle("the pool");
+  return check_priority(desc.priority);
+}
+
+core::Placement placement_of(const MemoryDesc& desc) {
+  return {.intent = desc.intent,
+          .no_spill = desc.no_spill,
+          .within_budget = desc.within_budget,
+          .maps = ((desc.required | desc.preferred) & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0,
+          .required = desc.required,
+          .preferred = desc.preferred,
+          .priority = desc.priority};
+}
+
+PAVE_ALWAYS_INLINE Request request_for(const VkMemoryRequirements& needs, uint64_t size,
+                                       const MemoryDesc& desc) {
+  return {.requirements = {needs.size, std::max(needs.alignment, desc.min_alignment),
+                           needs.memoryTypeBits & desc.type_bits},
+          .size = size,
+          .placement = placement_of(desc),
+          .dedication = desc.dedicated ? Request::Dedication::required : Request::Dedication::none};
+}
+
+/// Fills in an empty allocation's lease, and labels it. The request's object is destroyed if this fails.
+PAVE_ALWAYS_INLINE Result<> place(core::Context& context, Request& request, const MemoryDesc& desc,
+                                  core::Lease& lease) {
+  const core::External external{desc.external.export_types, desc.external.next, desc.external.size};
+  if (is_external(desc)) [[unlikely]] {
+    request.dedication = Request::Dedication::required;
+    request.external = &external;
+  }
+  core::Pool* const pool = desc.pool ? desc.pool->get() : nullptr;
+  Result<> placed = context.pools.allocate(request, pool, lease);
+  request.external = nullptr;
+  if (!placed && request.object.handle != 0) context.backend.destroy(request.object);
+  return placed;
+}
+
+/// The last step of every creation. Nothing has used the allocation yet, so a failure can release it at once.
+template <class T>
+PAVE_ALWAYS_INLINE void finish(Result<T>& created, const MemoryDesc& desc) {
+  if (!desc.name && !desc.user) [[likely]]
+    return;
+  if (const Result<> labelled = created->set_label(desc.name, desc.user); !labelled) {
+    created->reset_now();
+    created = labelled.error();
+  }
+}
+
+Error abandon(const core::Lease& lease, const char* function, VkResult result) {
+  Allocation(lease).reset_now();
+  return driver_error(function, result);
+}
+
+template <class Declaration>
+Result<> check_declared(const void* chain_head, VkStructureType type, const MemoryDesc& desc) {
+  if (!is_external(desc)) [[likely]]
+    return {};
+  const auto* declared = find_in_chain<Declaration>(chain_head, type);
+  const VkExternalMemoryHandleTypeFlags types = declared ? declared->handleTypes : 0;
+  if (types != 0 && (types & desc.external.export_types) == desc.external.export_types) return {};
+  return Error(
+      ErrorCode::invalid_argument,
+      "external memory needs its handle types ({x}) in the create info's pNext too, which declares {x}",
+      desc.external.export_types, types);
+}
+
+/// Queries through Vulkan 1.1 where that is there, to learn whether the driver wants dedicated memory.
+template <class Info, class Native, class Query, class Query2>
+PAVE_ALWAYS_INLINE Request request_for(const Device& device, const Info& info, Native object, Query query,
+                                       Query2 query2, const MemoryDesc& desc) {
+  VkMemoryDedicatedRequirements dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
+  VkMemoryRequirements2 needs{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
+  if (device.features.api_version >= VK_API_VERSION_1_1) {
+    query2(device.handle, &info, &needs);
+  } else {
+    query(device.handle, object, &needs.memoryRequirements);
+  }
+  Request request = request_for(needs.memoryRequirements, needs.memoryRequirements.size, desc);
+  if (dedicated.requiresDedicatedAllocation) {
+    request.dedication = Request::Dedication::required;
+  } else if (dedicated.prefersDedicatedAllocation && !desc.dedicated) {
+    request.dedication = Request::Dedication::preferred;
+  }
+  return request;
+}
+
+PAVE_ALWAYS_INLINE Result<> check_buffer(const core::Context& context, const VkBufferCreateInfo& info,
+                                         uint64_t usage, const MemoryDesc& desc) {
+  if (info.size == 0) return Error(ErrorCode::invalid_argument, "a buffer's size cannot be 0");
+  if (info.size > context.device.max_buffer_size) return context.check_buffer_size(info.size);
+  if (info.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) {
+    return Error(ErrorCode::invalid_argument,
+                 "create_buffer cannot bind a sparse buffer: use create_sparse_buffer, or allocate");
+  }
+  if (desc.intent == Intent::transient)
+    return Error(ErrorCode::invalid_argument, "the intent transient is only for images");
+  if (desc.shared && (desc.dedicated || desc.pool || is_external(desc))) {
+    return Error(ErrorCode::invalid_argument, "a shared buffer cannot be dedicated, external or from a pool");
+  }
+  PAVE_TRY(device_of(context).check_usage(usage));
+  return check_declared<VkExternalMemoryBufferCreateInfo>(
+      info.pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, desc);
+}
+
+Result<> check_image(const Device& device, const VkImageCreateInfo& info, const MemoryDesc& desc) {
+  const auto [width, height, depth] = info.extent;
+  const uint32_t longest = std::max({width, height, depth});
+  if (std::min({width, height, depth, info.mipLevels, info.arrayLayers}) == 0 || info.usage == 0) {
+    return Error(ErrorCode::invalid_argument,
+                 "an image of {} x {} x {} with {} mip(s), {} layer(s) and usage {x}: none may be 0", width,
+                 height, depth, info.mipLevels, info.arrayLayers, info.usage);
+  }
+  if (info.mipLevels > static_cast<uint32_t>(std::bit_width(longest))) {
+    return Error(ErrorCode::invalid_argument, "an image whose longest side is {} cannot have {} mips",
+                 longest, info.mipLevels);
+  }
+  const VkPhysicalDeviceLimits& limits = device.limits;
+  const uint32_t side = info.imageType == VK_IMAGE_TYPE_1D                 ? limits.maxImageDimension1D
+                        : info.imageType == VK_IMAGE_TYPE_3D               ? limits.maxImageDimension3D
+                        : info.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT ? limits.maxImageDimensionCube
+                                                                           : limits.maxImageDimension2D;
+  if (longest > side || info.arrayLayers > limits.maxImageArrayLayers) {
+    return Error(ErrorCode::limit_exceeded,
+                 "an image with a side of {} and {} layer(s) is past the device's limits, {} and {}", longest,
+                 info.arrayLayers, side, limits.maxImageArrayLayers);
+  }
+  if (info.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) {
+    return Error(ErrorCode::invalid_argument,
+                 "create_image cannot bind a sparse or disjoint image: use allocate, and bind it yourself");
+  }
+  if (desc.shared) return Error(ErrorCode::invalid_argument, "only a buffer can be shared");
+  if (core::is_for_host(desc.intent) && info.tiling == VK_IMAGE_TILING_OPTIMAL) {
+    return Error(ErrorCode::invalid_argument,
+                 "the host cannot interpret an optimal image, so its intent cannot be {text}: use upload or "
+                 "readback on a device image",
+                 to_string(desc.intent));
+  }
+  return check_declared<VkExternalMemoryImageCreateInfo>(
+      info.pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, desc);
+}
+
+Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info, const MemoryDesc& desc) {
+  const core::BufferUse use = device_of(context).exclusive_use(info.usage);
+  Request request =
+      request_for({info.size, std::max<uint64_t>(use.descriptor_alignment, 16), UINT32_MAX}, info.size, desc);
+  request.shared = &use;
+  core::Lease lease;
+  PAVE_TRY(context.pools.allocate_shared(request, lease));
+  const core::Buffer& block = lease.block->buffer;
+  Result<Buffer> buffer = Buffer(lease, core::from_handle<VkBuffer>(block.handle),
+                                 block.address != 0 ? block.address + lease.offset : 0);
+  finish(buffer, desc);
+  return buffer;
+}
+
+VkDeviceMemory memory_of(const core::Lease& lease) {
+  return core::from_handle<VkDeviceMemory>(lease.block->block.memory.handle);
+}
+
+}  // namespace
+
+Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const MemoryDesc& desc) {
+  PAVE_TRY(check_desc(context(), desc));
+  const auto* usage2 = find_in_chain<Usage2>(info.pNext, Usage2::type);
+  const uint64_t usage = usage2 ? usage2->usage : info.usage;
+  PAVE_TRY(check_buffer(*context(), info, usage, desc));
+  const bool is_plain = !info.pNext && info.flags == 0 && info.sharingMode == VK_SHARING_MODE_EXCLUSIVE;
+  if (desc.shared && is_plain && info.size <= core::Pools::largest_shared)
+    return create_shared(*context(), info, desc);
+
+  const Backend& backend = backend_of(*context());
+  const Device& device = backend.device();
+  VkBufferCreateInfo copyable = info;
+  copyable.usage |= copy_usage;
+  VkBuffer handle = VK_NULL_HANDLE;
+  PAVE_TRY(check("vkCreateBuffer",
+                 device.vk.vkCreateBuffer(device.handle, &copyable, backend.callbacks(), &handle)));
+
+  const VkBufferMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, nullptr,
+                                              handle};
+  Request request = request_for(device, query, handle, device.vk.vkGetBufferMemoryRequirements,
+                                device.vk.vkGetBufferMemoryRequirements2, desc);
+  request.size = info.size;
+  request.object = {to_handle(handle), ObjectKind::buffer};
+  if (info.flags & VK_BUFFER_CREATE_PROTECTED_BIT)
+    request.placement.required |= VK_MEMORY_PROPERTY_PROTECTED_BIT;
+  core::Lease lease;
+  PAVE_TRY(place(*context(), request, desc, lease));
+  const VkResult bound = device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
+  if (bound != VK_SUCCESS) return abandon(lease, "vkBindBufferMemory", bound);
+
+  Result<Buffer> buffer = Buffer(lease, handle, device.address_of(handle, usage));
+  finish(buffer, desc);
+  return buffer;
+}
+
+Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const MemoryDesc& desc) {
+  PAVE_TRY(check_desc(context(), desc));
+  const Backend& backend = backend_of(*context());
+  const Device& device = backend.device();
+  PAVE_TRY(check_image(device, info, desc));
+  VkImage handle = VK_NULL_HANDLE;
+  PAVE_TRY(
+      check("vkCreateImage", device.vk.vkCreateImage(device.handle, &info, backend.callbacks(), &handle)));
+
+  const VkImageMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, nullptr,
+                                             handle};
+  Request request = request_for(device, query, handle, device.vk.vkGetImageMemoryRequirements,
+                                device.vk.vkGetImageMemoryRequirements2, desc);
+  request.object = {to_handle(handle), ObjectKind::image};
+  request.tiling = info.tiling == VK_IMAGE_TILING_OPTIMAL  ? Request::Tiling::optimal
+                   : info.tiling == VK_IMAGE_TILING_LINEAR ? Request::Tiling::linear
+                                                           : Request::Tiling::unknown;
+  if (info.flags & VK_IMAGE_CREATE_PROTECTED_BIT)
+    request.placement.required |= VK_MEMORY_PROPERTY_PROTECTED_BIT;
+  core::Lease lease;
+  PAVE_TRY(place(*context(), request, desc, lease));
+  const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
+  if (bound != VK_SUCCESS) return abandon(lease, "vkBindImageMemory", bound);
+
+  Result<Image> image = Image(lease, info);
+  finish(image, desc);
+  return image;
+}
+
+Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const MemoryDesc& desc,
+                                   Contents contents) {
+  PAVE_TRY(check_desc(context(), desc));
+  if (needs.size == 0 || !std::has_single_bit(needs.alignment)) {
+    return Error(ErrorCode::invalid_argument,
+                 "memory needs a size above 0 and an alignment that is a power of two, not {} and {}",
+                 needs.size, needs.alignment);
+  }
+  if (desc.shared) return Error(ErrorCode::invalid_argument, "only a buffer can be shared");
+  Request request = request_for(needs, needs.size, desc);
+  request.tiling = contents == Contents::anything         ? Request::Tiling::unknown
+                   : contents == Contents::optimal_images ? Request::Tiling::optimal
+                                                          : Request::Tiling::linear;
+  core::Lease lease;
+  PAVE_TRY(place(*context(), request, desc, lease));
+  Result<Memory> memory = Memory(lease);
+  finish(memory, desc);
+  return memory;
+}
+
+Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc) const {
+  PAVE_TRY(check_desc(context(), desc));
+  const core::MemoryTypes& types = context()->heaps.types;
+  const core::Placement placement = placement_of(desc);
+  const uint32_t type = types.best(desc.type_bits, placement);
+  if (type == core::MemoryTypes::none) return core::MemoryTypes::refusal(desc.type_bits, placement);
+  return TypeChoice{type, types.reason(type, placement)};
+}
+
+Result<Pool> Allocator::create_pool(const PoolDesc& desc) {
+  MemoryDesc memory{.intent = desc.intent, .within_budget = desc.within_budget, .priority = desc.priority};
+  PAVE_TRY(check_desc(context(), memory));
+  if (desc.memory_type) {
+    const core::DeviceTraits& device = context()->device;
+    if (*desc.memory_type >= device.type_count) {
+      return Error(ErrorCode::invalid_argument, "there is no memory type {}: the device has {}",
+                   *desc.memory_type, device.type_count);
+    }
+    // Naming a type is asking for its flags.
+    memory.type_bits = 1u << *desc.memory_type;
+    memory.required = device.types[*desc.memory_type].native_flags;
+  }
+  const Result<TypeChoice> choice = memory_type_for(memory);
+  PAVE_TRY(choice);
+  return context()
+      ->pools
+      .create_users_pool({.type = choice->type,
+                          .placement = placement_of(memory),
+                          .block_size = desc.block_size,
+                          .min_blocks = desc.min_blocks,
+                          .max_blocks = desc.max_blocks,
+                          .linear = desc.linear,
+                          .is_users = true})
+      .transform([](core::Pool* pool) { return Pool(pool); });
+}
+
+}  // namespace pave::vk
