@@ -104,7 +104,7 @@ class RingWriter {
     static_assert(!(std::is_pointer_v<T> || ...), "push what the pointer points to");
     static_assert(!(IsSpan<T> || ...), "allocate, and copy a span's elements");
     constexpr auto padded = [](size_t size) { return (size + 15) & ~size_t{15}; };
-    constexpr size_t last = (sizeof(T), ...);
+    constexpr size_t last = std::array{sizeof(T)...}.back();
     Slice rest = static_cast<Self*>(this)->allocate((padded(sizeof(T)) + ...) - padded(last) + last);
     if (!rest) return {};
 

@@ -12,9 +12,16 @@ pave_add_test(library
     budget_test.cpp
     failure_test.cpp
     frames_test.cpp
+    host_access_test.cpp
+    memory_types_test.cpp
+    pool_test.cpp
+    pressure_test.cpp
+    resources_test.cpp
+    ring_test.cpp
     scene_test.cpp
     schedule_test.cpp
     sparse_buffer_test.cpp
+    transfer_test.cpp
   LIBRARIES pave_rig pave_scene)
 
 pave_add_test(threads SOURCES threads_test.cpp LIBRARIES pave_rig)

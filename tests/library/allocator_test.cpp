@@ -120,7 +120,8 @@ TEST(Allocator, RecommendsWhatTheVersionNeeds) {
   };
   EXPECT_TRUE(advice(VK_API_VERSION_1_3).features.sparse_buffers);
   EXPECT_EQ(advice(VK_API_VERSION_1_3).sparse_family, 2u);
-  EXPECT_THAT(names(advice(VK_API_VERSION_1_3)), ElementsAre(StrEq("VK_EXT_memory_budget")));
+  EXPECT_THAT(names(advice(VK_API_VERSION_1_3)),
+              ElementsAre(StrEq("VK_EXT_memory_budget"), StrEq("VK_EXT_memory_priority")));
   EXPECT_FALSE(advice(VK_API_VERSION_1_0).features.sparse_buffers);
 
   fake::Profile old = fake::discrete();
@@ -130,7 +131,7 @@ TEST(Allocator, RecommendsWhatTheVersionNeeds) {
                                   fake::Device::get_instance_proc_addr)
                         .value()),
               ElementsAre(StrEq("VK_KHR_timeline_semaphore"), StrEq("VK_KHR_buffer_device_address"),
-                          StrEq("VK_EXT_memory_budget")));
+                          StrEq("VK_EXT_memory_budget"), StrEq("VK_EXT_memory_priority")));
 }
 
 TEST(Allocator, ReadsFeaturesFromADeviceCreateInfo) {

@@ -7,10 +7,11 @@ namespace {
 /// it is tried again; and all that was written before must still be there at the end.
 class Tour {
  public:
-  Tour(Rig& rig, ErrorCode expected) : rig_(rig), expected_(expected) {}
-
-  void run() {
+  Tour(Rig& rig, ErrorCode expected) : rig_(rig), expected_(expected) {
     rig_.pave = insist([&] { return vk::Allocator::create(rig_.desc); });
+  }
+
+  void sparse_buffers_and_arenas() {
     vk::Recording recording = insist([&] { return rig_.pave.open_recording(); });
     auto buffer = insist(
         [&] { return rig_.pave.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}); });
@@ -66,9 +67,75 @@ class Tour {
     EXPECT_EQ(rig_.pave.statistics().reserved_bytes, 0u);
   }
 
+  void resources_rings_and_transfers() {
+    const auto buffer = [&](uint64_t size, const vk::MemoryDesc& desc) {
+      return insist([&] { return rig_.pave.create_buffer(buffer_info(size, storage), desc); }, false);
+    };
+    {
+      const vk::Pool general =
+          insist([&] { return rig_.pave.create_pool({.block_size = 64_KiB, .min_blocks = 2}); });
+      const vk::Pool linear = insist([&] { return rig_.pave.create_pool({.linear = true}); });
+      std::vector<vk::Buffer> buffers;
+      for (const vk::MemoryDesc& desc : {vk::MemoryDesc{.name = "named"},
+                                         {.intent = Intent::readback},
+                                         {.shared = true, .name = "slice"},
+                                         {.dedicated = true},
+                                         {.pool = &general},
+                                         {.pool = &general},
+                                         {.pool = &general},
+                                         {.pool = &linear}}) {
+        buffers.push_back(buffer(50'000, desc));
+      }
+      const vk::Memory raw =
+          insist([&] { return rig_.pave.allocate({100, 4, UINT32_MAX}, {.name = "raw"}); }, false);
+      const vk::Image image =
+          insist([&] { return rig_.pave.create_image(image_info({100, 100, 1}, 2)); }, false);
+      vk::Ring ring = insist([&] { return rig_.pave.create_ring({.usage = storage, .size = 4_KiB}); });
+
+      const std::vector<std::byte> bytes = noise(50'000);
+      for (vk::Ring::Cursor cursor = ring.cursor(); const vk::Buffer& each : buffers) {
+        finish([&] { return rig_.pave.upload(rig_.cmd(), each, 0, bytes); });
+        const vk::RingSlice slice = insist([&]() -> Result<vk::RingSlice> {
+          const vk::RingSlice taken = cursor.allocate(3000);
+          return taken ? Result<vk::RingSlice>(taken) : cursor.last_error().error();
+        });
+        std::copy_n(bytes.begin(), 3000, slice.data);
+        rig_.gpu.cmd_expect_bytes(rig_.cmd(), {slice.buffer, slice.offset},
+                                  {bytes.begin(), bytes.begin() + 3000});
+      }
+      constexpr VkImageLayout layout = VK_IMAGE_LAYOUT_GENERAL;
+      finish([&] {
+        return rig_.pave.upload(rig_.cmd(), image.range(VK_IMAGE_LAYOUT_UNDEFINED, layout), bytes);
+      });
+
+      std::vector<std::byte> back(bytes.size());
+      finish([&] { return rig_.pave.readback(rig_.cmd(), image.range(layout, layout), back); });
+      EXPECT_EQ(back, bytes);
+      finish([&] {
+        return rig_.pave.readback(rig_.cmd(), buffers[1], 0, back = std::vector<std::byte>(bytes.size()));
+      });
+      EXPECT_EQ(back, bytes);
+      for (const vk::Buffer& each : buffers)
+        rig_.gpu.cmd_expect_bytes(rig_.cmd(), {each.buffer(), each.offset()}, bytes);
+    }
+    for (int frame = 0; frame < 3; ++frame) end_frame();
+    insist([&] { return rig_.pave.trim(); }, false);
+    EXPECT_EQ(rig_.gpu.allocated_bytes(), 0u);
+    EXPECT_EQ(rig_.gpu.live_buffer_count() + rig_.gpu.live_image_count(), 0u);
+  }
+
   int refusals = 0;
 
  private:
+  template <class Start>
+  void finish(Start start) {
+    vk::Transfer ticket = insist(start, false);
+    while (!insist([&] { return ticket.is_ready(); }, false)) {
+      end_frame();
+      insist([&] { return ticket.resume(rig_.cmd()); }, false);
+    }
+  }
+
   template <class Step>
   typename std::invoke_result_t<Step>::value_type insist(Step step, bool changes_nothing = true) {
     for (int attempt = 0;; ++attempt) {
@@ -82,7 +149,8 @@ class Tour {
       rig_.take_reports();
       const AllocatorStatistics after = rig_.pave.statistics();
       EXPECT_EQ(after.held_bytes, rig_.gpu.allocated_bytes());
-      EXPECT_EQ(after.live_bytes, before.live_bytes);
+      EXPECT_LE(after.live_bytes, before.live_bytes);
+      if (changes_nothing) EXPECT_EQ(after.live_bytes, before.live_bytes);
       if (changes_nothing) EXPECT_LE(after.held_bytes, before.held_bytes) << error.message();
       if (changes_nothing) EXPECT_EQ(after.reserved_bytes, before.reserved_bytes);
     }
@@ -96,22 +164,30 @@ class Tour {
   ErrorCode expected_;
 };
 
-/// Runs the tour with a fault at the first call, the second, and so on, until it ends before the fault.
+/// Runs a tour with a fault at the first call, the second, and so on, until it ends before the fault.
 template <class Arm, class Fired>
-void sweep(ErrorCode expected, Arm arm, Fired fired) {
+void sweep_tour(bool of_resources, ErrorCode expected, Arm arm, Fired fired) {
   int refusals = 0;
   uint64_t n = 1;
   for (; !testing::Test::HasFailure(); ++n) {
     SCOPED_TRACE("the fault is at call " + std::to_string(n));
-    Rig rig({.options = {.seed = n}, .creates_allocator = false});
+    Rig rig({.profile = of_resources ? fake::phone() : fake::discrete(),
+             .options = {.seed = n, .real_bytes = of_resources},
+             .creates_allocator = false});
+    rig.desc.limits.staging_bytes = 30'000;
     arm(rig, n);
     Tour tour(rig, expected);
-    tour.run();
+    of_resources ? tour.resources_rings_and_transfers() : tour.sparse_buffers_and_arenas();
     refusals += tour.refusals;
     if (!fired(rig)) break;
   }
   EXPECT_GT(n, 50u);
   EXPECT_GT(refusals, 10) << "Pave gets past some faults by itself, but not all";
+}
+
+template <class... Arguments>
+void sweep(const Arguments&... arguments) {
+  for (const bool of_resources : {false, true}) sweep_tour(of_resources, arguments...);
 }
 
 void sweep_driver(VkResult result, ErrorCode expected, uint64_t in_a_row) {
@@ -150,6 +226,18 @@ TEST(Failure, FreeingAndDroppingNeedNoHostMemory) {
     arena.reset();
     EXPECT_EQ(rig.host.refusals(), 0u);
   }
+}
+
+TEST(Failure, DroppingResourcesNeedsNoHostMemory) {
+  Rig rig;
+  std::vector<vk::Buffer> buffers(3000);
+  for (size_t i = 0; i < buffers.size(); ++i)
+    buffers[i] = rig.buffer(100, {.shared = i % 3 == 1, .dedicated = i % 3 == 2});
+  rig.host.fail(1, UINT32_MAX);
+  buffers.clear();
+  ASSERT_OK(rig.pave.advance({}));
+  EXPECT_EQ(rig.host.refusals(), 0u);
+  EXPECT_EQ(rig.pave.statistics().retiring_bytes, 0u);
 }
 
 TEST(Failure, ALostDeviceIsNamedAndMemoryCanStillBeFreed) {

@@ -1,6 +1,31 @@
 #include "library/rig.h"
 
+#include <random>
+
 namespace pave::test {
+
+VkBufferCreateInfo buffer_info(uint64_t size, VkBufferUsageFlags usage) {
+  return {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, size, usage};
+}
+
+VkImageCreateInfo image_info(VkExtent3D extent, uint32_t mips, uint32_t layers, VkFormat format) {
+  return {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+          .imageType = extent.depth > 1 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
+          .format = format,
+          .extent = extent,
+          .mipLevels = mips,
+          .arrayLayers = layers,
+          .samples = VK_SAMPLE_COUNT_1_BIT,
+          .usage =
+              VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+}
+
+std::vector<std::byte> noise(uint64_t size, uint64_t seed) {
+  std::minstd_rand random(static_cast<uint32_t>(seed + 1));
+  std::vector<std::byte> bytes(size);
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
+  return bytes;
+}
 
 Rig::Rig(const Setup& setup) : gpu(setup.profile, setup.options), graphics(gpu.queue(0)) {
   const fake::Features& enabled = gpu.enabled();
@@ -11,7 +36,8 @@ Rig::Rig(const Setup& setup) : gpu(setup.profile, setup.options), graphics(gpu.q
                       .sparse_buffers = enabled.sparse_binding && enabled.sparse_residency_buffer,
                       .timeline_semaphore = enabled.timeline_semaphore,
                       .buffer_device_address = enabled.buffer_device_address,
-                      .memory_budget = enabled.memory_budget},
+                      .memory_budget = enabled.memory_budget,
+                      .memory_priority = enabled.memory_priority},
           .functions = {.vkGetInstanceProcAddr = fake::Device::get_instance_proc_addr},
           .host = host.hooks()};
   desc.reporter = {[](void* user, const Error& error) {
@@ -62,6 +88,25 @@ void Rig::settle() {
   end_frame(12);
   for (uint64_t before = UINT64_MAX; std::exchange(before, gpu.allocated_bytes()) != gpu.allocated_bytes();)
     end_frame(3);
+}
+
+void Rig::barrier_to_host() {
+  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+                                VK_ACCESS_HOST_READ_BIT};
+  reinterpret_cast<PFN_vkCmdPipelineBarrier>(fake::Device::get_instance_proc_addr(
+      gpu.instance(), "vkCmdPipelineBarrier"))(cmd(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                               VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, nullptr, 0,
+                                               nullptr);
+}
+
+vk::Buffer Rig::buffer(uint64_t size, const vk::MemoryDesc& memory) {
+  return pave
+      .create_buffer(buffer_info(size, gpu.enabled().buffer_device_address ? addressed : storage), memory)
+      .value();
+}
+
+vk::Image Rig::image(const VkImageCreateInfo& info, const vk::MemoryDesc& memory) {
+  return pave.create_image(info, memory).value();
 }
 
 vk::SparseBuffer Rig::sparse_buffer(uint64_t size, uint64_t granule) {

@@ -18,6 +18,12 @@ inline constexpr VkBufferUsageFlags addressed = storage | VK_BUFFER_USAGE_SHADER
 inline constexpr Backing all_backings[] = {Backing::sparse, Backing::fixed, Backing::relocating,
                                            Backing::blocks};
 
+VkBufferCreateInfo buffer_info(uint64_t size, VkBufferUsageFlags usage = addressed);
+/// An optimal image that can be sampled and copied both ways. It is 3D if it has depth.
+VkImageCreateInfo image_info(VkExtent3D extent, uint32_t mips = 1, uint32_t layers = 1,
+                             VkFormat format = VK_FORMAT_R8G8B8A8_UNORM);
+std::vector<std::byte> noise(uint64_t size, uint64_t seed = 0);
+
 /// A fake device, an allocator on it, and a renderer that stays two frames ahead of the GPU. Any breach of
 /// the API's rules, any leak, and any report that the test does not take, fails the test.
 class Rig {
@@ -46,6 +52,10 @@ class Rig {
   void settle();
   void wait_for_frame(uint64_t number);
 
+  void barrier_to_host();
+
+  vk::Buffer buffer(uint64_t size, const vk::MemoryDesc& memory = {});
+  vk::Image image(const VkImageCreateInfo& info, const vk::MemoryDesc& memory = {});
   vk::SparseBuffer sparse_buffer(uint64_t size = 1_GiB, uint64_t granule = 0);
   vk::Arena arena(Backing backing, uint64_t capacity = 256_MiB);
   /// Resizes where that is needed.

@@ -217,5 +217,85 @@ TEST(Threads, ThreadsAtTheEdgeOfAnArenaShareItsGrowth) {
   }
 }
 
+TEST(Threads, Case17_TwoThreadsCreateWriteAndDestroy) {
+  Rig rig;
+  const auto work = [&](std::byte mark) {
+    std::deque<vk::Buffer> live;
+    for (int i = 0; i < 100'000; ++i) {
+      const std::span bytes = live.emplace_back(rig.buffer(4_KiB, {.intent = Intent::upload})).map().value();
+      bytes.front() = bytes[2048] = bytes.back() = mark;
+      if (live.size() < 100) continue;
+      const std::byte* oldest = live.front().data();
+      ASSERT_TRUE(oldest[0] == mark && oldest[2048] == mark && oldest[4095] == mark);
+      live.front().reset_now();
+      live.pop_front();
+    }
+  };
+  const std::jthread other(work, std::byte{1});
+  work(std::byte{2});
+}
+
+TEST(Threads, Case18_WhatFitsDoesNotWaitForAnotherThreadsDriverCall) {
+  for (const char* call : {"vkAllocateMemory", "vkFreeMemory", "vkDestroyBuffer"}) {
+    Rig rig;
+    const vk::Buffer first = rig.buffer(256);
+    auto ring = rig.pave.create_ring({.usage = storage}).value();
+    const auto slow = [&] {
+      rig.buffer(10_MiB).reset();
+      EXPECT_OK(rig.pave.advance({}));
+      EXPECT_OK(rig.pave.trim());
+    };
+    EXPECT_TRUE(Gate(rig, call).lets_by(slow, [&] {
+      EXPECT_OK(rig.pave.allocate({256, 256, UINT32_MAX}));
+      EXPECT_TRUE(ring.push(1));
+    })) << call;
+  }
+}
+
+TEST(Threads, EveryKindOfResourceUnderPressureWhileFramesRun) {
+  const uint64_t limits[] = {24_MiB};
+  Rig rig({.options = {.real_bytes = true},
+           .adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limits; }});
+  auto ring = rig.pave.create_ring({.usage = storage, .size = 4_KiB}).value();
+  const vk::Pool pool = rig.pave.create_pool({.intent = Intent::upload}).value();
+  std::mutex mutex;
+  std::vector<vk::Memory> swapped(64);  // so that one thread frees what another allocated
+
+  const auto work = [&](uint32_t index) {
+    std::mt19937_64 random(index);
+    VkSemaphore timeline = rig.gpu.create_timeline();
+    vk::Ring::Cursor cursor = ring.cursor();
+    for (uint64_t value = 1; value <= 150; ++value) {
+      vk::Recording recording = rig.pave.open_recording().value();
+      VkCommandBuffer cmd = rig.gpu.begin();
+      for (int i = 0; i < 8; ++i) {
+        const std::vector<std::byte> bytes = noise(1 + random() % 700, random());
+        const vk::RingSlice slice = i % 2 ? cursor.allocate(bytes.size()) : ring.allocate(bytes.size());
+        std::ranges::copy(bytes, slice.data);
+        rig.gpu.cmd_expect_bytes(cmd, {slice.buffer, slice.offset}, bytes);
+
+        const vk::MemoryDesc descs[] = {{}, {.shared = true}, {.dedicated = true}, {.pool = &pool}};
+        vk::Buffer buffer = rig.buffer(bytes.size() + random() % 500_KiB, descs[random() % 4]);
+        EXPECT_OK(rig.pave.upload(cmd, buffer, 0, bytes));
+        rig.gpu.cmd_expect_bytes(cmd, {buffer.buffer(), buffer.offset()}, bytes);
+        const std::scoped_lock lock(mutex);
+        swapped[random() % swapped.size()] = std::move(buffer);
+      }
+      rig.gpu.submit(rig.gpu.queue(1 + index / 2, index % 2), cmd, {}, {{timeline, value}});
+      EXPECT_OK(recording.close({timeline, value}));
+      rig.gpu.wait(timeline, value);
+    }
+  };
+  std::vector<std::future<void>> workers;
+  for (uint32_t index = 0; index < 4; ++index) workers.push_back(std::async(std::launch::async, work, index));
+  for (const auto& worker : workers) {
+    while (worker.wait_for(200us) != std::future_status::ready) rig.end_frame();
+  }
+  swapped.clear();
+  rig.settle();
+  EXPECT_EQ(rig.pave.statistics().live_bytes + rig.pave.statistics().retiring_bytes, 0u);
+  EXPECT_EQ(rig.pave.statistics().held_bytes, rig.gpu.allocated_bytes());
+}
+
 }  // namespace
 }  // namespace pave::test
