@@ -17,7 +17,9 @@ struct Suite {
 };
 
 constexpr Suite suites[] = {
-    {"ranges", pave::bench::run_ranges},
+    {"ranges", pave::bench::run_ranges},       {"scene", pave::bench::run_scene},
+    {"memory", pave::bench::run_memory},       {"ring", pave::bench::run_ring},
+    {"transfers", pave::bench::run_transfers},
 };
 
 }  // namespace

@@ -28,20 +28,11 @@
 #include <malloc.h>
 #endif
 
+#include "measure.h"
 #include "suites.h"
 
 namespace pave::bench {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-double nanoseconds(Clock::duration time) { return std::chrono::duration<double, std::nano>(time).count(); }
-
-std::string count_name(size_t count) {
-  return count >= 1'000'000 ? fmt::format("{}M", count / 1'000'000) : fmt::format("{}k", count / 1'000);
-}
 
 // Workloads
 
@@ -157,14 +148,6 @@ void for_each_peer([[maybe_unused]] Visit visit) {
   visit.template operator()<VmaBlock<VMA_VIRTUAL_ALLOCATION_CREATE_STRATEGY_MIN_MEMORY_BIT>>(
       "VMA min-memory");
 #endif
-}
-
-/// Makes `figure` the row's peer if there is none yet, or if it is `better`.
-template <class Better = std::less<>>
-void offer_peer(Row& row, const char* name, double figure, Better better = {}) {
-  if (row.peer && !better(figure, *row.peer)) return;
-  row.peer = figure;
-  row.peer_name = name;
 }
 
 void require_room(bool allocated) {

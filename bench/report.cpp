@@ -14,10 +14,12 @@ std::string figure(double value, Unit unit) {
     case Unit::nanoseconds:
       if (value >= 1e6) return fmt::format("{:.2f} ms", value / 1e6);
       if (value >= 1e4) return fmt::format("{:.1f} us", value / 1e3);
-      return fmt::format("{:.1f} ns", value);
+      return value < 10 ? fmt::format("{:.2f} ns", value) : fmt::format("{:.1f} ns", value);
     case Unit::bytes:
       if (value >= 0x1p20) return fmt::format("{:.1f} MiB", value / 0x1p20);
       return fmt::format("{:.0f} B", value);
+    case Unit::bytes_per_second: return fmt::format("{:.4g} GB/s", value / 1e9);
+    case Unit::count: return fmt::format("{:.0f}", value);
     case Unit::fraction: break;
   }
   return fmt::format("{:.4f}", value);
@@ -27,6 +29,8 @@ const char* name(Unit unit) {
   switch (unit) {
     case Unit::nanoseconds: return "ns";
     case Unit::bytes: return "bytes";
+    case Unit::bytes_per_second: return "bytes/s";
+    case Unit::count: return "count";
     case Unit::fraction: break;
   }
   return "fraction";
@@ -37,6 +41,7 @@ std::string describe(const Target& target) {
     case Target::Kind::times_less: return fmt::format("peer/Pave >= {}", target.bound);
     case Target::Kind::at_least: return fmt::format("Pave/peer >= {}", target.bound);
     case Target::Kind::at_most: return fmt::format("Pave/peer <= {}", target.bound);
+    case Target::Kind::zero: return "0";
     case Target::Kind::none: break;
   }
   return "";
@@ -44,7 +49,7 @@ std::string describe(const Target& target) {
 
 const char* verdict(const Row& row) {
   if (row.target.kind == Target::Kind::none) return "";
-  if (!row.peer) return "skipped";
+  if (!row.peer && row.target.kind != Target::Kind::zero) return "skipped";
   return row.missed() ? "MISSED" : "met";
 }
 
@@ -60,6 +65,7 @@ std::optional<double> Row::ratio() const {
 }
 
 bool Row::missed() const {
+  if (target.kind == Target::Kind::zero) return pave != 0;
   const std::optional<double> measured = ratio();
   if (!measured || target.kind == Target::Kind::none) return false;
   const bool met =

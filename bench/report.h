@@ -6,11 +6,11 @@
 
 namespace pave::bench {
 
-enum class Unit { nanoseconds, bytes, fraction };
+enum class Unit { nanoseconds, bytes, bytes_per_second, count, fraction };
 
 /// A bound on the ratio of a row's two figures.
 struct Target {
-  enum class Kind { none, times_less, at_least, at_most };
+  enum class Kind { none, times_less, at_least, at_most, zero };
 
   /// Peer ÷ Pave is at least `bound`: so many times faster, or smaller.
   static Target times_less(double bound) { return {Kind::times_less, bound}; }
@@ -18,6 +18,8 @@ struct Target {
   static Target at_least(double bound) { return {Kind::at_least, bound}; }
   /// Pave ÷ peer is at most `bound`.
   static Target at_most(double bound) { return {Kind::at_most, bound}; }
+  /// Pave's figure is 0. It needs no peer.
+  static Target zero() { return {Kind::zero, 0}; }
 
   Kind kind = Kind::none;
   double bound = 0;

@@ -12,5 +12,14 @@ struct Options {
 
 /// `RangeAllocator` against VMA's virtual block.
 void run_ranges(const Options& options, Report& report);
+/// The streaming scene, and sparse buffers against plain ones and raw Vulkan.
+void run_scene(const Options& options, Report& report);
+
+/// Memory, buffers and slices against VMA's allocator.
+void run_memory(const Options& options, Report& report);
+/// A ring against a bump pointer.
+void run_ring(const Options& options, Report& report);
+/// Uploads and readbacks against hand-written copies, and shader reads of each memory type.
+void run_transfers(const Options& options, Report& report);
 
 }  // namespace pave::bench

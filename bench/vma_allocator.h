@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vk_mem_alloc.h>
+
+#include <memory>
+
+#include "gpu/device.h"
+
+namespace pave::bench {
+
+struct DestroyVma {
+  void operator()(VmaAllocator allocator) const { vmaDestroyAllocator(allocator); }
+};
+using Vma = std::unique_ptr<VmaAllocator_T, DestroyVma>;
+
+/// Without the budget extension, with which VMA would ask the driver after every 30 calls, and be slower.
+inline Vma create_vma(const tool::Device& device, const VkAllocationCallbacks* callbacks = nullptr) {
+  const vk::AllocatorDesc& desc = device.allocator_desc();
+  const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = vkGetInstanceProcAddr,
+                                     .vkGetDeviceProcAddr = vkGetDeviceProcAddr};
+  VmaAllocatorCreateInfo info{.physicalDevice = desc.physical_device,
+                              .device = desc.device,
+                              .pAllocationCallbacks = callbacks,
+                              .pVulkanFunctions = &functions,
+                              .instance = desc.instance,
+                              .vulkanApiVersion = VK_API_VERSION_1_2};
+  if (desc.enabled.buffer_device_address) info.flags |= VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
+  VmaAllocator allocator = nullptr;
+  tool::check(vmaCreateAllocator(&info, &allocator), "vmaCreateAllocator");
+  return Vma(allocator);
+}
+
+}  // namespace pave::bench
