@@ -7,6 +7,8 @@
 
 #include <cstdio>
 #include <mutex>
+#include <span>
+#include <vector>
 
 using namespace pave::literals;
 
@@ -26,13 +28,27 @@ extern VkSemaphore timeline, compute_timeline, loader_timeline;
 extern VkFence fence;
 extern uint64_t frame, compute_value, loader_value;
 extern bool running;
+extern Tree camera;
+extern float color[4];
+extern VkBufferCreateInfo buffer_info;
+extern VkImageCreateInfo image_info;
+extern VkMemoryRequirements requirements;
+extern VkImage image;
+extern std::span<const std::byte> bytes;
 
 extern pave::vk::Allocator gpu;
 extern pave::vk::Arena arena;
 extern pave::vk::SparseBuffer buffer;
 extern pave::vk::Slice rock;
+extern pave::vk::Buffer vertices;
+extern pave::vk::Image albedo;
+extern pave::vk::Ring ring;
 
-void record(VkCommandBuffer cmd, uint64_t address);
+void record(VkCommandBuffer cmd, uint64_t address, const pave::vk::RingSlice& constants = {});
 void submit(VkCommandBuffer cmd, pave::vk::Point wait, pave::vk::Point signal);
 void submit(VkCommandBuffer cmd, pave::vk::Point wait, VkFence signal);
 void rebind(VkBuffer buffer, uint64_t address);
+void bind(VkBuffer buffer, uint32_t dynamic_offset);
+void show(uint64_t usage, uint64_t budget);
+void evict(uint32_t heap, uint64_t bytes);
+void use(std::span<const std::byte> bytes);
