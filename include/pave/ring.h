@@ -120,6 +120,10 @@ class RingWriter {
     };
     return {place(values)...};
   }
+
+ private:
+  friend Self;
+  RingWriter() = default;
 };
 
 }  // namespace core
@@ -150,7 +154,7 @@ class BasicRingCursor : public core::RingWriter<Api, BasicRingCursor<Api>> {
 
  private:
   bool refill(uint64_t size);
-  void swap(BasicRingCursor& other) {
+  void swap(BasicRingCursor& other) noexcept {
     std::swap(chunk_, other.chunk_);
     std::swap(ring_, other.ring_);
     std::swap(last_error_, other.last_error_);
