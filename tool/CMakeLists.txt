@@ -9,10 +9,12 @@ target_link_libraries(pave_scene PUBLIC pave::core)
 
 # Device set-up and the scene's renderer, which the examples, tests and benchmarks share with the program.
 add_library(pave_harness STATIC
+  gpu/canvas.cpp
   gpu/device.cpp
   gpu/example.cpp
   gpu/frame_loop.cpp
   gpu/kernel.cpp
+  gpu/painter.cpp
   scene/vulkan_renderer.cpp)
 pave_configure(pave_harness)
 pave_add_shaders(pave_harness scene/instances.comp)

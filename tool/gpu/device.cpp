@@ -42,6 +42,36 @@ auto merit(const Adapter& adapter) {
                     features.sparse_buffers, discrete);
 }
 
+/// Vulkan promises a family with both wherever there is graphics at all.
+uint32_t work_family(const Adapter& adapter, std::span<const VkQueueFamilyProperties> families) {
+  constexpr VkQueueFlags compute = VK_QUEUE_COMPUTE_BIT;
+  for (const VkQueueFlags wanted : {compute | VK_QUEUE_GRAPHICS_BIT, compute}) {
+    for (uint32_t i = 0; i < families.size(); ++i) {
+      if ((families[i].queueFlags & wanted) == wanted) return i;
+    }
+  }
+  throw std::runtime_error(adapter.name() + " has no compute queue");
+}
+
+std::vector<const char*> extensions_to_enable(const Adapter& adapter) {
+  std::vector<const char*> names(adapter.advice.extensions().begin(), adapter.advice.extensions().end());
+  if (std::min(adapter.advice.features.api_version, adapter.properties.apiVersion) < VK_API_VERSION_1_1)
+    return names;
+
+  uint32_t count = 0;
+  check(vkEnumerateDeviceExtensionProperties(adapter.handle, nullptr, &count, nullptr),
+        "vkEnumerateDeviceExtensionProperties");
+  std::vector<VkExtensionProperties> offered(count);
+  check(vkEnumerateDeviceExtensionProperties(adapter.handle, nullptr, &count, offered.data()),
+        "vkEnumerateDeviceExtensionProperties");
+  for (const char* name :
+       {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME}) {
+    const auto matches = [&](const auto& each) { return std::string_view(each.extensionName) == name; };
+    if (std::ranges::any_of(offered, matches)) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 void check(VkResult result, const char* function) {
@@ -136,13 +166,14 @@ const Adapter& Instance::choose(std::optional<uint32_t> index) const {
   throw std::runtime_error(message);
 }
 
-Device::Device(const Instance& instance, const Adapter& adapter) : adapter_(adapter) {
+Device::Device(const Instance& instance, const Adapter& adapter)
+    : adapter_(adapter), extensions_(extensions_to_enable(adapter)) {
   uint32_t count = 0;
   vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, nullptr);
   std::vector<VkQueueFamilyProperties> families(count);
   vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, families.data());
-  while (family_ < count && !(families[family_].queueFlags & VK_QUEUE_COMPUTE_BIT)) ++family_;
-  if (family_ == count) throw std::runtime_error(adapter.name() + " has no compute queue");
+  family_ = work_family(adapter, families);
+  has_graphics_ = (families[family_].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
 
   const vk::Recommendation& advice = adapter.advice;
   const float priorities[] = {1, 1};
@@ -155,13 +186,17 @@ Device::Device(const Instance& instance, const Adapter& adapter) : adapter_(adap
         {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, *advice.sparse_family, 1, priorities});
   }
 
-  VkPhysicalDeviceFeatures features{};
+  VkPhysicalDeviceFeatures offered;
+  vkGetPhysicalDeviceFeatures(adapter.handle, &offered);
+  VkPhysicalDeviceFeatures features{.textureCompressionETC2 = offered.textureCompressionETC2,
+                                    .textureCompressionASTC_LDR = offered.textureCompressionASTC_LDR,
+                                    .textureCompressionBC = offered.textureCompressionBC};
   features.sparseBinding = features.sparseResidencyBuffer = advice.features.sparse_buffers;
   VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                           .queueCreateInfoCount = static_cast<uint32_t>(queues.size()),
                           .pQueueCreateInfos = queues.data(),
-                          .enabledExtensionCount = advice.extension_count,
-                          .ppEnabledExtensionNames = advice.extension_names,
+                          .enabledExtensionCount = static_cast<uint32_t>(extensions_.size()),
+                          .ppEnabledExtensionNames = extensions_.data(),
                           .pEnabledFeatures = &features};
   VkPhysicalDeviceTimelineSemaphoreFeatures timeline{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, nullptr, VK_TRUE};
@@ -189,5 +224,9 @@ Device::Device(const Instance& instance, const Adapter& adapter) : adapter_(adap
 }
 
 Device::~Device() { vkDestroyDevice(desc_.device, nullptr); }
+
+bool Device::has_extension(std::string_view name) const {
+  return std::ranges::find(extensions_, name) != extensions_.end();
+}
 
 }  // namespace pave::tool

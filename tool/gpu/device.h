@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "gpu/failure.h"
@@ -59,7 +60,7 @@ class Instance {
 };
 
 /// A device with all that Pave recommends, one queue for work and, where there is one to spare, one for
-/// binds.
+/// binds. It also has the compressed formats and the external memory that the adapter offers.
 class Device {
  public:
   Device(const Instance& instance, const Adapter& adapter);
@@ -71,6 +72,9 @@ class Device {
   [[nodiscard]] VkDevice handle() const { return desc_.device; }
   [[nodiscard]] VkQueue queue() const { return queue_; }
   [[nodiscard]] uint32_t family() const { return family_; }
+  /// Whether the queue can draw, as it can unless the adapter only computes.
+  [[nodiscard]] bool has_graphics() const { return has_graphics_; }
+  [[nodiscard]] bool has_extension(std::string_view name) const;
   [[nodiscard]] bool binds_have_own_queue() const {
     return desc_.sparse_queue.queue && desc_.sparse_queue.queue != queue_;
   }
@@ -80,9 +84,11 @@ class Device {
 
  private:
   Adapter adapter_;
+  std::vector<const char*> extensions_;
   vk::AllocatorDesc desc_;
   VkQueue queue_ = VK_NULL_HANDLE;
   uint32_t family_ = 0;
+  bool has_graphics_ = false;
 };
 
 }  // namespace pave::tool

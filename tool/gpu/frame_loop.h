@@ -7,6 +7,8 @@ namespace pave::tool {
 /// What a renderer has of its own: a timeline, and a command buffer for each of two frames in flight.
 class FrameLoop {
  public:
+  static constexpr uint32_t frames_in_flight = 2;
+
   explicit FrameLoop(const Device& device);
   ~FrameLoop() { vkDeviceWaitIdle(device_.handle()); }
 
@@ -19,8 +21,6 @@ class FrameLoop {
   void wait(const vk::Point& point) const;
 
  private:
-  static constexpr uint32_t frames_in_flight = 2;
-
   const Device& device_;
   Owned<VkSemaphore> timeline_;
   Owned<VkCommandPool> pool_;

@@ -1,6 +1,7 @@
 #include "gpu/kernel.h"
 
 #include "gpu/frame_loop.h"
+#include "gpu/shader.h"
 
 namespace pave::tool {
 
@@ -25,10 +26,7 @@ Kernel::Kernel(const Device& device, std::span<const uint32_t> spirv)
       VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set_layout_.get(), 1, &constants};
   check(vkCreatePipelineLayout(device_, &layout, nullptr, layout_.out()), "vkCreatePipelineLayout");
 
-  Owned<VkShaderModule> shader(device, vkDestroyShaderModule);
-  const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
-                                      spirv.size_bytes(), spirv.data()};
-  check(vkCreateShaderModule(device_, &code, nullptr, shader.out()), "vkCreateShaderModule");
+  const Owned<VkShaderModule> shader = create_shader(device, spirv);
   const VkComputePipelineCreateInfo pipeline{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, VK_SHADER_STAGE_COMPUTE_BIT,
