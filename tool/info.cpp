@@ -42,6 +42,17 @@ Json describe_types(const Adapter& adapter) {
   return types;
 }
 
+Json describe_intents(const vk::Allocator& allocator) {
+  Json intents = Json::object();
+  for (const Intent intent :
+       {Intent::device, Intent::upload, Intent::readback, Intent::dynamic, Intent::transient}) {
+    const Result<TypeChoice> choice = allocator.memory_type_for({.intent = intent});
+    intents[to_string(intent)] = choice ? Json{{"type", choice->type}, {"reason", choice->reason}}
+                                        : Json{{"type", nullptr}, {"reason", choice.error().message()}};
+  }
+  return intents;
+}
+
 Json describe_limits(const Adapter& adapter) {
   VkPhysicalDeviceMaintenance4Properties buffers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
   VkPhysicalDeviceMaintenance3Properties allocations{
@@ -101,6 +112,7 @@ Json describe(const Instance& instance, const Adapter& adapter) {
           {"budget_from_driver", adapter.advice.features.memory_budget},
           {"heaps", describe_heaps(allocator)},
           {"types", describe_types(adapter)},
+          {"intents", describe_intents(allocator)},
           {"limits", describe_limits(adapter)},
           {"sparse", describe_sparse(device, allocator)},
           {"default_arena", describe_arena(allocator)}};
@@ -128,6 +140,11 @@ void print(const Json& info) {
   for (size_t i = 0; const Json& type : info["types"]) {
     fmt::print("  {}  heap {}  {}\n", i++, type["heap"].dump(),
                fmt::join(type["flags"].get<std::vector<std::string>>(), " "));
+  }
+  fmt::print("\nThe first choice for each intent\n");
+  for (const auto& [intent, choice] : info["intents"].items()) {
+    fmt::print("  {:9}  {:7}  {}\n", intent,
+               choice["type"].is_null() ? "none" : "type " + choice["type"].dump(), text(choice["reason"]));
   }
   fmt::print("\nLimits\n");
   for (const auto& [name, value] : info["limits"].items()) {
