@@ -11,7 +11,6 @@ target_link_libraries(pave_scene PUBLIC pave::core)
 add_library(pave_harness STATIC
   gpu/canvas.cpp
   gpu/device.cpp
-  gpu/example.cpp
   gpu/frame_loop.cpp
   gpu/kernel.cpp
   gpu/painter.cpp
@@ -19,6 +18,13 @@ add_library(pave_harness STATIC
 pave_configure(pave_harness)
 pave_add_shaders(pave_harness scene/instances.comp)
 target_link_libraries(pave_harness PUBLIC pave_scene pave::vulkan Vulkan::Vulkan fmt::fmt)
+
+if(PAVE_EXAMPLES)
+  find_package(CLI11 REQUIRED)
+  add_library(pave_example_runner STATIC gpu/example.cpp)
+  pave_configure(pave_example_runner)
+  target_link_libraries(pave_example_runner PUBLIC pave_harness PRIVATE CLI11::CLI11)
+endif()
 
 if(PAVE_TOOL)
   find_package(CLI11 REQUIRED)

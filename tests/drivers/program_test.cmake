@@ -39,7 +39,9 @@ macro(read)
 endmacro()
 
 if(CASE STREQUAL example)
-  run_on_a_driver(--validate)
+  expect_refusal("run on vulkan, not on 'metal'" --api metal)
+  expect_refusal("nonesuch" --nonesuch)
+  run_on_a_driver(--api vulkan --validate)
 
 elseif(CASE STREQUAL info)
   set(intents device upload readback dynamic transient)

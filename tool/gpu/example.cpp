@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <CLI/CLI.hpp>
 #include <cstdio>
-#include <string_view>
+#include <string>
 
 namespace pave::tool {
 namespace {
@@ -16,8 +17,17 @@ struct Unsupported : Failure {
 
 int run_example(int argc, char** argv, void (*example)(const Device&)) {
   try {
-    const bool validate = argc == 2 && std::string_view(argv[1]) == "--validate";
-    if (argc > 1 && !validate) throw std::runtime_error("the only option is --validate");
+    CLI::App app("An example of Pave, which checks its own results.");
+    std::string api = "vulkan";
+    bool validate = false;
+    app.add_option("--api", api, "The graphics API")
+        ->capture_default_str()
+        ->check([](const std::string& name) {
+          return name == "vulkan" ? "" : fmt::format("the examples run on vulkan, not on '{}'", name);
+        });
+    app.add_flag("--validate", validate, "Run under the validation layer, and fail on any message");
+    CLI11_PARSE(app, argc, argv);
+
     const Instance instance({.validate = validate});
     fmt::print("On {}\n", instance.choose().name());
     example(Device(instance, instance.choose()));

@@ -4,8 +4,8 @@
 
 namespace pave::tool {
 
-/// Runs an example on the best device, under the validation layer if the one argument is `--validate`.
-/// Returns the exit code: 0, 1 for a failure, or 77 if the device lacks what the example needs.
+/// Runs an example on the best device, with the options `--api vulkan` and `--validate`. Returns the exit
+/// code: 0 for a success, 77 if the device lacks what the example needs, and any other for a failure.
 int run_example(int argc, char** argv, void (*example)(const Device&));
 
 /// Fails the example unless `holds`.

@@ -1,0 +1,104 @@
+// Draws 10,000 tiles a frame, each with its own constants from a ring, and checks every pixel of every frame.
+
+#include <fmt/core.h>
+#include <pave/vulkan.h>
+
+#include <optional>
+#include <vector>
+
+#include "flat.frag.h"
+#include "gpu/example.h"
+#include "gpu/frame_loop.h"
+#include "gpu/infos.h"
+#include "gpu/painter.h"
+#include "text.h"
+#include "tile.vert.h"
+
+using namespace pave::literals;
+using pave::tool::bytes_text;
+using pave::tool::expect;
+
+constexpr uint32_t columns = 100;
+constexpr uint32_t draws = columns * columns;
+constexpr uint32_t tile_pixels = 2;
+constexpr uint32_t width = columns * tile_pixels;
+constexpr uint32_t frame_count = 6;
+
+struct Constants {
+  float x, y, side;
+  uint32_t rgba;
+};
+
+/// No two draws have the same colour, even in different frames, so constants that are overwritten early show.
+static Constants constants_of(uint32_t frame, uint32_t draw) {
+  constexpr float side = 1.0F / columns;
+  const uint32_t row = draw / columns;
+  return {static_cast<float>(draw % columns) * side, static_cast<float>(row) * side, side,
+          0xFF000000 | (frame * draws + draw)};
+}
+
+static void example(const pave::tool::Device& device) {
+  auto gpu = pave::vk::Allocator::create(device.allocator_desc()).value();
+  const auto info =
+      pave::tool::image_info(VK_FORMAT_R8G8B8A8_UNORM, {width, width},
+                             VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT);
+  const pave::vk::Image image = gpu.create_image(info).value();
+  const pave::tool::Canvas canvas(device, image.image(), info);
+  pave::tool::Painter painter(device, canvas, tile_spirv, flat_spirv);
+
+  // The ring starts too small, and finds its own size. A cursor is one thread's way in, and takes no lock.
+  auto ring = gpu.create_ring({.usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, .size = 64_KiB}).value();
+  pave::vk::Ring::Cursor cursor = ring.cursor();
+  std::optional<uint32_t> generation;
+  VkDescriptorSet set = VK_NULL_HANDLE;
+
+  std::vector pixels(frame_count, std::vector<uint32_t>(size_t{width} * width));
+  std::vector<pave::vk::Transfer> tickets;
+  pave::tool::FrameLoop frames(device);
+  for (uint32_t frame = 0; frame < frame_count; ++frame) {
+    VkCommandBuffer cmd = frames.begin();
+    canvas.begin(cmd);
+    painter.bind(cmd);
+    for (uint32_t draw = 0; draw < draws; ++draw) {
+      const pave::vk::RingSlice slice = cursor.push(constants_of(frame, draw));
+      if (!slice) cursor.last_error().value();
+      // One descriptor serves every draw, until the ring moves to another buffer.
+      if (slice.generation != generation) set = painter.describe(slice.buffer, sizeof(Constants));
+      generation = slice.generation;
+      painter.draw(cmd, set, slice.offset, 4);
+    }
+    canvas.end(cmd);
+    const pave::vk::ImageRange drawn = image.range(canvas.layout, canvas.layout);
+    tickets.push_back(gpu.readback(cmd, drawn, std::as_writable_bytes(std::span(pixels[frame]))).value());
+    // Nothing is freed: the ring has this frame's space back once the GPU has finished with it.
+    frames.submit(gpu.advance(frames.point()).value());
+  }
+  frames.wait(frames.point());
+
+  for (uint32_t frame = 0; frame < frame_count; ++frame) {
+    expect(tickets[frame].is_ready().value(), "a readback is ready after its frame");
+    for (uint32_t i = 0; i < width * width; ++i) {
+      const uint32_t draw = i / width / tile_pixels * columns + i % width / tile_pixels;
+      expect(pixels[frame][i] == constants_of(frame, draw).rgba, "each pixel has its draw's colour");
+    }
+  }
+  fmt::print("{} frames of {} draws, with {} bytes of constants each: every pixel is right.\n", frame_count,
+             draws, sizeof(Constants));
+
+  // For comparison, a buffer for each draw of each frame in flight, packed as tightly as the driver allows.
+  auto other = pave::vk::Allocator::create(device.allocator_desc()).value();
+  const auto one_draw = pave::tool::buffer_info(sizeof(Constants), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT);
+  std::vector<pave::vk::Buffer> buffers(size_t{draws} * frames.frames_in_flight);
+  for (pave::vk::Buffer& buffer : buffers)
+    buffer = other.create_buffer(one_draw, {.intent = pave::Intent::dynamic}).value();
+
+  gpu.submit_binds().value();  // retires the buffers that the ring outgrew
+  const pave::RingStatistics used = ring.statistics();
+  fmt::print("The ring:          {:>8} held, 1 buffer, slices aligned to {} bytes\n",
+             bytes_text(used.held_bytes), ring.alignment());
+  fmt::print("A buffer per draw: {:>8} held, {} buffers, without what the driver keeps for each\n",
+             bytes_text(other.statistics().held_bytes), buffers.size());
+  expect(used.size < used.pushed_bytes + used.padding_bytes, "the ring has used its space more than once");
+}
+
+int main(int argc, char** argv) { return pave::tool::run_example(argc, argv, example); }
