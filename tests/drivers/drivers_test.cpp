@@ -1,57 +1,18 @@
-#include <cstdlib>
 #include <cstring>
-#include <iostream>
 
+#include "drivers/devices.h"
 #include "scene/vulkan_renderer.h"
 #include "support/results.h"
 #include "words.comp.h"
 
-// Drivers are unloaded before the leak check, which then takes their globals for leaks. Pave's own host
-// memory is counted exactly by the tests on the fake device.
-extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }  // NOLINT
-
 namespace pave::test {
 namespace {
 
-using tool::Adapter;
 using tool::Device;
 
 constexpr VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                      VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                                      VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-
-enum class Needs { anything, sparse };
-
-void skip(const std::string& why) {
-  if (std::getenv("PAVE_REQUIRE_DRIVERS")) FAIL() << "this test may not be left out: " << why;
-  GTEST_SKIP() << why;
-}
-
-/// Runs `body` on each device that can, and expects that many messages from the validation layer.
-void on_each_device(Needs needs, const std::function<void(const Device&)>& body,
-                    uint32_t api_version = VK_API_VERSION_1_3, bool expects_messages = false) {
-  std::optional<tool::Instance> instance;
-  try {
-    instance.emplace(tool::InstanceOptions{.validate = true, .api_version = api_version});
-  } catch (const std::runtime_error& error) {
-    return skip(error.what());
-  }
-  bool ran = false;
-  for (const Adapter& adapter : instance->adapters()) {
-    const vk::Features& features = adapter.advice.features;
-    if (!features.timeline_semaphore || !features.buffer_device_address) continue;
-    if (needs == Needs::sparse && !features.sparse_buffers) continue;
-    const Device device(*instance, adapter);
-    std::cout << "on " << adapter.name()
-              << (device.binds_have_own_queue() ? ", binds on their own queue\n" : "\n");
-    SCOPED_TRACE(adapter.name());
-    body(device);
-    ran = true;
-  }
-  EXPECT_EQ(instance->message_count() > 0, expects_messages && ran);
-  if (!ran)
-    skip(needs == Needs::sparse ? "no device has sparse buffers" : "no device has buffer device addresses");
-}
 
 /// Moves bytes in and out of a buffer with a shader that sees it through a descriptor.
 struct Bench {
