@@ -24,6 +24,7 @@ enum class Intent : uint8_t {
 /// A memory type, and why it was chosen.
 struct TypeChoice {
   uint32_t type = 0;
+  uint32_t heap = 0;
   const char* reason = "";
 };
 

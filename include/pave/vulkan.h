@@ -150,15 +150,20 @@ class Allocator : public BasicAllocator<Api> {
                                         std::span<const std::byte> bytes, TransferOptions options = {});
   [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const Slice& target, uint64_t offset,
                                         std::span<const std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const SparseBuffer& target, uint64_t offset,
+                                        std::span<const std::byte> bytes, TransferOptions options = {});
   [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const ImageRange& target,
                                         std::span<const std::byte> bytes);
 
-  /// Copies bytes to the host, where they are once the ticket is ready. A source in memory that is meant for
-  /// the host to read is read in place at that time, so nothing may overwrite it until then.
+  /// Copies bytes to the host, where they are once the ticket is ready. A source with `Intent::readback` is
+  /// read in place at that time, so nothing may overwrite it until then.
   [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const Buffer& source, uint64_t offset,
                                           std::span<std::byte> bytes, TransferOptions options = {});
   [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const Slice& source, uint64_t offset,
                                           std::span<std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const SparseBuffer& source,
+                                          uint64_t offset, std::span<std::byte> bytes,
+                                          TransferOptions options = {});
   [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const ImageRange& source,
                                           std::span<std::byte> bytes);
 

@@ -189,8 +189,9 @@ Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& i
   core::Lease lease;
   PAVE_TRY(context.pools.allocate_shared(request, lease));
   const core::Buffer& block = lease.block->buffer;
-  Result<Buffer> buffer = Buffer(lease, core::from_handle<VkBuffer>(block.handle),
-                                 block.address != 0 ? block.address + lease.offset : 0);
+  Result<Buffer> buffer =
+      Buffer(lease, core::from_handle<VkBuffer>(block.handle),
+             block.address != 0 ? block.address + lease.offset : 0, info.usage | copy_usage, desc.intent);
   finish(buffer, desc);
   return buffer;
 }
@@ -231,7 +232,9 @@ Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const Me
   const VkResult bound = device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
   if (bound != VK_SUCCESS) return abandon(lease, "vkBindBufferMemory", bound);
 
-  Result<Buffer> buffer = Buffer(lease, handle, device.address_of(handle, usage));
+  Result<Buffer> buffer = Buffer(lease, handle, device.address_of(handle, usage),
+                                 usage2 ? static_cast<VkBufferUsageFlags>(usage) : copyable.usage,
+                                 desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
   finish(buffer, desc);
   return buffer;
 }
@@ -291,7 +294,7 @@ Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc) const {
   const core::Placement placement = placement_of(desc);
   const uint32_t type = types.best(desc.type_bits, placement);
   if (type == core::MemoryTypes::none) return core::MemoryTypes::refusal(desc.type_bits, placement);
-  return TypeChoice{type, types.reason(type, placement)};
+  return TypeChoice{type, context()->device.types[type].heap, types.reason(type, placement)};
 }
 
 Result<Pool> Allocator::create_pool(const PoolDesc& desc) {

@@ -51,15 +51,31 @@ Result<TransferSpec> spec_for(const Slice& slice, uint64_t offset, std::span<std
 Result<TransferSpec> spec_for(const Buffer& buffer, uint64_t offset, std::span<std::byte> host,
                               Direction direction, TransferOptions options) {
   const core::Lease& lease = buffer.lease();
-  const bool is_cached = buffer && lease.block->supplier->context().device.types[buffer.memory_type()].cached;
-  const Slice slice{buffer.buffer(), buffer.offset(),           buffer.size(), 0,
-                    buffer.data(),   {.is_readback = is_cached}};
+  const VkBufferUsageFlags needed =
+      direction == Direction::to_device ? VK_BUFFER_USAGE_TRANSFER_DST_BIT : VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
+  if (buffer && !(buffer.usage() & needed)) {
+    return Error(ErrorCode::invalid_argument,
+                 "the buffer lacks the usage {x}, which Pave cannot add to a VkBufferUsageFlags2CreateInfo",
+                 needed);
+  }
+  const Slice slice{buffer.buffer(), buffer.offset(),
+                    buffer.size(),   0,
+                    buffer.data(),   {.is_readback = buffer.intent() == Intent::readback}};
   Result<TransferSpec> spec = spec_for(slice, offset, host, direction, options);
   if (spec) {
     spec->lease = lease;
     spec->lease_offset = offset;
   }
   return spec;
+}
+
+Result<TransferSpec> spec_for(const SparseBuffer& buffer, uint64_t offset, std::span<std::byte> host,
+                              Direction direction, TransferOptions options) {
+  Result<TransferSpec> spec =
+      spec_for(Slice{buffer.buffer(), 0, buffer.size()}, offset, host, direction, options);
+  if (!spec || host.empty() || buffer.is_committed(offset, host.size())) return spec;
+  return Error(ErrorCode::not_allocated, "cannot transfer {size} at {}: they are not all committed",
+               host.size(), offset);
 }
 
 Result<core::TexelBox> narrow(const core::TexelLayout& all, const ImageRange::Box& box) {
@@ -185,6 +201,11 @@ Result<Transfer> Allocator::upload(VkCommandBuffer commands, const Slice& target
   return start(context(), commands, spec_for(target, offset, unconst(bytes), Direction::to_device, options));
 }
 
+Result<Transfer> Allocator::upload(VkCommandBuffer commands, const SparseBuffer& target, uint64_t offset,
+                                   std::span<const std::byte> bytes, TransferOptions options) {
+  return start(context(), commands, spec_for(target, offset, unconst(bytes), Direction::to_device, options));
+}
+
 Result<Transfer> Allocator::upload(VkCommandBuffer commands, const ImageRange& target,
                                    std::span<const std::byte> bytes) {
   return start(context(), commands, spec_for(target, unconst(bytes), Direction::to_device));
@@ -196,6 +217,11 @@ Result<Transfer> Allocator::readback(VkCommandBuffer commands, const Buffer& sou
 }
 
 Result<Transfer> Allocator::readback(VkCommandBuffer commands, const Slice& source, uint64_t offset,
+                                     std::span<std::byte> bytes, TransferOptions options) {
+  return start(context(), commands, spec_for(source, offset, bytes, Direction::to_host, options));
+}
+
+Result<Transfer> Allocator::readback(VkCommandBuffer commands, const SparseBuffer& source, uint64_t offset,
                                      std::span<std::byte> bytes, TransferOptions options) {
   return start(context(), commands, spec_for(source, offset, bytes, Direction::to_host, options));
 }

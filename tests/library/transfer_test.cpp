@@ -69,6 +69,18 @@ TEST_P(Transfers, RoundTripArenaSlices) {
   }
 }
 
+TEST_P(Transfers, AReadbackOfDynamicDataIsASnapshotOnEveryDevice) {
+  const vk::Buffer source =
+      buffer(100, {.intent = Intent::dynamic, .preferred = VK_MEMORY_PROPERTY_HOST_CACHED_BIT});
+  ASSERT_OK(source.write(0, noise(100)));
+  Bytes bytes(100);
+  vk::Transfer ticket = rig.pave.readback(rig.cmd(), source, 0, bytes).value();
+  rig.end_frame(2);
+  ASSERT_OK(source.write(0, Bytes(100)));
+  finish(std::move(ticket));
+  EXPECT_EQ(bytes, noise(100));
+}
+
 TEST_P(Transfers, AReadbackSeesEarlierWorkAndIsReadyOnlyWhenItsFrameRetires) {
   for (const Intent intent : {Intent::device, Intent::readback}) {
     const vk::Buffer source = buffer(100, {.intent = intent});
@@ -201,6 +213,20 @@ TEST_F(Staging, AnUploadThatIsDroppedHalfWayIsReportedUnlessCancelled) {
   ASSERT_OK(rig.pave.readback(rig.cmd(), target, 0, back));
   rig.settle();
   EXPECT_EQ(rig.gpu.allocated_bytes(1), 0u);
+}
+
+TEST_F(Staging, ASparseBufferTakesOnlyWhatIsCommitted) {
+  auto sparse = rig.sparse_buffer();
+  const Bytes bytes = noise(100);
+  ASSERT_OK(sparse.commit(1_MiB, 100));
+  EXPECT_TRUE(
+      fails(rig.pave.upload(rig.cmd(), sparse, 1_MiB + 1, bytes), ErrorCode::not_allocated, {"at 1048577"}));
+  ASSERT_OK(rig.pave.upload(rig.cmd(), sparse, 1_MiB, bytes));
+  Bytes back(100);
+  vk::Transfer ticket = rig.pave.readback(rig.cmd(), sparse, 1_MiB, back).value();
+  rig.end_frame(2);
+  EXPECT_TRUE(ticket.is_ready().value());
+  EXPECT_EQ(back, bytes);
 }
 
 TEST_F(Staging, RefusesBadInputAndRecordsNothing) {

@@ -89,8 +89,8 @@ class Memory : public Allocation {
 class Buffer : public Memory {
  public:
   Buffer() = default;
-  Buffer(const core::Lease& lease, VkBuffer buffer, uint64_t address)
-      : Memory(lease), buffer_(buffer), address_(address) {}
+  Buffer(const core::Lease& lease, VkBuffer buffer, uint64_t address, VkBufferUsageFlags usage, Intent intent)
+      : Memory(lease), buffer_(buffer), address_(address), usage_(usage), intent_(intent) {}
 
   [[nodiscard]] VkBuffer buffer() const { return *this ? buffer_ : VK_NULL_HANDLE; }
   /// Where it starts in `buffer()`: 0 unless it is shared.
@@ -99,10 +99,14 @@ class Buffer : public Memory {
   }
   /// The GPU address of its first byte, or 0 unless the usage asks for one.
   [[nodiscard]] uint64_t address() const { return *this ? address_ : 0; }
+  [[nodiscard]] VkBufferUsageFlags usage() const { return usage_; }
+  [[nodiscard]] Intent intent() const { return intent_; }
 
  private:
   VkBuffer buffer_ = VK_NULL_HANDLE;
   uint64_t address_ = 0;
+  VkBufferUsageFlags usage_ = 0;
+  Intent intent_ = Intent::device;
 };
 
 /// The texels of an upload or readback. On the host they are tightly packed: each mip in turn, within it each
