@@ -53,6 +53,7 @@ class Entrant {
  public:
   virtual ~Entrant() = default;
   virtual void run(size_t thread, std::span<const Step> steps) = 0;
+  [[nodiscard]] virtual uint64_t held_bytes() const = 0;
 };
 
 /// It releases at once, as VMA does, or else by the frame model, with a thousand steps to a frame and two in
@@ -82,6 +83,8 @@ class PaveEntrant final : public Entrant {
       }
     }
   }
+
+  [[nodiscard]] uint64_t held_bytes() const override { return pave_.statistics().held_bytes; }
 
  private:
   vk::Allocator pave_;
@@ -118,6 +121,12 @@ class VmaEntrant final : public Entrant {
                     "vmaCreateBuffer");
       }
     }
+  }
+
+  [[nodiscard]] uint64_t held_bytes() const override {
+    VmaTotalStatistics statistics;
+    vmaCalculateStatistics(vma_.get(), &statistics);
+    return statistics.total.statistics.blockBytes;
   }
 
  private:
@@ -265,10 +274,12 @@ void add_host_bytes(const Device& device, uint64_t seed, Report& report) {
                },
                &bytes};
   double own = 0;
+  Row held{"Device memory held, 100k live", Unit::bytes};
   {
     PaveEntrant<Kind::memory> pave(desc, 1, live);
     pave.run(0, steps);
     own = static_cast<double>(bytes) / live;
+    held.pave = static_cast<double>(pave.held_bytes());
   }
   report.add({"Host bytes for each allocation", Unit::bytes, own, 96, "limit", Target::at_most(1)});
   Row row{"The same, with the caller's handle", Unit::bytes, own + sizeof(vk::Memory)};
@@ -294,8 +305,10 @@ void add_host_bytes(const Device& device, uint64_t seed, Report& report) {
   vma.run(0, steps);
   for (const auto& [memory, size] : sizes) bytes += size.first;
   offer_peer(row, "VMA", static_cast<double>(bytes) / live + sizeof(void*));
+  offer_peer(held, "VMA", static_cast<double>(vma.held_bytes()));
 #endif
   report.add(row);
+  report.add(held);
 }
 
 void add_first_buffer(const Device& device, Report& report) {

@@ -15,17 +15,10 @@ using namespace pave::literals;
 using pave::tool::bytes_text;
 using pave::tool::expect;
 
-/// The heap that device memory comes from while there is room.
-static uint32_t first_heap(const pave::tool::Device& device) {
-  VkPhysicalDeviceMemoryProperties memory;
-  vkGetPhysicalDeviceMemoryProperties(device.adapter().handle, &memory);
-  return memory.memoryTypes[device.create_allocator().memory_type_for({}).value().type].heapIndex;
-}
-
 static void example(const pave::tool::Device& device) {
   // A limit makes the heap small. The listener gives up a cache, which the GPU is not using.
   constexpr uint64_t limit = 32_MiB;
-  const uint32_t heap = first_heap(device);
+  const uint32_t heap = device.create_allocator().memory_type_for({}).value().heap;
   uint64_t limits[pave::Budgets::max_heaps] = {};
   limits[heap] = limit;
   pave::vk::Allocator gpu;

@@ -7,7 +7,9 @@ pave_add_library(core
   algorithms/lowest_fit.cpp
   algorithms/page_table.cpp
   algorithms/range_allocator.cpp
+  algorithms/recycling_fit.cpp
   algorithms/result.cpp
+  algorithms/segregated_fit.cpp
   memory/allocation.cpp
   memory/arena.cpp
   memory/backing_choice.cpp

@@ -8,20 +8,23 @@
 
 namespace pave {
 
-/// A range that a `RangeAllocator` gave out. It is a plain value of 16 bytes that owns nothing: copy it
+/// A range that a `RangeAllocator` gave out. It is a plain value of 24 bytes that owns nothing: copy it
 /// freely, and pass one copy to `free`. A default one names no range.
 class Range {
  public:
   Range() = default;
 
   [[nodiscard]] uint64_t offset() const { return offset_; }
+  [[nodiscard]] uint64_t size() const { return size_; }
 
  private:
   friend class RangeAllocator;
 
-  Range(uint64_t offset, uint32_t node, uint32_t stamp) : offset_(offset), node_(node), stamp_(stamp) {}
+  Range(uint64_t offset, uint64_t size, uint32_t node, uint32_t stamp)
+      : offset_(offset), size_(size), node_(node), stamp_(stamp) {}
 
   uint64_t offset_ = 0;
+  uint64_t size_ = 0;
   uint32_t node_ = UINT32_MAX;
   uint32_t stamp_ = 0;
 };
@@ -49,11 +52,13 @@ struct RangeStatistics {
 ///     upload(buffer, mesh.offset(), vertices);
 ///     ranges.free(mesh);
 ///
-/// It picks nearly the smallest hole that fits, and free neighbours merge. The same calls always give the
-/// same offsets. A call that fails leaves every range as it was.
+/// It picks nearly the smallest hole that fits, and free neighbours merge. While over a quarter is free, a
+/// freed range is first offered to the next request of its size. The same calls always give the same offsets.
+/// A call that fails leaves every range as it was.
 ///
-/// Host memory is 68 bytes for each range of the most that were ever live at once, taken 16 KiB at a time,
-/// and 1 KiB for each doubling of the capacity. It is returned on destruction, at which ranges may be live.
+/// Host memory is 68 bytes for each range of the most that were ever live or parked at once, taken 16 KiB at
+/// a time, 1 KiB for each doubling of the capacity, and up to 16 KiB for each alignment. It is returned on
+/// destruction, at which ranges may be live.
 ///
 /// Use an allocator from one thread at a time. Different allocators share nothing.
 class RangeAllocator {
@@ -79,39 +84,42 @@ class RangeAllocator {
   /// Takes constant time and no host memory. The space is there for the very next `allocate`.
   ///
   /// Fails with `not_allocated`, in every build, if `range` is a default one, already freed or another
-  /// allocator's. Such a range could pass only by matching a 31-bit serial number.
-  Result<> free(Range range);
-
-  /// The size that `range` was allocated with. Takes constant time, and fails as `free` does.
-  [[nodiscard]] Result<uint64_t> size_of(Range range) const;
+  /// allocator's. Such a range could pass only by matching a 26-bit serial number.
+  Result<> free(const Range& range);
 
   /// Takes constant time.
   [[nodiscard]] RangeStatistics statistics() const;
 
  private:
   struct State;
+  struct Spot {
+    uint64_t offset;
+    uint32_t node;
+    uint32_t stamp;  // 0 for a refusal
+  };
 
   explicit RangeAllocator(State* state) : state_(state) {}
 
   // These answer in registers, which a Result is too large for.
-  Range try_allocate(uint64_t size, uint64_t alignment);
-  bool try_free(Range range);
+  Spot try_allocate(uint64_t size, uint64_t alignment);
+  bool try_free(const Range& range);
 
-  Range allocate_slowly(uint64_t size, uint64_t alignment);
+  Spot split(uint64_t size, uint64_t alignment);
+  Spot allocate_slowly(uint64_t size, uint64_t alignment);
   [[nodiscard]] Error last_refusal() const;
-  static Error not_live(Range range);
+  static Error not_live(const Range& range);
 
   State* state_;
 };
 
 inline Result<Range> RangeAllocator::allocate(uint64_t size, uint64_t alignment) {
-  const Range range = try_allocate(size, alignment);
-  if (range.stamp_ != 0) [[likely]]
-    return range;
+  const Spot spot = try_allocate(size, alignment);
+  if (spot.stamp != 0) [[likely]]
+    return Range(spot.offset, size, spot.node, spot.stamp);
   return last_refusal();
 }
 
-inline Result<> RangeAllocator::free(Range range) {
+inline Result<> RangeAllocator::free(const Range& range) {
   if (try_free(range)) [[likely]]
     return {};
   return not_live(range);

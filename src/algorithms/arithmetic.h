@@ -4,6 +4,9 @@
 
 namespace pave::core {
 
+/// `std::has_single_bit` is a library call where the target is not known to count bits.
+constexpr bool is_power_of_two(uint64_t value) { return (value ^ (value - 1)) > value - 1; }
+
 /// The distance from `offset` up to the next multiple of `alignment`, which is any number but zero.
 constexpr uint64_t padding(uint64_t offset, uint64_t alignment) {
   if ((alignment & (alignment - 1)) == 0) [[likely]]

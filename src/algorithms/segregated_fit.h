@@ -11,18 +11,9 @@
 #include <utility>
 
 #include "algorithms/arithmetic.h"
+#include "algorithms/compiler.h"
 #include "algorithms/host.h"
 #include "algorithms/paged_array.h"
-
-#if defined(__GNUC__) || defined(__clang__)
-#define PAVE_ALWAYS_INLINE [[gnu::always_inline]] inline
-#define PAVE_NEVER_INLINE [[gnu::noinline]]
-#define PAVE_PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PAVE_ALWAYS_INLINE inline
-#define PAVE_NEVER_INLINE
-#define PAVE_PREFETCH(address) static_cast<void>(address)
-#endif
 
 namespace pave::core {
 
@@ -61,10 +52,17 @@ class SegregatedFit {
     Handle handle;
     uint32_t region;
   };
-  struct Freed {
-    uint32_t region;
-    bool region_is_empty;
-  };
+
+  /// A stamp also says what alignment its range was asked for at: its logarithm, or `no_tier` if it has none
+  /// so small.
+  static constexpr uint32_t tier_count = 32;
+  static constexpr uint32_t no_tier = tier_count - 1;
+  static constexpr uint32_t tier_of(uint64_t alignment) {
+    if ((alignment & (alignment - 1)) != 0) [[unlikely]]
+      return no_tier;
+    return static_cast<uint32_t>(std::countr_zero(alignment | uint64_t{1} << no_tier));
+  }
+  static constexpr uint32_t tier_of(Handle range) { return range.stamp / 2 % tier_count; }
 
   /// No region will be larger than `largest_region`, which sets the number of bins. Allocates nothing.
   SegregatedFit(const Host& host, uint64_t largest_region);
@@ -82,7 +80,7 @@ class SegregatedFit {
   /// The usual case of `allocate`, which makes no call and so inlines well. If it gives nothing, ask that.
   [[nodiscard]] std::optional<Placement> try_allocate(uint64_t size, uint64_t alignment);
 
-  /// Takes any handle, a stale one or another allocator's too. The three calls below require a live one.
+  /// Takes any handle, a stale one or another allocator's too. The calls below require a live one.
   [[nodiscard]] bool is_live(Handle range) const {
     return range.node < stamps_.size() && stamps_[range.node] == range.stamp;
   }
@@ -91,18 +89,36 @@ class SegregatedFit {
   [[nodiscard]] uint32_t region_of(uint32_t node) const { return nodes_[node].region; }
   void prefetch(uint32_t node) const { PAVE_PREFETCH(&nodes_[node]); }
 
+  void prefetch_below(uint32_t node) const { PAVE_PREFETCH(nodes_[node].below); }
   [[nodiscard]] ByteRange bounds(Handle range) const {
     const Node& node = nodes_[range.node];
     return {node.below->hole_end, node.range_size()};
   }
-  Freed free(Handle range);
-  /// Up to twice as fast as `free` once the nodes outgrow the cache, but says nothing about the region.
-  /// The space is found again after at most `max_batch` frees, and before any refusal.
-  void free_batched(Handle range);
+  /// For a live or withdrawn range. Frees wait in a batch, which is merged before any refusal. Returns
+  /// whether that is now full, so that the caller must call `merge_batch`.
+  [[nodiscard]] bool free(Handle range);
+  void merge_batch();
 
+  /// Ends a handle's life but keeps its range, to be freed or reissued. Its stamp holds a node's number
+  /// meanwhile.
+  void withdraw(Handle range, uint32_t link) {
+    prefetch(range.node);
+    stamps_[range.node] = 2 * link + no_handle;
+  }
+  [[nodiscard]] uint32_t link_of(uint32_t node) const { return (stamps_[node] - no_handle) / 2; }
+  /// The old and the new size both round up to `padded` at the finest alignment, so the hole above keeps its
+  /// bin.
+  [[nodiscard]] Placement reissue(uint32_t index, uint64_t size, uint64_t padded, uint32_t tier) {
+    Node& node = nodes_[index];
+    const uint64_t offset = ((node.hole_begin - 1) | fine_mask_) + 1 - padded;
+    node.hole_begin = offset + size;
+    return {offset, issue(index, tier), node.region};
+  }
+
+  [[nodiscard]] uint64_t unfreed_ranges() const { return ranges_ - batch_size_; }
+  /// One less than the largest power of two that divides every alignment so far.
+  [[nodiscard]] uint64_t fine_mask() const { return fine_mask_; }
   [[nodiscard]] uint64_t capacity() const { return capacity_; }
-  [[nodiscard]] uint64_t live_ranges() const { return ranges_ - batch_size_; }
-  [[nodiscard]] uint64_t live_bytes() const;
   [[nodiscard]] uint64_t host_bytes() const;
   [[nodiscard]] uint32_t node_count() const { return nodes_.size(); }
   /// How many holes were looked at in vain. All other work is constant for each call.
@@ -160,7 +176,8 @@ class SegregatedFit {
   /// Only a search that would otherwise fail sees the batch, so it stays a small part of the whole.
   static constexpr uint32_t ranges_per_batched_free = 32;
   static constexpr uint32_t max_shortages = 8;
-  static constexpr uint32_t anchor_stamp = 2;
+  static constexpr uint32_t max_nodes = 1u << 30;
+  static constexpr uint32_t no_handle = 2;
   /// Fewer nodes than this stay in the cache, and prefetching them is a waste.
   static constexpr uint32_t cached_nodes = 4096;
 
@@ -213,15 +230,18 @@ class SegregatedFit {
   void relist_holes_for(uint64_t size);
   void unlist_hole(const Node& node);
   void merge(const Node& node);
-  void merge_batch();
 
+  Handle issue(uint32_t node, uint32_t tier) {
+    last_stamp_ += 2 * tier_count;
+    return {node, stamps_[node] = last_stamp_ + 2 * tier};
+  }
   Result<> reserve_node();
   Node& take_node() { return *std::exchange(spare_, spare_->above); }
   void recycle_node(Node& node) { node.above = std::exchange(spare_, &node); }
 
   PagedArray<Node> nodes_;
-  /// Odd for a live range, `anchor_stamp`, or else 0. Kept apart, since checking a handle cannot be put off
-  /// and so should seldom leave the cache.
+  /// Odd for a live range, `no_handle` or more for an anchor or a withdrawn range, or else 0. Kept apart,
+  /// since checking a handle cannot be put off and so should seldom leave the cache.
   PagedArray<uint32_t, 1024> stamps_;
   Node** bins_ = nullptr;
   uint64_t largest_region_;
@@ -239,7 +259,6 @@ class SegregatedFit {
   uint32_t last_stamp_;
   uint64_t ranges_ = 0;  ///< With those in the batch.
   uint64_t misses_ = 0;
-  uint64_t bytes_ = 0;  ///< With those in the batch.
   uint64_t capacity_ = 0;
   /// Ends every bin's list, so that no link is null.
   Node last_;
@@ -263,26 +282,12 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::try_allocate(uint64_t size, uint64_t alig
   return place(*fit, size, alignment);
 }
 
-inline SegregatedFit::Freed SegregatedFit::free(Handle range) {
-  assert(is_live(range));
-  if (batch_size_ != 0) merge_batch();
-  stamps_[range.node] = 0;
-  Node& node = nodes_[range.node];
-  const Freed freed{node.region, node.below == node.above};
-  --ranges_;
-  bytes_ -= node.range_size();
-  merge(node);
-  recycle_node(node);
-  return freed;
-}
-
-inline void SegregatedFit::free_batched(Handle range) {
-  assert(is_live(range));
+inline bool SegregatedFit::free(Handle range) {
   stamps_[range.node] = 0;
   Node* node = &nodes_[range.node];
   PAVE_PREFETCH(node);
   batch_[batch_size_++] = node;
-  if (batch_size_ >= batch_limit_) merge_batch();
+  return batch_size_ >= batch_limit_;
 }
 
 /// A mask for the bitmap: a multiple of the coarsest alignment can use the odd bins only.
@@ -327,8 +332,7 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::try_bins(uint64_t size, uint64_t alignmen
 PAVE_ALWAYS_INLINE auto SegregatedFit::place(const Fit& fit, uint64_t size, uint64_t alignment) -> Placement {
   Node& below = *fit.hole;
   Node& node = take_node();
-  const Handle handle{node.index, last_stamp_ += 2};
-  stamps_[handle.node] = handle.stamp;
+  const Handle handle = issue(node.index, tier_of(alignment));
 
   Node* next = below.next_in_bin;
   bins_[fit.bin] = next;
@@ -351,7 +355,6 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::place(const Fit& fit, uint64_t size, uint
   node.above->below = &node;
   node.region = below.region;
   ++ranges_;
-  bytes_ += size;
 
   // Usually one side is left with mere padding, and the other has all of `shift`.
   const uint64_t tail = (0 - size) & fine_mask_;

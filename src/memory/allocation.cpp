@@ -5,7 +5,7 @@
 
 #include "algorithms/arithmetic.h"
 #include "memory/context.h"
-#include "memory/host_access.h"
+#include "memory/lease.h"
 
 namespace pave {
 namespace core {
@@ -85,6 +85,17 @@ Result<> sync_checked(const Lease& lease, const char* action, ByteRange range, S
 
 }  // namespace
 
+Result<Label*> create_label(const Context& context, const char* name, void* user) {
+  if (!name) name = "";
+  const size_t name_bytes = std::strlen(name) + 1;
+  const size_t bytes = sizeof(Label) + name_bytes;
+  void* memory = context.host.allocate(bytes, alignof(Label));
+  if (!memory) return no_host_memory("a name", bytes);
+  auto* label = new (memory) Label{user, bytes};
+  std::memcpy(label + 1, name, name_bytes);
+  return label;
+}
+
 Result<> sync(const Lease& lease, ByteRange range, Sync direction) {
   if (range.size == 0 || type_of(lease).coherent) return {};
   const MemoryRange atoms = in_atoms(lease, range);
@@ -113,15 +124,10 @@ void* Allocation::user() const { return *this && lease_.label ? lease_.label->us
 
 Result<> Allocation::set_label(const char* name, void* user) {
   if (!*this) return core::empty_handle("the allocation");
-  if (!name) name = "";
-  const size_t name_bytes = std::strlen(name) + 1;
-  const size_t bytes = sizeof(core::Label) + name_bytes;
-  void* memory = core::context_of(lease_).host.allocate(bytes, alignof(core::Label));
-  if (!memory) return core::no_host_memory("a name", bytes);
-  auto* label = new (memory) core::Label{user, bytes};
-  std::memcpy(label + 1, name, name_bytes);
+  const Result<core::Label*> label = core::create_label(core::context_of(lease_), name, user);
+  PAVE_TRY(label);
   core::free_label(lease_);
-  lease_.label = label;
+  lease_.label = *label;
   return {};
 }
 

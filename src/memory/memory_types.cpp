@@ -40,6 +40,11 @@ MemoryTypes::MemoryTypes(const DeviceTraits& device) : device_(device), unified_
     ordinary_[intent] = rank(UINT32_MAX, {static_cast<Intent>(intent)});
 }
 
+uint32_t MemoryTypes::best_by_flags(uint32_t type_bits, Placement placement) const {
+  const TypeOrder all = rank(type_bits, placement);
+  return all.count > 0 ? all.types[0] : none;
+}
+
 TypeOrder MemoryTypes::order(uint32_t type_bits, const Placement& placement) const {
   TypeOrder order;
   uint32_t heaps_seen = 0;

@@ -2,6 +2,7 @@
 
 #include <pave/options.h>
 
+#include "algorithms/compiler.h"
 #include "memory/backend.h"
 
 namespace pave::core {
@@ -42,11 +43,9 @@ class MemoryTypes {
   explicit MemoryTypes(const DeviceTraits& device);
 
   /// The best of the types in `type_bits`, or `none`.
-  [[nodiscard]] uint32_t best(uint32_t type_bits, const Placement& placement) const {
-    if ((placement.required | placement.preferred) != 0 || placement.coherent) [[unlikely]] {
-      const TypeOrder all = order(type_bits, placement);
-      return all.count > 0 ? all.types[0] : none;
-    }
+  [[nodiscard]] PAVE_ALWAYS_INLINE uint32_t best(uint32_t type_bits, const Placement& placement) const {
+    if ((placement.required | placement.preferred) != 0 || placement.coherent) [[unlikely]]
+      return best_by_flags(type_bits, placement);
     for (const uint8_t type : ordinary_[static_cast<size_t>(placement.intent)]) {
       if (type_bits >> type & 1) return type;
     }
@@ -67,6 +66,7 @@ class MemoryTypes {
  private:
   static constexpr size_t intent_count = static_cast<size_t>(Intent::transient) + 1;
 
+  [[nodiscard]] uint32_t best_by_flags(uint32_t type_bits, Placement placement) const;
   [[nodiscard]] bool suits(uint32_t type, const Placement& placement) const;
   [[nodiscard]] bool is_window(uint32_t type) const;
   [[nodiscard]] TypeOrder rank(uint32_t type_bits, const Placement& placement) const;

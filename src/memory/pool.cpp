@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "memory/context.h"
 
@@ -26,10 +25,6 @@ constexpr uint64_t smallest_block = 64_KiB;
 constexpr uint32_t frees_per_frame = 2;
 constexpr uint32_t max_ranges = 1u << 30;
 constexpr const char* purpose = "a pool's records";
-
-uint64_t common_multiple(uint64_t a, uint64_t b) {
-  return (a & (a - 1)) == 0 ? std::max(a, b) : std::lcm(a, b);
-}
 
 }  // namespace
 
@@ -75,49 +70,8 @@ void Pool::close() {
 
 // Allocating
 
-/// Padding an optimal image to whole pages of the granularity keeps every neighbour off them, with no need to
-/// look at who those are. The same goes for the atoms of memory that must be flushed.
-PAVE_ALWAYS_INLINE Pool::Shape Pool::shape_of(const Request& request) const {
-  const bool needs_pages = request.tiling != Request::Tiling::linear && !spec_.only_optimal;
-  const uint64_t unit = needs_pages ? std::max(atom_, granularity_) : atom_;
-  return {(request.requirements.size + unit - 1) & (0 - unit),
-          common_multiple(request.requirements.alignment, unit)};
-}
-
-PAVE_ALWAYS_INLINE Lease Pool::admit(const Request& request, const Shape& shape,
-                                     const PoolRanges::Placement& placed) {
-  PoolBlock* block = blocks_[placed.region];
-  if (block->lease_count++ == 0) [[unlikely]] {
-    empty_.remove(block);
-    --empty_count_;
-    empty_bytes_ -= block->block.size;
-  }
-  ++live_count_;
-  live_bytes_ += shape.size;
-  return {.block = block,
-          .object = request.object.handle,
-          .offset = static_cast<uint32_t>(placed.offset),
-          .size = static_cast<uint32_t>(request.size),
-          .padded_size = static_cast<uint32_t>(shape.size),
-          .node_and_kind = with_kind(placed.node, request.object.kind)};
-}
-
-bool Pool::try_allocate(const Request& request, Lease& lease) {
-  const std::scoped_lock lock(std::adopt_lock, mutex_);
-  const Shape shape = shape_of(request);
-  const std::optional<PoolRanges::Placement> placed = ranges_.try_allocate(shape.size, shape.alignment);
-  if (!placed) [[unlikely]]
-    return false;
-  if (placed->node >= waiting_.size()) [[unlikely]] {
-    ranges_.free(placed->node);
-    return false;
-  }
-  lease = admit(request, shape, *placed);
-  return true;
-}
-
 Result<bool> Pool::place(const Request& request, Lease& lease) {
-  const Shape shape = shape_of(request);
+  const Shape shape = shape_of(demand_of(request));
   const auto placed = ranges_.allocate(shape.size, shape.alignment);
   PAVE_TRY(placed);
   if (!placed->has_value()) return false;
@@ -131,7 +85,7 @@ Result<bool> Pool::place(const Request& request, Lease& lease) {
       return grown.error();
     }
   }
-  lease = admit(request, shape, range);
+  lease = admit(demand_of(request), shape, range);
   return true;
 }
 
@@ -145,7 +99,7 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
     PAVE_TRY(placed);
     if (*placed) return lease;
 
-    const uint64_t needed = shape_of(request).size;
+    const uint64_t needed = shape_of(demand_of(request)).size;
     if (ceiling == Ceiling::none || block_count_ >= spec_.max_blocks) {
       return Error(ErrorCode::out_of_device_memory,
                    "the pool has no room for {size}: its {} block(s) hold {size}, of which {size} are live",
@@ -172,8 +126,7 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
 
 // Releasing
 
-PAVE_ALWAYS_INLINE void Pool::vacate(uint32_t node, PoolBlock* block) {
-  ranges_.free(node);
+PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
   if (--block->lease_count == 0) [[unlikely]] {
     start_lingering(block);
     wake();
@@ -191,7 +144,8 @@ void Pool::release(const Lease& lease, Release when) {
     return leave_orphan(lock);
 
   if (when == Release::now) {
-    vacate(lease.node(), lease.block);
+    ranges_.free(lease.node(), {lease.offset, lease.padded_size});
+    vacate(lease.block);
     // With no frames to count, one empty block is kept against thrashing.
     if (empty_count_ > 1 && context_.frames.current() == 1) [[unlikely]]
       free_empty(UINT64_MAX, 1);
@@ -231,7 +185,8 @@ void Pool::retire_until(uint64_t frame) {
       const Away away(*this);
       for (const Object& object : std::span(objects, object_count)) context_.backend.destroy(object);
     }
-    for (const uint32_t node : std::span(nodes, node_count)) vacate(node, blocks_[ranges_.region_of(node)]);
+    for (const uint32_t node : std::span(nodes, node_count)) ranges_.prefetch_more(node);
+    for (const uint32_t node : std::span(nodes, node_count)) vacate(blocks_[ranges_.free(node)]);
   }
 }
 
@@ -242,7 +197,7 @@ uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
   const uint64_t frugal = context_.heaps.size_to_spare_allocations({0, 1u << spec_.type, spec_.placement},
                                                                    std::max(held, needed) * 8);
   const uint64_t size =
-      std::clamp(std::max(std::bit_floor(held / 2), std::bit_ceil(needed) * 2), first_block, usual);
+      std::clamp(std::max(std::bit_floor(held / 4), std::bit_ceil(needed) * 2), first_block, usual);
   return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
 }
 
@@ -327,7 +282,7 @@ void Pool::free_block(PoolBlock* block) {
 // Questions
 
 uint64_t Pool::padded_size(const Request& request) const {
-  return std::max(shape_of(request).size, request.requirements.size);  // whatever overflows
+  return std::max(shape_of(demand_of(request)).size, request.requirements.size);  // whatever overflows
 }
 
 bool Pool::is_mostly_free() const {

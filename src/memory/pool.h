@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <optional>
 
 #include "memory/pool_ranges.h"
@@ -44,8 +45,8 @@ class Pool final : public Supplier {
       mutex_.lock();
     return std::exchange(last_thread_, thread) != thread && contended;
   }
-  /// The usual case of `allocate`. It gives the lock up, and returns whether it has filled in the lease.
-  [[nodiscard]] bool try_allocate(const Request& request, Lease& lease);
+  /// The usual case of `allocate`. It gives the lock up.
+  [[nodiscard]] std::optional<Lease> try_allocate(const Demand& demand);
 
   /// From the blocks that it has, or else from a new one under that ceiling. With `Ceiling::none`, or at
   /// `max_blocks`, it fails with `out_of_device_memory` and calls no driver. The caller holds no lock.
@@ -83,10 +84,10 @@ class Pool final : public Supplier {
   [[nodiscard]] const char* noun() const override { return spec_.is_users ? "a pool" : "pooled memory"; }
   void close() override;
 
-  [[nodiscard]] Shape shape_of(const Request& request) const;
+  [[nodiscard]] Shape shape_of(const Demand& demand) const;
   Result<bool> place(const Request& request, Lease& lease);
-  Lease admit(const Request& request, const Shape& shape, const PoolRanges::Placement& placed);
-  void vacate(uint32_t node, PoolBlock* block);
+  Lease admit(const Demand& demand, const Shape& shape, const PoolRanges::Placement& placed);
+  void vacate(PoolBlock* block);
   void retire_until(uint64_t frame);
 
   [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;
@@ -119,5 +120,46 @@ class Pool final : public Supplier {
 
 /// The largest block that pools of this type grow to.
 uint64_t usual_block_size(const Context& context, uint32_t type);
+
+/// Padding an optimal image to whole pages of the granularity keeps every neighbour off them, with no need to
+/// look at who those are. The same goes for the atoms of memory that must be flushed.
+PAVE_ALWAYS_INLINE Pool::Shape Pool::shape_of(const Demand& demand) const {
+  const bool needs_pages = demand.tiling != Request::Tiling::linear && !spec_.only_optimal;
+  const uint64_t unit = needs_pages ? std::max(atom_, granularity_) : atom_;
+  const uint64_t asked = demand.alignment;
+  const uint64_t alignment = is_power_of_two(asked) ? std::max(asked, unit) : std::lcm(asked, unit);
+  return {(demand.needed_size + unit - 1) & (0 - unit), alignment};
+}
+
+PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
+                                     const PoolRanges::Placement& placed) {
+  PoolBlock* block = blocks_[placed.region];
+  if (block->lease_count++ == 0) [[unlikely]] {
+    empty_.remove(block);
+    --empty_count_;
+    empty_bytes_ -= block->block.size;
+  }
+  ++live_count_;
+  live_bytes_ += shape.size;
+  return {.block = block,
+          .object = demand.object.handle,
+          .offset = static_cast<uint32_t>(placed.offset),
+          .size = static_cast<uint32_t>(demand.size),
+          .padded_size = static_cast<uint32_t>(shape.size),
+          .node_and_kind = with_kind(placed.node, demand.object.kind)};
+}
+
+PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand) {
+  const std::lock_guard lock(mutex_, std::adopt_lock);
+  const Shape shape = shape_of(demand);
+  const std::optional<PoolRanges::Placement> placed = ranges_.try_allocate(shape.size, shape.alignment);
+  if (!placed) [[unlikely]]
+    return std::nullopt;
+  if (placed->node >= waiting_.size()) [[unlikely]] {
+    ranges_.free(placed->node);
+    return std::nullopt;
+  }
+  return admit(demand, shape, *placed);
+}
 
 }  // namespace pave::core

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "algorithms/linear_fit.h"
-#include "algorithms/segregated_fit.h"
+#include "algorithms/recycling_fit.h"
 
 namespace pave::core {
 
@@ -12,7 +12,7 @@ class PoolRanges {
  public:
   using Placement = LinearFit::Placement;
 
-  PoolRanges(const Host& host, uint64_t largest_block) : general_(host, largest_block), linear_(host) {}
+  PoolRanges(const Host& host, uint64_t largest_block) : general_(host, largest_block, 16), linear_(host) {}
   void make_linear() { is_linear_ = true; }
 
   /// Returns what `remove_region` needs.
@@ -28,7 +28,8 @@ class PoolRanges {
 
   /// The usual case of `allocate`.
   [[nodiscard]] PAVE_ALWAYS_INLINE std::optional<Placement> try_allocate(uint64_t size, uint64_t alignment) {
-    const auto placed = general_.try_allocate(size, alignment);  // which has no regions in a linear pool
+    auto placed = general_.try_reuse(size, alignment);  // which has no regions in a linear pool
+    if (!placed) placed = general_.try_split(size, alignment);
     if (!placed) return std::nullopt;
     return Placement{placed->offset, placed->handle.node, placed->region};
   }
@@ -45,21 +46,37 @@ class PoolRanges {
     return placed.error();
   }
 
-  void free(uint32_t node) {
-    is_linear_ ? linear_.free(node) : general_.free_batched(general_.handle_of(node));
+  PAVE_ALWAYS_INLINE void free(uint32_t node, ByteRange bounds) {
+    if (is_linear_) [[unlikely]]
+      return linear_.free(node);
+    general_.free(general_.fit().handle_of(node), bounds);
   }
 
+  /// The same by its node alone, which takes two reads that the prefetches can start early. Returns its
+  /// region.
+  uint32_t free(uint32_t node) {
+    if (is_linear_) {
+      const uint32_t region = linear_.region_of(node);
+      linear_.free(node);
+      return region;
+    }
+    const SegregatedFit& fit = general_.fit();
+    const uint32_t region = fit.region_of(node);
+    free(node, fit.bounds(fit.handle_of(node)));
+    return region;
+  }
   void prefetch(uint32_t node) const {
-    if (!is_linear_) general_.prefetch(node);
+    if (!is_linear_) general_.fit().prefetch(node);
   }
-  [[nodiscard]] uint32_t region_of(uint32_t node) const {
-    return is_linear_ ? linear_.region_of(node) : general_.region_of(node);
+  void prefetch_more(uint32_t node) const {
+    if (!is_linear_) general_.fit().prefetch_below(node);
   }
+
   [[nodiscard]] uint64_t used_bytes() const { return linear_.live_bytes() + general_.live_bytes(); }
 
  private:
   bool is_linear_ = false;
-  SegregatedFit general_;
+  RecyclingFit general_;
   LinearFit linear_;
 };
 

@@ -1,30 +1,16 @@
 #include "memory/pools.h"
 
-#include <cstring>
-#include <thread>
-
 #include "memory/context.h"
 #include "memory/dedicated.h"
-#include "memory/pool.h"
 
 namespace pave::core {
 namespace {
 
+constexpr uint64_t largest_pooled = 1_GiB;
+
 /// Up to here, padding an image to the granularity costs less than blocks of their own for images would.
 constexpr uint64_t largest_padded_granularity = 1_KiB;
-/// Every device's usual block is at least four times this.
-constexpr uint64_t always_pooled = 512_KiB;
-constexpr uint64_t largest_pooled = 1_GiB;
 constexpr float priority_steps = 4;
-
-/// One of 4,096 numbers. Threads that happen to share one also share a lane, which costs only time.
-uint32_t thread_slot() {
-  const std::thread::id id = std::this_thread::get_id();
-  uint64_t bits = 0;
-  static_assert(sizeof id <= sizeof bits && std::is_trivially_copyable_v<std::thread::id>);
-  std::memcpy(&bits, &id, sizeof id);
-  return static_cast<uint32_t>(bits * 0x9E3779B97F4A7C15 >> 52);
-}
 
 uint32_t priority_step(const DeviceTraits& device, float priority) {
   return device.has_priorities ? static_cast<uint32_t>(priority * priority_steps * 2 + 1) / 2 : 2;
@@ -40,10 +26,13 @@ Pools::~Pools() {
   for (const auto& head : families_) {
     for (Family* family = head; family;) context_.host.destroy(std::exchange(family, family->next));
   }
+  for (const auto& head : routes_) {
+    for (Route* route = head; route;) context_.host.destroy(std::exchange(route, route->next));
+  }
   for (SharedKind* kind = shared_kinds_; kind;) context_.host.destroy(std::exchange(kind, kind->next));
 }
 
-inline uint64_t Pools::key_of(uint32_t type, const Request& request, bool spilled) const {
+uint64_t Pools::key_of(uint32_t type, const Request& request, bool spilled) const {
   const uint64_t usage =
       request.shared ? request.shared->native_usage << 2 | (request.shared->native_sharing != 0 ? 3 : 1) : 0;
   return usage << 8 | priority_step(context_.device, request.placement.priority) << 3 |
@@ -51,56 +40,43 @@ inline uint64_t Pools::key_of(uint32_t type, const Request& request, bool spille
          uint64_t{goes_with_optimal(context_.device, request)} << 1 | uint64_t{spilled};
 }
 
-inline Pools::Family* Pools::find(uint32_t type, uint64_t key) const {
+Pools::Family* Pools::find(uint32_t type, uint64_t key) const {
   Family* family = families_[type].load(std::memory_order_acquire);
   while (family && family->key != key) family = family->next;
   return family;
 }
 
-inline bool Pools::wants_own_block(uint32_t type, const Request& request) const {
+bool Pools::wants_own_block(uint32_t type, const Request& request) const {
   if (request.dedication != Request::Dedication::none || context_.device.types[type].lazy) return true;
   const uint64_t size = request.requirements.size;
   return size >= always_pooled && !request.shared && size >= usual_block_size(context_, type) / 4;
 }
 
-Result<> Pools::allocate(const Request& request, Pool* users, Lease& lease) {
-  if (users) [[unlikely]] {
-    const Result<Lease> leased = allocate_from_users(*users, request);
-    if (!leased) return leased.error();
-    lease = *leased;
-    return {};
-  }
-  const uint32_t type = context_.heaps.types.best(request.requirements.type_bits, request.placement);
-  if (type == MemoryTypes::none) [[unlikely]]
-    return MemoryTypes::refusal(request.requirements.type_bits, request.placement);
-
-  const Family* family = wants_own_block(type, request) ? nullptr : find(type, key_of(type, request, false));
-  const uint32_t thread = thread_slot();
-  std::atomic<uint8_t>& lane = lane_of_[thread];
-  if (Pool* pool = family
-                       ? family->lanes[lane.load(std::memory_order_relaxed)].load(std::memory_order_acquire)
-                       : nullptr) {
-    if (pool->lock_for(thread)) [[unlikely]]
-      lane = static_cast<uint8_t>(++last_lane_ % lane_count);
-    if (pool->try_allocate(request, lease)) return {};
-  }
-  return allocate_slowly(type, request, lease);
+const Pools::SharedKind* Pools::find_kind(const BufferUse& use) const {
+  const SharedKind* kind = shared_kinds_.load(std::memory_order_acquire);
+  while (kind && kind->usage != use.native_usage) kind = kind->next;
+  return kind;
 }
 
-Result<> Pools::allocate_shared(Request& request, Lease& lease) {
-  const SharedKind* kind = shared_kinds_.load(std::memory_order_acquire);
-  while (kind && kind->usage != request.shared->native_usage) kind = kind->next;
-  if (kind) [[likely]] {
-    request.requirements.type_bits &= kind->type_bits;
-  } else {
-    const Result<uint32_t> type_bits = probe(*request.shared);
+Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
+  if (users) return allocate_from_users(*users, request);
+  if (request.shared) {
+    const SharedKind* kind = find_kind(*request.shared);
+    const Result<uint32_t> type_bits = kind ? kind->type_bits : probe(*request.shared);
     PAVE_TRY(type_bits);
     request.requirements.type_bits &= *type_bits;
   }
-  return allocate(request, nullptr, lease);
-}
+  const uint32_t best = context_.heaps.types.best(request.requirements.type_bits, request.placement);
+  if (best == MemoryTypes::none)
+    return MemoryTypes::refusal(request.requirements.type_bits, request.placement);
 
-PAVE_NEVER_INLINE Result<> Pools::allocate_slowly(uint32_t best, const Request& request, Lease& lease) {
+  if (!wants_own_block(best, request)) {
+    if (const Family* family = find(best, key_of(best, request, false))) {
+      if (route != 0) PAVE_TRY(remember(route, *family, request));
+      if (const std::optional<Lease> lease = try_family(*family, demand_of(request))) return *lease;
+    }
+  }
+
   const Requirements& needs = request.requirements;
   const bool must_be_alone =
       request.dedication == Request::Dedication::required || needs.size > largest_pooled;
@@ -117,9 +93,7 @@ PAVE_NEVER_INLINE Result<> Pools::allocate_slowly(uint32_t best, const Request& 
     // There is no room for a block of its own, but there may be in one that is here.
     if (const Result<Lease> second = pooled(best, Ceiling::none)) leased = second;
   }
-  if (!leased) return context_.explain(leased.error());
-  lease = *leased;
-  return {};
+  return leased ? leased : context_.explain(leased.error());
 }
 
 Result<Lease> Pools::allocate_pooled(uint32_t type, bool spilled, const Request& request, Ceiling ceiling) {
@@ -170,9 +144,8 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
                  pool.padded_size(request), largest);
   }
 
-  Lease lease;
   pool.lock_for(0);
-  if (pool.try_allocate(request, lease)) return lease;
+  if (const std::optional<Lease> lease = pool.try_allocate(demand_of(request))) return *lease;
   const auto attempt = [&](uint32_t /*type*/, Ceiling ceiling) { return pool.allocate(request, ceiling); };
   if (pool.block_count() < spec.max_blocks) {
     const Result<Lease> leased =
@@ -213,14 +186,25 @@ Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& reques
       .maps = context_.heaps.types.is_mapped(type, request.placement),
       .priority =
           static_cast<float>(priority_step(context_.device, request.placement.priority)) / priority_steps};
-  Result<Pool*> pool = context_.create_resource<Pool>(
-      PoolSpec{.type = type,
-               .placement = placement,
-               .only_optimal = goes_with_optimal(context_.device, request),
-               .spilled = spilled,
-               .shared = request.shared ? std::optional(*request.shared) : std::nullopt});
+  Result<Pool*> pool =
+      context_.create_resource<Pool>(PoolSpec{.type = type,
+                                              .placement = placement,
+                                              .only_optimal = goes_with_optimal(context_.device, request),
+                                              .spilled = spilled,
+                                              .shared = request.shared});
   if (pool) family->lanes[lane] = *pool;
   return pool;
+}
+
+Result<> Pools::remember(uint64_t key, const Family& family, const Request& request) {
+  if (find_route(key)) return {};
+  const std::scoped_lock lock(creation_mutex_);
+  std::atomic<Route*>& head = routes_[bucket_of(key)];
+  auto* route = context_.host.create<Route>(
+      Route{key, &family, request.shared ? request.shared->descriptor_alignment : 1, head});
+  if (!route) return no_host_memory("a route to a pool", sizeof(Route));
+  head = route;
+  return {};
 }
 
 Result<Pool*> Pools::create_users_pool(const PoolSpec& spec) {

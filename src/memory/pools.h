@@ -1,15 +1,25 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <mutex>
+#include <optional>
+#include <thread>
 
-#include "memory/supplier.h"
+#include "memory/pool.h"
 
 namespace pave::core {
 
 class Dedicated;
-class Pool;
-struct PoolSpec;
+
+/// One of 4,096 numbers. Threads that happen to share one also share a lane, which costs only time.
+inline uint32_t thread_slot() {
+  const std::thread::id id = std::this_thread::get_id();
+  uint64_t bits = 0;
+  static_assert(sizeof id <= sizeof bits && std::is_trivially_copyable_v<std::thread::id>);
+  std::memcpy(&bits, &id, sizeof id);
+  return static_cast<uint32_t>(bits * 0x9E3779B97F4A7C15 >> 52);
+}
 
 /// Finds the memory for each buffer, image and raw allocation.
 ///
@@ -24,16 +34,30 @@ class Pools {
  public:
   /// Larger buffers are not worth sharing.
   static constexpr uint64_t largest_shared = 1_MiB;
+  /// Nothing smaller is large enough for a block of its own, on any device.
+  static constexpr uint64_t always_pooled = 512_KiB;
 
   explicit Pools(Context& context) : context_(context) {}
   Pools(const Pools&) = delete;
   Pools& operator=(const Pools&) = delete;
   ~Pools();
 
-  /// Fills in the lease. With `users`, it comes from that pool.
-  [[nodiscard]] Result<> allocate(const Request& request, Pool* users, Lease& lease);
-  /// A slice of a shared buffer. The request needs no `type_bits` of the buffer's.
-  [[nodiscard]] Result<> allocate_shared(Request& request, Lease& lease);
+  /// With `users`, it comes from that pool. A request for a shared buffer needs no `type_bits` of the
+  /// buffer's.
+  ///
+  /// A `route` other than 0 is the caller's key for all requests that differ from this one only in their
+  /// `Demand`.
+  [[nodiscard]] Result<Lease> allocate(Request request, Pool* users = nullptr, uint64_t route = 0);
+
+  /// The usual case of `allocate`, which skips the choice of type and pool that an earlier request on this
+  /// route has made. If it gives nothing, ask that.
+  [[nodiscard]] PAVE_ALWAYS_INLINE std::optional<Lease> try_route(uint64_t key, Demand demand) {
+    const Route* route = find_route(key);
+    if (!route || demand.needed_size - 1 >= always_pooled - 1) [[unlikely]]
+      return std::nullopt;
+    demand.alignment = std::max(demand.alignment, route->alignment);
+    return try_family(*route->family, demand);
+  }
 
   [[nodiscard]] Result<Pool*> create_users_pool(const PoolSpec& spec);
 
@@ -56,10 +80,38 @@ class Pools {
     SharedKind* next;
   };
 
+  struct Route {
+    uint64_t key;
+    const Family* family;
+    uint64_t alignment;
+    Route* next;
+  };
+
+  static constexpr size_t bucket_of(uint64_t key) {
+    return static_cast<size_t>(key * 0x9E3779B97F4A7C15 >> 58);
+  }
+  [[nodiscard]] const Route* find_route(uint64_t key) const {
+    const Route* route = routes_[bucket_of(key)].load(std::memory_order_acquire);
+    while (route && route->key != key) route = route->next;
+    return route;
+  }
+
+  PAVE_ALWAYS_INLINE std::optional<Lease> try_family(const Family& family, const Demand& demand) {
+    const uint32_t thread = thread_slot();
+    std::atomic<uint8_t>& lane = lane_of_[thread];
+    Pool* pool = family.lanes[lane.load(std::memory_order_relaxed)].load(std::memory_order_acquire);
+    if (!pool) [[unlikely]]
+      return std::nullopt;
+    if (pool->lock_for(thread)) [[unlikely]]
+      lane = static_cast<uint8_t>(++last_lane_ % lane_count);
+    return pool->try_allocate(demand);
+  }
+
+  Result<> remember(uint64_t key, const Family& family, const Request& request);
   [[nodiscard]] uint64_t key_of(uint32_t type, const Request& request, bool spilled) const;
   [[nodiscard]] Family* find(uint32_t type, uint64_t key) const;
   [[nodiscard]] bool wants_own_block(uint32_t type, const Request& request) const;
-  Result<> allocate_slowly(uint32_t best, const Request& request, Lease& lease);
+  [[nodiscard]] const SharedKind* find_kind(const BufferUse& use) const;
   Result<Lease> allocate_pooled(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);
   Result<Lease> allocate_dedicated(const Request& request);
   Result<Lease> allocate_from_users(Pool& pool, const Request& request);
@@ -69,6 +121,7 @@ class Pools {
   Context& context_;
   // Lists only ever gain a new head, so they are read with no lock.
   std::atomic<Family*> families_[DeviceTraits::max_types] = {};
+  std::atomic<Route*> routes_[64] = {};
   std::atomic<SharedKind*> shared_kinds_ = nullptr;
   std::atomic<Dedicated*> dedicated_ = nullptr;
   std::mutex creation_mutex_;

@@ -2,6 +2,8 @@
 
 #include <pave/allocation.h>
 
+#include <optional>
+
 #include "memory/heaps.h"
 #include "memory/resource.h"
 
@@ -43,9 +45,23 @@ struct Request {
   /// The lease takes it over, if it succeeds.
   Object object;
   /// Set for a slice of a shared buffer.
-  const BufferUse* shared = nullptr;
+  std::optional<BufferUse> shared;
   const External* external = nullptr;
 };
+
+/// The part of a request that differs between those that share a pool.
+struct Demand {
+  uint64_t size = 0;
+  uint64_t needed_size = 0;
+  uint64_t alignment = 1;
+  Request::Tiling tiling = Request::Tiling::linear;
+  Object object;
+};
+
+inline Demand demand_of(const Request& request) {
+  return {request.size, request.requirements.size, request.requirements.alignment, request.tiling,
+          request.object};
+}
 
 /// A resource that leases out memory, and so lives until the last lease has come back.
 class Supplier : public Resource {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "memory/host_access.h"
+#include "memory/lease.h"
 
 namespace pave::core {
 namespace {
@@ -103,12 +103,13 @@ Result<> Transfer::stage_piece(Piece piece) {
   const uint64_t size = piece.range.size;
   const uint64_t alignment =
       std::lcm<uint64_t>(piece_alignment, spec_.image ? spec_.image->texels.block_bytes : 1);
-  const BufferUse use = context_.backend.staging_use();
-  Request request{.requirements = {size, alignment, UINT32_MAX},
-                  .size = size,
-                  .placement = {.intent = uploads ? Intent::upload : Intent::readback},
-                  .shared = &use};
-  PAVE_TRY(context_.pools.allocate_shared(request, piece.staging));
+  const Request request{.requirements = {size, alignment, UINT32_MAX},
+                        .size = size,
+                        .placement = {.intent = uploads ? Intent::upload : Intent::readback},
+                        .shared = context_.backend.staging_use()};
+  const Result<Lease> staging = context_.pools.allocate(request);
+  PAVE_TRY(staging);
+  piece.staging = *staging;
   pieces_.push(piece);
   in_flight_ += size;
   if (!uploads) return {};

@@ -5,8 +5,7 @@
 
 #include <bit>
 
-#include "memory/context.h"
-#include "memory/pool.h"
+#include "memory/lease.h"
 #include "vulkan/backend.h"
 
 namespace pave::vk {
@@ -33,7 +32,7 @@ bool is_external(const MemoryDesc& desc) { return desc.external.export_types != 
 
 PAVE_ALWAYS_INLINE Result<> check_desc(const core::Context* context, const MemoryDesc& desc) {
   if (!context) return core::empty_handle("the allocator");
-  if (!std::has_single_bit(desc.min_alignment)) {
+  if (!core::is_power_of_two(desc.min_alignment)) {
     return Error(ErrorCode::invalid_argument, "a min_alignment of {} is not a power of two",
                  desc.min_alignment);
   }
@@ -53,48 +52,97 @@ core::Placement placement_of(const MemoryDesc& desc) {
           .priority = desc.priority};
 }
 
-PAVE_ALWAYS_INLINE Request request_for(const VkMemoryRequirements& needs, uint64_t size,
-                                       const MemoryDesc& desc) {
-  return {.requirements = {needs.size, std::max(needs.alignment, desc.min_alignment),
-                           needs.memoryTypeBits & desc.type_bits},
-          .size = size,
-          .placement = placement_of(desc),
-          .dedication = desc.dedicated ? Request::Dedication::required : Request::Dedication::none};
+/// What a resource needs of its memory.
+struct Needs {
+  core::Demand demand;
+  uint32_t type_bits = UINT32_MAX;
+  Request::Dedication dedication = Request::Dedication::none;
+  VkMemoryPropertyFlags required = 0;
+  /// Not 0 for a shared buffer.
+  VkBufferUsageFlags shared_usage = 0;
+};
+
+/// A key for all that decides which pool serves a usual desc, or 0 for a desc that is not usual.
+PAVE_ALWAYS_INLINE uint64_t route_of(const Needs& needs, const MemoryDesc& desc) {
+  const auto unusual = needs.required | desc.required | desc.preferred | desc.external.export_types |
+                       ~desc.type_bits | reinterpret_cast<uintptr_t>(desc.pool) |
+                       reinterpret_cast<uintptr_t>(desc.external.next) |
+                       static_cast<uint32_t>(needs.dedication) |
+                       (std::bit_cast<uint32_t>(desc.priority) ^ std::bit_cast<uint32_t>(0.5F));
+  if (unusual != 0 || desc.dedicated || desc.intent >= Intent::transient) [[unlikely]]
+    return 0;
+  const uint64_t what =
+      needs.shared_usage != 0 ? uint64_t{needs.shared_usage} << 1 | 1 : uint64_t{needs.type_bits} << 1;
+  return what << 16 | static_cast<uint64_t>(desc.intent) << 8 |
+         static_cast<uint64_t>(needs.demand.tiling) << 1 | 1;
 }
 
-/// Fills in an empty allocation's lease, and labels it. The request's object is destroyed if this fails.
-PAVE_ALWAYS_INLINE Result<> place(core::Context& context, Request& request, const MemoryDesc& desc,
-                                  core::Lease& lease) {
+Request request_for(const core::Context& context, const Needs& needs, const MemoryDesc& desc) {
+  const auto& [size, needed_size, alignment, tiling, object] = needs.demand;
+  Request request{
+      .requirements = {needed_size, std::max(alignment, desc.min_alignment),
+                       needs.type_bits & desc.type_bits},
+      .size = size,
+      .placement = placement_of(desc),
+      .tiling = tiling,
+      .dedication = desc.dedicated || is_external(desc) ? Request::Dedication::required : needs.dedication,
+      .object = object};
+  request.placement.required |= needs.required;
+  if (needs.shared_usage != 0) {
+    const core::BufferUse& use = request.shared.emplace(device_of(context).exclusive_use(needs.shared_usage));
+    request.requirements.alignment = std::max(request.requirements.alignment, use.descriptor_alignment);
+  }
+  return request;
+}
+
+/// The object is destroyed if this fails.
+PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const Needs& needs,
+                                                   const MemoryDesc& desc) {
   const core::External external{desc.external.export_types, desc.external.next, desc.external.size};
-  if (is_external(desc)) [[unlikely]] {
-    request.dedication = Request::Dedication::required;
-    request.external = &external;
-  }
-  core::Pool* const pool = desc.pool ? desc.pool->get() : nullptr;
-  Result<> placed = context.pools.allocate(request, pool, lease);
-  request.external = nullptr;
-  if (!placed && request.object.handle != 0) context.backend.destroy(request.object);
-  return placed;
+  Request request = request_for(context, needs, desc);
+  if (is_external(desc)) request.external = &external;
+  Result<core::Lease> lease =
+      context.pools.allocate(request, desc.pool ? desc.pool->get() : nullptr, route_of(needs, desc));
+  if (!lease && request.object.handle != 0) context.backend.destroy(request.object);
+  return lease;
 }
 
-/// The last step of every creation. Nothing has used the allocation yet, so a failure can release it at once.
-template <class T>
-PAVE_ALWAYS_INLINE void finish(Result<T>& created, const MemoryDesc& desc) {
-  if (!desc.name && !desc.user) [[likely]]
-    return;
-  if (const Result<> labelled = created->set_label(desc.name, desc.user); !labelled) {
-    created->reset_now();
-    created = labelled.error();
-  }
+PAVE_NEVER_INLINE Result<core::Label*> label(core::Context& context, core::Lease lease,
+                                             const MemoryDesc& desc) {
+  Result<core::Label*> created = core::create_label(context, desc.name, desc.user);
+  if (!created) Allocation(lease).reset_now();
+  return created;
 }
 
-Error abandon(const core::Lease& lease, const char* function, VkResult result) {
+/// Returns `make(lease)`. The object is destroyed if there is no lease for it.
+template <class Make>
+PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const MemoryDesc& desc, Make make)
+    -> decltype(make(core::Lease())) {
+  core::Demand demand = needs.demand;
+  demand.alignment = std::max(demand.alignment, desc.min_alignment);
+  std::optional<core::Lease> lease = context.pools.try_route(route_of(needs, desc), demand);
+  if (!lease) [[unlikely]] {
+    const Result<core::Lease> placed = place_slowly(context, Needs(needs), desc);
+    PAVE_TRY(placed);
+    lease = *placed;
+  }
+  if (desc.name || desc.user) [[unlikely]] {
+    const Result<core::Label*> labelled = label(context, *lease, desc);
+    PAVE_TRY(labelled);
+    lease->label = *labelled;
+  }
+  return make(*lease);
+}
+
+/// Nothing has used the allocation yet, so it can go at once.
+Error abandon(core::Lease lease, const char* function, VkResult result) {
   Allocation(lease).reset_now();
   return driver_error(function, result);
 }
 
 template <class Declaration>
-Result<> check_declared(const void* chain_head, VkStructureType type, const MemoryDesc& desc) {
+PAVE_ALWAYS_INLINE Result<> check_declared(const void* chain_head, VkStructureType type,
+                                           const MemoryDesc& desc) {
   if (!is_external(desc)) [[likely]]
     return {};
   const auto* declared = find_in_chain<Declaration>(chain_head, type);
@@ -108,22 +156,21 @@ Result<> check_declared(const void* chain_head, VkStructureType type, const Memo
 
 /// Queries through Vulkan 1.1 where that is there, to learn whether the driver wants dedicated memory.
 template <class Info, class Native, class Query, class Query2>
-PAVE_ALWAYS_INLINE Request request_for(const Device& device, const Info& info, Native object, Query query,
-                                       Query2 query2, const MemoryDesc& desc) {
+PAVE_ALWAYS_INLINE Needs needs_of(const Device& device, const Info& info, Native object, ObjectKind kind,
+                                  Query query, Query2 query2) {
   VkMemoryDedicatedRequirements dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
-  VkMemoryRequirements2 needs{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
+  VkMemoryRequirements2 reply{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
   if (device.features.api_version >= VK_API_VERSION_1_1) {
-    query2(device.handle, &info, &needs);
+    query2(device.handle, &info, &reply);
   } else {
-    query(device.handle, object, &needs.memoryRequirements);
+    query(device.handle, object, &reply.memoryRequirements);
   }
-  Request request = request_for(needs.memoryRequirements, needs.memoryRequirements.size, desc);
-  if (dedicated.requiresDedicatedAllocation) {
-    request.dedication = Request::Dedication::required;
-  } else if (dedicated.prefersDedicatedAllocation && !desc.dedicated) {
-    request.dedication = Request::Dedication::preferred;
-  }
-  return request;
+  const auto [size, alignment, type_bits] = reply.memoryRequirements;
+  return {.demand = {size, size, alignment, Request::Tiling::linear, {to_handle(object), kind}},
+          .type_bits = type_bits,
+          .dedication = dedicated.requiresDedicatedAllocation  ? Request::Dedication::required
+                        : dedicated.prefersDedicatedAllocation ? Request::Dedication::preferred
+                                                               : Request::Dedication::none};
 }
 
 PAVE_ALWAYS_INLINE Result<> check_buffer(const core::Context& context, const VkBufferCreateInfo& info,
@@ -182,18 +229,13 @@ Result<> check_image(const Device& device, const VkImageCreateInfo& info, const 
 }
 
 Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info, const MemoryDesc& desc) {
-  const core::BufferUse use = device_of(context).exclusive_use(info.usage);
-  Request request =
-      request_for({info.size, std::max<uint64_t>(use.descriptor_alignment, 16), UINT32_MAX}, info.size, desc);
-  request.shared = &use;
-  core::Lease lease;
-  PAVE_TRY(context.pools.allocate_shared(request, lease));
-  const core::Buffer& block = lease.block->buffer;
-  Result<Buffer> buffer =
-      Buffer(lease, core::from_handle<VkBuffer>(block.handle),
-             block.address != 0 ? block.address + lease.offset : 0, info.usage | copy_usage, desc.intent);
-  finish(buffer, desc);
-  return buffer;
+  const Needs needs{.demand = {info.size, info.size, 16}, .shared_usage = info.usage};
+  return place(context, needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
+    const core::Buffer& block = lease.block->buffer;
+    return Buffer(lease, core::from_handle<VkBuffer>(block.handle),
+                  block.address != 0 ? block.address + lease.offset : 0, info.usage | copy_usage,
+                  desc.intent);
+  });
 }
 
 VkDeviceMemory memory_of(const core::Lease& lease) {
@@ -221,22 +263,18 @@ Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const Me
 
   const VkBufferMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, nullptr,
                                               handle};
-  Request request = request_for(device, query, handle, device.vk.vkGetBufferMemoryRequirements,
-                                device.vk.vkGetBufferMemoryRequirements2, desc);
-  request.size = info.size;
-  request.object = {to_handle(handle), ObjectKind::buffer};
-  if (info.flags & VK_BUFFER_CREATE_PROTECTED_BIT)
-    request.placement.required |= VK_MEMORY_PROPERTY_PROTECTED_BIT;
-  core::Lease lease;
-  PAVE_TRY(place(*context(), request, desc, lease));
-  const VkResult bound = device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
-  if (bound != VK_SUCCESS) return abandon(lease, "vkBindBufferMemory", bound);
-
-  Result<Buffer> buffer = Buffer(lease, handle, device.address_of(handle, usage),
-                                 usage2 ? static_cast<VkBufferUsageFlags>(usage) : copyable.usage,
-                                 desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
-  finish(buffer, desc);
-  return buffer;
+  Needs needs = needs_of(device, query, handle, ObjectKind::buffer, device.vk.vkGetBufferMemoryRequirements,
+                         device.vk.vkGetBufferMemoryRequirements2);
+  needs.demand.size = info.size;
+  if (info.flags & VK_BUFFER_CREATE_PROTECTED_BIT) needs.required = VK_MEMORY_PROPERTY_PROTECTED_BIT;
+  return place(*context(), needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
+    const VkResult bound =
+        device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
+    if (bound != VK_SUCCESS) return abandon(lease, "vkBindBufferMemory", bound);
+    return Buffer(lease, handle, device.address_of(handle, usage),
+                  usage2 ? static_cast<VkBufferUsageFlags>(usage) : copyable.usage,
+                  desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
+  });
 }
 
 Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const MemoryDesc& desc) {
@@ -250,42 +288,33 @@ Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const Memor
 
   const VkImageMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, nullptr,
                                              handle};
-  Request request = request_for(device, query, handle, device.vk.vkGetImageMemoryRequirements,
-                                device.vk.vkGetImageMemoryRequirements2, desc);
-  request.object = {to_handle(handle), ObjectKind::image};
-  request.tiling = info.tiling == VK_IMAGE_TILING_OPTIMAL  ? Request::Tiling::optimal
-                   : info.tiling == VK_IMAGE_TILING_LINEAR ? Request::Tiling::linear
-                                                           : Request::Tiling::unknown;
-  if (info.flags & VK_IMAGE_CREATE_PROTECTED_BIT)
-    request.placement.required |= VK_MEMORY_PROPERTY_PROTECTED_BIT;
-  core::Lease lease;
-  PAVE_TRY(place(*context(), request, desc, lease));
-  const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
-  if (bound != VK_SUCCESS) return abandon(lease, "vkBindImageMemory", bound);
-
-  Result<Image> image = Image(lease, info);
-  finish(image, desc);
-  return image;
+  Needs needs = needs_of(device, query, handle, ObjectKind::image, device.vk.vkGetImageMemoryRequirements,
+                         device.vk.vkGetImageMemoryRequirements2);
+  needs.demand.tiling = info.tiling == VK_IMAGE_TILING_OPTIMAL  ? Request::Tiling::optimal
+                        : info.tiling == VK_IMAGE_TILING_LINEAR ? Request::Tiling::linear
+                                                                : Request::Tiling::unknown;
+  if (info.flags & VK_IMAGE_CREATE_PROTECTED_BIT) needs.required = VK_MEMORY_PROPERTY_PROTECTED_BIT;
+  return place(*context(), needs, desc, [&](const core::Lease& lease) -> Result<Image> {
+    const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
+    if (bound != VK_SUCCESS) return abandon(lease, "vkBindImageMemory", bound);
+    return Image(lease, info);
+  });
 }
 
 Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const MemoryDesc& desc,
                                    Contents contents) {
   PAVE_TRY(check_desc(context(), desc));
-  if (needs.size == 0 || !std::has_single_bit(needs.alignment)) {
+  if (needs.size == 0 || !core::is_power_of_two(needs.alignment)) {
     return Error(ErrorCode::invalid_argument,
                  "memory needs a size above 0 and an alignment that is a power of two, not {} and {}",
                  needs.size, needs.alignment);
   }
   if (desc.shared) return Error(ErrorCode::invalid_argument, "only a buffer can be shared");
-  Request request = request_for(needs, needs.size, desc);
-  request.tiling = contents == Contents::anything         ? Request::Tiling::unknown
-                   : contents == Contents::optimal_images ? Request::Tiling::optimal
-                                                          : Request::Tiling::linear;
-  core::Lease lease;
-  PAVE_TRY(place(*context(), request, desc, lease));
-  Result<Memory> memory = Memory(lease);
-  finish(memory, desc);
-  return memory;
+  const Request::Tiling tiling = contents == Contents::anything         ? Request::Tiling::unknown
+                                 : contents == Contents::optimal_images ? Request::Tiling::optimal
+                                                                        : Request::Tiling::linear;
+  return place(*context(), {{needs.size, needs.size, needs.alignment, tiling}, needs.memoryTypeBits}, desc,
+               [](const core::Lease& lease) -> Result<Memory> { return Memory(lease); });
 }
 
 Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc) const {

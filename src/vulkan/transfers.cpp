@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "memory/host_access.h"
+#include "memory/lease.h"
 #include "memory/transfer.h"
 #include "vulkan/backend.h"
 #include "vulkan/formats.h"

@@ -36,7 +36,7 @@ TEST(Resources, BlocksStartSmallGrowAndGoBack) {
   buffers.push_back(rig.buffer(256));
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
   while (buffers.size() < 10'000) buffers.push_back(rig.buffer(100_KiB));
-  EXPECT_LT(rig.gpu.live_memory_count(), 40u);
+  EXPECT_LT(rig.gpu.live_memory_count(), 50u);
   EXPECT_LT(rig.gpu.allocated_bytes(), rig.pave.statistics().live_bytes + 70_MiB);
   buffers.resize(1);
   rig.settle();

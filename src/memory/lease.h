@@ -14,6 +14,9 @@ namespace pave::core {
   return block ? block + lease.offset : nullptr;
 }
 
+/// Copies the name, which may be null. The allocation that gets the label frees it.
+[[nodiscard]] Result<Label*> create_label(const Context& context, const char* name, void* user);
+
 /// Flushes or invalidates a range of a mapped lease that has been checked.
 [[nodiscard]] Result<> sync(const Lease& lease, ByteRange range, Sync direction);
 
