@@ -32,6 +32,7 @@ Result<SegregatedFit::RegionHandle> RecyclingFit::add_region(uint64_t size, uint
 void RecyclingFit::remove_region(SegregatedFit::RegionHandle region) {
   merge_parked();
   fit_.remove_region(region);
+  review();
 }
 
 Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t alignment) {
@@ -88,15 +89,16 @@ PAVE_NEVER_INLINE void RecyclingFit::merge(uint32_t node) {
 
 void RecyclingFit::review() {
   const uint64_t capacity = fit_.capacity();
-  budget_ = saturating_sub(capacity - live_bytes_, capacity / reserve_divisor_) / 2;
+  ceiling_ = capacity - capacity / reserve_divisor_;
+  const uint64_t budget = saturating_sub(ceiling_, live_bytes_) / 2;
   unit_mask_ = fit_.fine_mask();
   unit_shift_ = std::popcount(unit_mask_);
   last_whole_unit_ = ((region_size_bits_ & unit_mask_) != 0 ? smallest_region_ : UINT64_MAX) & ~unit_mask_;
   for (Row& row : rows_)
-    row.limit = static_cast<uint32_t>(std::min<uint64_t>(row.size, budget_ / least_in_budget >> unit_shift_));
+    row.limit = static_cast<uint32_t>(std::min<uint64_t>(row.size, budget / least_in_budget >> unit_shift_));
 
   // Sizes that are no longer asked for must make way, and quickly when room is running out.
-  if (parked_bytes_ > budget_ + budget_ / 8) {
+  if (parked_bytes_ > budget + budget / 8) {
     evict(max_units, 128);
   } else {
     evict(64, 1);

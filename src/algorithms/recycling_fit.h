@@ -63,7 +63,7 @@ class RecyclingFit {
     const Row& row = rows_[SegregatedFit::tier_of(range)];
     const uint64_t unit = (bounds.size - 1) >> unit_shift_;
     const uint64_t parked = parked_bytes_ + ((bounds.size - 1) | unit_mask_) + 1;
-    if (unit < row.limit && parked <= budget_ && parked_ranges_ < max_parked &&
+    if (unit < row.limit && live_bytes_ + 2 * parked <= ceiling_ && parked_ranges_ < max_parked &&
         bounds.end() <= last_whole_unit_) {
       fit_.withdraw(range, std::exchange(row.heads[unit], range.node));
       parked_bytes_ = parked;
@@ -100,7 +100,7 @@ class RecyclingFit {
   int unit_shift_ = 0;
   uint32_t parked_ranges_ = 0;
   uint64_t unit_mask_ = 0;
-  uint64_t budget_ = 0;
+  uint64_t ceiling_ = 0;  // the capacity less the reserve
   uint64_t parked_bytes_ = 0;
   uint64_t live_bytes_ = 0;
   /// A range is parked as whole units, which may not pass the end of a region that is not whole units itself.

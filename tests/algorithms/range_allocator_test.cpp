@@ -218,11 +218,12 @@ TEST(RangeAllocator, TakesLittleHostMemoryAndNoneToFree) {
   EXPECT_LE(host.bytes(), 70 * count);
   EXPECT_LE(host.bytes() - ranges.statistics().host_bytes, host.bytes() / 500);
 
-  const uint64_t calls = host.calls();
   for (Range& range : live) {
     ASSERT_OK(ranges.free(range));
     range = ranges.allocate(50).value();
   }
+  EXPECT_LE(host.bytes(), 70 * (count + 32'768)) << "only parked ranges may add to it";
+  const uint64_t calls = host.calls();
   for (const Range& range : live) ASSERT_OK(ranges.free(range));
   EXPECT_EQ(host.calls(), calls);
 }

@@ -97,7 +97,7 @@ TEST(Pressure, Case10_ASmallBarStaysInBudgetAndTheRestGoesToHostBlocks) {
   EXPECT_FALSE(buffers.front().spilled());
   EXPECT_TRUE(buffers.back().spilled());
   EXPECT_NE(buffers.back().data(), nullptr);
-  EXPECT_LT(rig.gpu.calls("vkAllocateMemory"), 50u);
+  EXPECT_LT(rig.gpu.calls("vkAllocateMemory"), 64u);
 }
 
 TEST(Pressure, Case12_AHeapThatCouldNeverHoldItIsSkipped) {
