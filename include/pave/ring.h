@@ -33,7 +33,7 @@ struct BasicRingSlice {
 
 struct RingStatistics {
   uint64_t size = 0;              ///< Of the current buffer.
-  uint64_t held_bytes = 0;        ///< With the buffers that it has outgrown, until they retire.
+  uint64_t held_bytes = 0;        ///< With its first buffer, and outgrown ones until they retire.
   uint64_t in_flight_bytes = 0;   ///< Taken in frames that have not retired.
   uint64_t high_water_bytes = 0;  ///< The most that has been in flight.
   /// All that was ever asked for, and all that alignment and the unused ends of chunks added to it. A cursor

@@ -20,10 +20,11 @@ struct TransferOptions {
 
 /// The ticket of an upload or a readback. Users name it as `pave::vk::Transfer`.
 ///
-/// Data up to the staging limit is recorded whole by the call that makes the ticket. An upload's bytes can
-/// then be reused, and its ticket should be dropped, as it keeps the staging memory until then or until it is
-/// ready. Larger data goes in parts: call `resume` each frame until `is_recorded`, on one queue, and keep the
-/// bytes and the resource until then. Keep both for a readback until `is_ready` says so.
+/// Data up to the staging limit is recorded whole by the call that makes the ticket, and the resource can
+/// then be dropped as usual. An upload's bytes can be reused, and its ticket should be dropped, as it keeps
+/// the staging memory until then or until it is ready. Larger data goes in parts: call `resume` each frame
+/// until `is_recorded`, on one queue, and keep the bytes and the resource until then. Leave a readback's span
+/// alone until its ticket is ready or gone.
 ///
 /// Use a ticket from one thread at a time.
 template <class Api>
@@ -50,8 +51,8 @@ class BasicTransfer {
   /// called again.
   [[nodiscard]] Result<> resume(typename Api::CommandList commands);
 
-  /// Whether the frames of all its copies have retired. A readback's bytes are then in the caller's span:
-  /// this call and `resume` put them there. It does not wait.
+  /// Whether the frames of all its copies have retired. A readback's bytes are then in the caller's span. It
+  /// does not wait. If it fails for a readback in place, start that again.
   [[nodiscard]] Result<bool> is_ready();
 
   /// For a program with no frames: says that the GPU has finished what was recorded so far.

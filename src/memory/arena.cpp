@@ -3,7 +3,7 @@
 namespace pave::core {
 namespace {
 
-constexpr uint64_t owner_mask = UINT64_MAX >> 1;
+constexpr uint64_t owner_mask = UINT64_MAX >> 2;
 
 }  // namespace
 
@@ -128,7 +128,8 @@ Slice Arena::describe(Id id) const {
           .size = extent.size,
           .address = buffer.address != 0 ? buffer.address + extent.offset : 0,
           .data = buffer.data ? buffer.data + extent.offset : nullptr,
-          .id = {id_ & owner_mask, spec_.placement.intent == Intent::readback, id, ranges_.stamp(id)}};
+          .id = {id_ & owner_mask, spec_.backing == Backing::relocating,
+                 spec_.placement.intent == Intent::readback, id, ranges_.stamp(id)}};
 }
 
 void Arena::reclaim(Id id, Release when) {

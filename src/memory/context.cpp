@@ -104,9 +104,15 @@ bool Context::is_still_named(Resource* resource, uint64_t completed_batch) {
 void Context::destroy(Resource* resource) {
   {
     const std::scoped_lock lock(resources_mutex_);
+    resource->doomed_ = true;
+    if (resource->visitors_ > 0) return;  // the last of them finishes it off
     resources_.remove(resource);
   }
-  resource->close();
+  finish_off(resource);
+}
+
+void Context::finish_off(Resource* resource) {
+  if (!resource->emptied_) resource->close();
   resource->free_(resource);
   --holders_;
 }
@@ -177,7 +183,7 @@ Result<> Context::maintain_resources(AwakeList& dead, Garbage& garbage) {
   for (Resource* next = awake_.front(); next;) {
     Resource* resource = std::exchange(next, AwakeList::next(next));
     const std::scoped_lock lock(resource->mutex_);
-    if (resource->dropped_ && resource->dropped_in_ <= frames.retired() && !resource->must_stay()) {
+    if (is_finished(resource)) {
       if (is_still_named(resource, *completed)) continue;
       awake_.remove(resource);
       dead.push_back(resource);
@@ -200,18 +206,49 @@ void Context::gather_woken() {
 
 // This runs inside `commit` and `allocate`, so it leaves the submitting of unbinds to the next upkeep.
 void Context::relieve() {
-  Garbage garbage(*this);
   (void)frames.poll();  // a failure only leaves less to retire
-  {
-    const std::scoped_lock lock(resources_mutex_);
-    for (Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
-      const std::scoped_lock resource_lock(resource->mutex_);
-      resource->retire(garbage);
-      resource->stop_lingering(garbage);
-    }
+  const uint64_t completed = binds.completed().value_or(0);
+
+  // A visit keeps the resource in the list while the list's lock is given up for driver calls.
+  ResourceList doomed;
+  std::unique_lock lock(resources_mutex_);
+  for (Resource* next = resources_.front(); next;) {
+    Resource* const resource = next;
+    ++resource->visitors_;
+    lock.unlock();
+    relieve(resource, completed);
+    lock.lock();
+    next = ResourceList::next(resource);
+    if (--resource->visitors_ > 0 || !resource->doomed_) continue;
+    resources_.remove(resource);
+    doomed.push_back(resource);
   }
-  chunks.reap(binds.completed().value_or(0));
+  lock.unlock();
+
+  while (Resource* resource = doomed.pop_front()) finish_off(resource);
+  chunks.reap(completed);
   chunks.free_empty(Chunks::Pace::at_once);
+}
+
+void Context::relieve(Resource* resource, uint64_t completed_batch) {
+  Garbage garbage(*this);
+  std::unique_lock lock(resource->mutex_);
+  if (resource->emptied_) return;
+  resource->retire(garbage);
+  resource->stop_lingering(garbage);
+
+  // What is left of it after this is for upkeep to unlink.
+  const Reservation* pages = resource->reservation();
+  if (resource->emptied_ || !is_finished(resource) || (pages && pages->last_batch() > completed_batch))
+    return;
+  resource->emptied_ = true;
+  lock.unlock();
+  resource->close();
+}
+
+bool Context::is_finished(const Resource* resource) const {
+  return resource->emptied_ ||
+         (resource->dropped_ && resource->dropped_in_ <= frames.retired() && !resource->must_stay());
 }
 
 Result<uint64_t> Context::open_recording() {
@@ -279,6 +316,7 @@ AllocatorStatistics Context::statistics() const {
   const std::scoped_lock lock(resources_mutex_);
   for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
     const std::scoped_lock resource_lock(resource->mutex_);
+    if (resource->emptied_) continue;
     const Statistics own = resource->measure();
     if (resource->dropped_ && !resource->is_in_use()) {
       (resource->dropped_in_ <= frames.retired() ? total.lingering_bytes : total.retiring_bytes) +=

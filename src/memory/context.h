@@ -92,8 +92,12 @@ class Context final : Pressure {
 
  private:
   using AwakeList = List<Resource, &Resource::awake_link_>;
+  using ResourceList = List<Resource, &Resource::all_link_>;
 
   void relieve() override;
+  void relieve(Resource* resource, uint64_t completed_batch);
+  /// Whether the caller and its work are done with a resource. Requires its lock.
+  [[nodiscard]] bool is_finished(const Resource* resource) const;
   Result<> adopt(Resource* resource, const Result<>& opened);
   Result<Point> upkeep(Chunks::Pace pace);
   Result<Point> try_upkeep(Chunks::Pace pace);
@@ -102,6 +106,7 @@ class Context final : Pressure {
   /// Whether a batch in flight names a resource that the caller's work is done with.
   static bool is_still_named(Resource* resource, uint64_t completed_batch);
   void destroy(Resource* resource);
+  void finish_off(Resource* resource);
 
   const Reporter reporter_;
   std::atomic<uint64_t> holders_ = 1;  // the allocator, and each resource, open recording and transfer
@@ -114,7 +119,7 @@ class Context final : Pressure {
   Result<> health_;  // a lost device stays lost
 
   mutable std::mutex resources_mutex_;
-  List<Resource, &Resource::all_link_> resources_;
+  ResourceList resources_;
 
   std::mutex woken_mutex_;
   AwakeList woken_;

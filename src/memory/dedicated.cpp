@@ -1,7 +1,5 @@
 #include "memory/dedicated.h"
 
-#include <algorithm>
-
 #include "memory/context.h"
 
 namespace pave::core {
@@ -14,22 +12,22 @@ void destroy_with_object(Context& context, PoolBlock* block) {
 
 }  // namespace
 
-Result<Lease> Dedicated::allocate(const Request& request) {
+Result<Lease> Dedicated::allocate(uint32_t type, bool spilled, const Request& request, Ceiling ceiling) {
   auto* block = context_.host.create<PoolBlock>();
   if (!block) return no_host_memory("an allocation", sizeof(PoolBlock));
   const Requirements& needs = request.requirements;
-  const uint64_t size = std::max(needs.size, request.external ? request.external->size : 0);
+  const uint64_t size = dedicated_size(request);
   // Memory can name the one resource that it is for only if it has exactly that size.
   const Object sole_user = size == needs.size ? request.object : Object{};
-  const Result<Block> memory =
-      context_.heaps.allocate({size, needs.type_bits, request.placement, sole_user, request.external});
+  const Result<Block> memory = context_.heaps.allocate_from(
+      type, {size, needs.type_bits, request.placement, sole_user, request.external}, ceiling);
   if (!memory) {
     context_.host.destroy(block);
     return memory.error();
   }
   *block = {.supplier = this,
             .block = *memory,
-            .spilled = memory->type != context_.heaps.types.best(needs.type_bits, request.placement),
+            .spilled = spilled,
             .lease_size = request.size,
             .object = request.object};
 

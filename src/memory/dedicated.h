@@ -1,8 +1,14 @@
 #pragma once
 
+#include <algorithm>
+
 #include "memory/supplier.h"
 
 namespace pave::core {
+
+inline uint64_t dedicated_size(const Request& request) {
+  return std::max(request.requirements.size, request.external ? request.external->size : 0);
+}
 
 /// The allocations that have a block to themselves.
 class Dedicated final : public Supplier {
@@ -10,7 +16,7 @@ class Dedicated final : public Supplier {
   explicit Dedicated(Context& context) : Supplier(context) {}
   [[nodiscard]] Result<> open() { return {}; }
 
-  [[nodiscard]] Result<Lease> allocate(const Request& request);
+  [[nodiscard]] Result<Lease> allocate(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);
   void release(const Lease& lease, Release when) override;
 
  private:

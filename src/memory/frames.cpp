@@ -71,6 +71,19 @@ Result<> Frames::forget(Handle timeline) {
   return {};
 }
 
+void Frames::add_reader(Reader* reader) {
+  const std::scoped_lock lock(mutex_);
+  reader->frame_ = current();
+  readers_.push_back(reader);
+}
+
+bool Frames::remove_reader(Reader* reader) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(reader->frame_, 0) == 0) return false;
+  readers_.remove(reader);
+  return true;
+}
+
 void Frames::explain(Error& error, uint64_t retiring_bytes) {
   if (retiring_bytes == 0) {
     error.append("nothing is waiting to retire");
@@ -125,7 +138,13 @@ Result<uint64_t> Frames::pop_completed() {
     if (!completed || *completed < waits_.front().point.value) break;
     waits_.pop();
   }
-  retired_ = (waits_.empty() ? current() : waits_.front().frame) - 1;
+  const uint64_t retired = (waits_.empty() ? current() : waits_.front().frame) - 1;
+  while (!readers_.empty() && readers_.front()->frame_ <= retired) {
+    Reader* reader = readers_.pop_front();
+    reader->frame_ = 0;
+    reader->read();
+  }
+  retired_ = retired;
   return completed;
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "algorithms/list.h"
 #include "algorithms/queue.h"
 #include "memory/backend.h"
 
@@ -15,6 +16,21 @@ struct Point {
   Handle timeline = 0;
   uint64_t value = 0;
   uint32_t counter = 0;
+};
+
+/// Work on the host that must come between a frame's completion and the reuse of anything released in it.
+class Reader {
+ public:
+  /// It runs once, under the lock of `Frames`, on whichever thread sees the frame complete.
+  virtual void read() = 0;
+
+ protected:
+  ~Reader() = default;
+
+ private:
+  friend class Frames;
+  uint64_t frame_ = 0;  // 0 unless it is waiting
+  Link<Reader> link_;
 };
 
 /// Decides which frames have retired. Whatever is released is tagged with `current()`, and may go once
@@ -55,6 +71,11 @@ class Frames {
   [[nodiscard]] Result<> report_completed(uint32_t counter, uint64_t value);
   [[nodiscard]] Result<> forget(Handle timeline);
 
+  /// Has it read just before the current frame retires.
+  void add_reader(Reader* reader);
+  /// Returns whether it was still waiting. Either way it will not be called after this.
+  bool remove_reader(Reader* reader);
+
   /// Adds to an out-of-memory error how much is waiting to retire, and what holds it up.
   void explain(Error& error, uint64_t retiring_bytes);
 
@@ -76,6 +97,7 @@ class Frames {
 
   mutable std::mutex mutex_;
   Queue<Wait> waits_;
+  List<Reader, &Reader::link_> readers_;
   uint64_t counters_[max_points] = {};
   uint64_t open_recordings_ = 0;
 };

@@ -147,7 +147,7 @@ void Pool::release(const Lease& lease, Release when) {
     ranges_.free(lease.node(), {lease.offset, lease.padded_size});
     vacate(lease.block);
     // With no frames to count, one empty block is kept against thrashing.
-    if (empty_count_ > 1 && context_.frames.current() == 1) [[unlikely]]
+    if (empty_count_ > 1 && empty_bytes_ > spec_.kept_bytes && context_.frames.current() == 1) [[unlikely]]
       free_empty(UINT64_MAX, 1);
     return;
   }

@@ -16,6 +16,8 @@ struct PoolSpec {
   bool spilled = false;
   /// Each block is then one buffer of this use.
   std::optional<BufferUse> shared;
+  /// In a program with no frames, empty blocks are kept up to this, and always one.
+  uint64_t kept_bytes = 0;
   uint64_t block_size = 0;
   uint32_t min_blocks = 0;
   uint32_t max_blocks = UINT32_MAX;

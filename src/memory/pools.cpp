@@ -82,17 +82,16 @@ Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
       request.dedication == Request::Dedication::required || needs.size > largest_pooled;
   const bool alone =
       must_be_alone || (wants_own_block(best, request) && context_.heaps.has_allocations_to_spare());
-  const auto pooled = [&](uint32_t type, Ceiling ceiling) {
-    return allocate_pooled(type, type != best, request, ceiling);
-  };
-
-  Result<Lease> leased =
-      alone ? allocate_dedicated(request)
-            : context_.heaps.escalate({needs.size, needs.type_bits, request.placement}, pooled);
-  if (!leased && alone && !must_be_alone && is_shortage(leased.error())) {
+  const auto attempt = [&](uint32_t type, Ceiling ceiling) -> Result<Lease> {
+    if (!alone) return allocate_pooled(type, type != best, request, ceiling);
+    Result<Lease> own = allocate_dedicated(type, type != best, request, ceiling);
+    if (own || must_be_alone || !is_shortage(own.error())) return own;
     // There is no room for a block of its own, but there may be in one that is here.
-    if (const Result<Lease> second = pooled(best, Ceiling::none)) leased = second;
-  }
+    const Result<Lease> pooled = allocate_pooled(type, type != best, request, Ceiling::none);
+    return pooled || !is_shortage(pooled.error()) ? pooled : own;
+  };
+  const Result<Lease> leased =
+      context_.heaps.escalate({dedicated_size(request), needs.type_bits, request.placement}, attempt);
   return leased ? leased : context_.explain(leased.error());
 }
 
@@ -110,7 +109,8 @@ Result<Lease> Pools::allocate_pooled(uint32_t type, bool spilled, const Request&
   return ceiling == Ceiling::none ? leased : (*own)->allocate(request, ceiling);
 }
 
-Result<Lease> Pools::allocate_dedicated(const Request& request) {
+Result<Lease> Pools::allocate_dedicated(uint32_t type, bool spilled, const Request& request,
+                                        Ceiling ceiling) {
   if (!dedicated_) {
     const std::scoped_lock lock(creation_mutex_);
     if (!dedicated_) {
@@ -119,7 +119,7 @@ Result<Lease> Pools::allocate_dedicated(const Request& request) {
       dedicated_ = *created;
     }
   }
-  return dedicated_.load()->allocate(request);
+  return dedicated_.load()->allocate(type, spilled, request, ceiling);
 }
 
 Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
@@ -146,23 +146,23 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
 
   pool.lock_for(0);
   if (const std::optional<Lease> lease = pool.try_allocate(demand_of(request))) return *lease;
-  const auto attempt = [&](uint32_t /*type*/, Ceiling ceiling) { return pool.allocate(request, ceiling); };
-  if (pool.block_count() < spec.max_blocks) {
-    const Result<Lease> leased =
-        context_.heaps.escalate({needs.size, 1u << spec.type, spec.placement}, attempt);
-    return leased ? leased : context_.explain(leased.error());
+  if (pool.block_count() >= spec.max_blocks) {
+    // A full pool is no shortage of the heap's, so only its own frames and empty blocks can help.
+    PAVE_TRY(context_.frames.poll());
+    pool.retire_now();
+    Result<Lease> leased = pool.allocate(request, Ceiling::none);
+    if (leased || !is_shortage(leased.error())) return leased;
+    pool.trim();
+    if (pool.block_count() >= spec.max_blocks) {
+      Error error = Error(leased.error()).with_code(ErrorCode::out_of_space);
+      context_.frames.explain(error, pool.statistics().retiring_bytes);
+      return error;
+    }
   }
-
-  // A full pool is no shortage of the heap's, so only its own frames can help.
-  Result<Lease> leased = pool.allocate(request, Ceiling::none);
-  if (leased || !is_shortage(leased.error())) return leased;
-  PAVE_TRY(context_.frames.poll());
-  pool.retire_now();
-  leased = pool.allocate(request, Ceiling::none);
-  if (leased || !is_shortage(leased.error())) return leased;
-  Error error = Error(leased.error()).with_code(ErrorCode::out_of_space);
-  context_.frames.explain(error, pool.statistics().retiring_bytes);
-  return error;
+  const auto attempt = [&](uint32_t /*type*/, Ceiling ceiling) { return pool.allocate(request, ceiling); };
+  const Result<Lease> leased =
+      context_.heaps.escalate({needs.size, 1u << spec.type, spec.placement}, attempt);
+  return leased ? leased : context_.explain(leased.error());
 }
 
 Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& request) {
@@ -191,7 +191,8 @@ Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& reques
                                               .placement = placement,
                                               .only_optimal = goes_with_optimal(context_.device, request),
                                               .spilled = spilled,
-                                              .shared = request.shared});
+                                              .shared = request.shared,
+                                              .kept_bytes = request.is_staging ? context_.staging_limit : 0});
   if (pool) family->lanes[lane] = *pool;
   return pool;
 }

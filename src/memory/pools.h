@@ -113,7 +113,7 @@ class Pools {
   [[nodiscard]] bool wants_own_block(uint32_t type, const Request& request) const;
   [[nodiscard]] const SharedKind* find_kind(const BufferUse& use) const;
   Result<Lease> allocate_pooled(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);
-  Result<Lease> allocate_dedicated(const Request& request);
+  Result<Lease> allocate_dedicated(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);
   Result<Lease> allocate_from_users(Pool& pool, const Request& request);
   Result<Pool*> pool_for(uint32_t type, bool spilled, const Request& request);
   Result<uint32_t> probe(const BufferUse& use);

@@ -15,6 +15,7 @@ class RelocatingArena final : public Arena {
 
   Result<> open(const ArenaSpec& spec) {
     PAVE_TRY(open_one_region(spec));
+    spec_.backing = Backing::relocating;
     const Result<BoundBuffer*> bound = create_buffer(fit(0));
     PAVE_TRY(bound);
     bound_ = *bound;

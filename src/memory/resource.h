@@ -113,7 +113,11 @@ class Resource {
   uint32_t away_count_ = 0;
   bool dropped_ = false;
   bool awake_ = false;
-  bool closed_ = false;
+  bool emptied_ = false;  // closed under pressure, ahead of its destruction
+  bool closed_ = false;   // by the allocator's end
+  // Under the lock of the context's list.
+  uint32_t visitors_ = 0;
+  bool doomed_ = false;
 };
 
 inline Error empty_handle(const char* noun) {

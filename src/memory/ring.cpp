@@ -36,13 +36,15 @@ Result<> Ring::open(const RingSpec& spec) {
   spec_.size = round_up(spec.size, spec_.alignment);
   const Result<BoundBuffer*> first = create_buffer(spec_.size);
   PAVE_TRY(first);
-  current_ = *first;
+  current_ = first_ = *first;
   space_.reset(spec_.size);
   return {};
 }
 
 void Ring::close() {
-  BoundBuffer::destroy(context_, std::exchange(current_, nullptr));
+  if (current_ != first_) BoundBuffer::destroy(context_, current_);
+  BoundBuffer::destroy(context_, first_);
+  current_ = first_ = nullptr;
   while (BoundBuffer* old = outgrown_.pop_front()) BoundBuffer::destroy(context_, old);
 }
 
@@ -115,7 +117,8 @@ bool Ring::take(RingChunk& chunk, uint64_t needed, uint64_t wanted) {
            .size = static_cast<uint32_t>(range->size)};
   current_->frame = frame;
   const uint64_t in_flight = space_.used() + outgrown_in_flight_;
-  window_peak_ = std::max(window_peak_, in_flight);
+  calm_peak_ = std::max(calm_peak_, in_flight);
+  if (space_.used() > space_.size() / 4) end_calm();
   totals_.high_water_bytes = std::max(totals_.high_water_bytes, in_flight);
   wake();
   return true;
@@ -151,7 +154,7 @@ Result<BoundBuffer*> Ring::create_buffer(uint64_t size) {
 Result<> Ring::grow(std::unique_lock<Lock>& lock, uint64_t needed) {
   const uint64_t old_size = space_.size();
   const uint64_t in_flight = space_.used();
-  uint64_t size = std::min(std::max({current_ ? old_size * 2 : next_size_, needed}), largest_size);
+  uint64_t size = std::min(std::max({old_size * 2, std::exchange(next_size_, 0), needed}), largest_size);
   lock.unlock();
   if (spec_.one_buffer) {
     Error error(ErrorCode::out_of_space, "the ring keeps one buffer of {size}, and has no room for {size}",
@@ -174,21 +177,30 @@ Result<> Ring::grow(std::unique_lock<Lock>& lock, uint64_t needed) {
 
 /// Slices of the old buffer stay valid until the frame that last took from it retires.
 void Ring::replace(BoundBuffer* fresh) {
-  if (BoundBuffer* old = std::exchange(current_, fresh)) {
+  if (BoundBuffer* old = std::exchange(current_, fresh); old != first_) {
     outgrown_.push_back(old);
     outgrown_bytes_ += old->block.size;
-    outgrown_in_flight_ += space_.used();
   }
-  space_.reset(fresh ? fresh->buffer.size - spec_.descriptor_reach : 0);
-  generation_ += fresh != nullptr;
-  window_end_ = context_.frames.current() + calm_frames;
+  outgrown_in_flight_ += space_.used();
+  outgrown_until_ = context_.frames.current();
+  space_.reset(fresh->buffer.size - spec_.descriptor_reach);
+  ++generation_;
+  end_calm();
   wake();
 }
 
-void Ring::shrink(Garbage& garbage, uint64_t peak) {
-  if (space_.size() <= spec_.size || peak > space_.size() / 4) return;
-  next_size_ = std::max(round_up(peak * 2, spec_.alignment), spec_.size);
-  replace(nullptr);
+void Ring::end_calm() {
+  calm_since_ = context_.frames.current();
+  calm_peak_ = 0;
+}
+
+/// Goes back to the first buffer, which takes no memory and so cannot fail. If that proves too small, one
+/// step of growth follows.
+void Ring::shrink(Garbage& garbage) {
+  if (current_ == first_ || first_->frame > context_.frames.retired() || space_.used() > space_.size() / 4)
+    return;
+  next_size_ = round_up(calm_peak_ * 2, spec_.alignment);
+  replace(first_);
   release_retired(garbage);
 }
 
@@ -199,14 +211,12 @@ void Ring::release_retired(Garbage& garbage) {
     outgrown_bytes_ -= outgrown_.front()->block.size;
     garbage.add(outgrown_.pop_front());
   }
-  if (outgrown_.empty()) outgrown_in_flight_ = 0;
+  if (outgrown_until_ <= retired) outgrown_in_flight_ = 0;
 }
 
 void Ring::retire(Garbage& garbage) {
   release_retired(garbage);
-  if (context_.frames.current() < window_end_) return;
-  window_end_ = context_.frames.current() + calm_frames;
-  shrink(garbage, std::max(std::exchange(window_peak_, 0), space_.used()));
+  if (context_.frames.current() >= calm_since_ + calm_frames) shrink(garbage);
 }
 
 // Questions
@@ -222,8 +232,9 @@ Handle Ring::buffer() const {
 }
 
 Statistics Ring::measure() const {
-  return {.retiring_bytes = space_.used() + outgrown_bytes_,
-          .held_bytes = (current_ ? current_->block.size : 0) + outgrown_bytes_};
+  return {
+      .retiring_bytes = space_.used() + outgrown_bytes_,
+      .held_bytes = first_->block.size + (current_ != first_ ? current_->block.size : 0) + outgrown_bytes_};
 }
 
 RingStatistics Ring::ring_statistics() const {
@@ -231,7 +242,7 @@ RingStatistics Ring::ring_statistics() const {
   const std::scoped_lock lock(mutex_);
   if (is_closed()) return {};
   RingStatistics statistics = totals_;
-  statistics.size = current_ ? space_.size() : next_size_;
+  statistics.size = space_.size();
   statistics.held_bytes = measure().held_bytes;
   statistics.in_flight_bytes = space_.used() + outgrown_in_flight_;
   statistics.pushed_bytes += shared_.pushed;

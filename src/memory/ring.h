@@ -55,14 +55,16 @@ class Ring final : public Resource {
  private:
   void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override { return is_in_flight() || space_.size() > spec_.size; }
-  void stop_lingering(Garbage& garbage) override { shrink(garbage, space_.used()); }
+  void stop_lingering(Garbage& garbage) override { shrink(garbage); }
   [[nodiscard]] uint64_t user_count() const override { return cursor_count_; }
   [[nodiscard]] bool is_in_use() const override { return cursor_count_ > 0; }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return "a ring"; }
   void close() override;
 
-  [[nodiscard]] bool is_in_flight() const { return space_.used() > 0 || !outgrown_.empty(); }
+  [[nodiscard]] bool is_in_flight() const {
+    return space_.used() + outgrown_in_flight_ > 0 || !outgrown_.empty();
+  }
   Result<> take_chunk(RingChunk& chunk, uint64_t size, uint64_t wanted);
   [[nodiscard]] uint64_t size_after(const RingChunk& chunk) const;
   bool refill_shared(std::unique_lock<Lock>& lock, RingChunk& chunk, uint64_t size);
@@ -72,20 +74,23 @@ class Ring final : public Resource {
   Result<BoundBuffer*> create_buffer(uint64_t size);
   Result<> grow(std::unique_lock<Lock>& lock, uint64_t needed);
   void replace(BoundBuffer* fresh);
-  void shrink(Garbage& garbage, uint64_t peak);
+  void end_calm();
+  void shrink(Garbage& garbage);
   void release_retired(Garbage& garbage);
 
   RingSpec spec_;
-  BoundBuffer* current_ = nullptr;  // null after a shrink, until it is next needed
+  BoundBuffer* first_ = nullptr;  // kept for life, so that pressure never leaves the ring without a buffer
+  BoundBuffer* current_ = nullptr;
   RingSpace space_;
   uint64_t next_size_ = 0;
   uint32_t generation_ = 0;
   List<BoundBuffer> outgrown_;
   uint64_t outgrown_bytes_ = 0;
   uint64_t outgrown_in_flight_ = 0;
+  uint64_t outgrown_until_ = 0;
   uint64_t cursor_count_ = 0;
-  uint64_t window_end_ = 0;
-  uint64_t window_peak_ = 0;
+  uint64_t calm_since_ = 0;
+  uint64_t calm_peak_ = 0;
   RingStatistics totals_;
   std::mutex growth_mutex_;
 

@@ -46,6 +46,7 @@ struct Request {
   Object object;
   /// Set for a slice of a shared buffer.
   std::optional<BufferUse> shared;
+  bool is_staging = false;
   const External* external = nullptr;
 };
 

@@ -21,6 +21,12 @@ void release(const Lease& lease, Release when) { lease.block->supplier->release(
 Result<Transfer*> Transfer::start(Context& context, const TransferSpec& spec, Handle commands) {
   if (commands == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
   if (spec.host.empty()) return Error(ErrorCode::invalid_argument, "a transfer cannot be 0 bytes");
+  if (spec.may_move && spec.host.size() > context.staging_limit) {
+    return Error(ErrorCode::limit_exceeded,
+                 "a relocating arena could move between the parts of a transfer, so {size} must be within "
+                 "the staging limit, {size}",
+                 spec.host.size(), context.staging_limit);
+  }
   auto* transfer = context.host.create<Transfer>(context, spec);
   if (!transfer) return no_host_memory("a transfer", sizeof(Transfer));
   const Result<> started = spec.mapped ? transfer->start_direct(commands) : transfer->resume(commands);
@@ -42,6 +48,7 @@ void Transfer::destroy(bool is_cancelled) {
               recorded_, spec_.host.size()));
   }
   for (; !pieces_.empty(); pieces_.pop()) release(pieces_.front().staging, Release::after_frame);
+  if (spec_.mapped) context_.frames.remove_reader(this);
   Context& context = context_;
   context.host.destroy(this);
   context.release();
@@ -51,7 +58,8 @@ Result<> Transfer::start_direct(Handle commands) {
   recorded_ = spec_.host.size();
   if (spec_.direction == Direction::to_host) {
     if (spec_.barriers) context_.backend.record_barrier_to_host(commands);
-    direct_frame_ = context_.frames.current();
+    direct_ = Direct::waiting;
+    context_.frames.add_reader(this);
     return {};
   }
   std::ranges::copy(spec_.host, spec_.mapped);
@@ -91,7 +99,13 @@ Result<> Transfer::stage() {
       piece.range.size = size;
       piece.box = box;
     }
-    PAVE_TRY(stage_piece(piece));
+    const uint64_t in_flight = in_flight_;
+    const Result<> staged = stage_piece(piece);
+    // Data that goes in parts anyway can wait for the memory of its earlier ones.
+    if (!staged && is_shortage(staged.error()) && in_flight > 0 && in_flight == in_flight_ &&
+        spec_.host.size() > limit)
+      break;
+    PAVE_TRY(staged);
     offset += piece.range.size;
   }
   return {};
@@ -106,7 +120,8 @@ Result<> Transfer::stage_piece(Piece piece) {
   const Request request{.requirements = {size, alignment, UINT32_MAX},
                         .size = size,
                         .placement = {.intent = uploads ? Intent::upload : Intent::readback},
-                        .shared = context_.backend.staging_use()};
+                        .shared = context_.backend.staging_use(),
+                        .is_staging = true};
   const Result<Lease> staging = context_.pools.allocate(request);
   PAVE_TRY(staging);
   piece.staging = *staging;
@@ -154,20 +169,25 @@ Result<bool> Transfer::is_ready() {
   PAVE_TRY(check_open());
   PAVE_TRY(context_.frames.poll());
   PAVE_TRY(collect(context_.frames.retired()));
-  return is_recorded() && pieces_.empty() && !direct_frame_;
+  return is_recorded() && pieces_.empty() && direct_ == Direct::done;
 }
 
 Result<> Transfer::complete_now() {
   PAVE_TRY(check_open());
+  if (spec_.mapped && context_.frames.remove_reader(this)) read();
   return collect(UINT64_MAX);
 }
 
+// The source may have been dropped since, which is why this cannot wait for `is_ready`.
+void Transfer::read() {
+  direct_error_ =
+      spec_.lease.block ? sync(spec_.lease, {spec_.lease_offset, recorded_}, Sync::invalidate) : Result<>();
+  if (direct_error_) std::memcpy(spec_.host.data(), spec_.mapped, spec_.host.size());
+  direct_ = direct_error_ ? Direct::done : Direct::failed;
+}
+
 Result<> Transfer::collect(uint64_t frame) {
-  if (direct_frame_ && *direct_frame_ <= frame) {
-    if (spec_.lease.block) PAVE_TRY(sync(spec_.lease, {spec_.lease_offset, recorded_}, Sync::invalidate));
-    std::memcpy(spec_.host.data(), spec_.mapped, spec_.host.size());
-    direct_frame_.reset();
-  }
+  if (direct_ == Direct::failed) return direct_error_;
   for (; !pieces_.empty() && pieces_.front().frame <= frame; pieces_.pop()) {
     Piece& piece = pieces_.front();
     if (spec_.direction == Direction::to_host) {

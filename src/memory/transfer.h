@@ -17,6 +17,7 @@ struct TransferSpec {
   /// Either a buffer, or an image.
   Handle buffer = 0;
   uint64_t offset = 0;
+  bool may_move = false;
   std::optional<ImageUse> image;
 
   /// Where the buffer's range is mapped, if the host should use that in place of a copy.
@@ -28,7 +29,7 @@ struct TransferSpec {
 
 /// See `BasicTransfer` for the contract. Data moves in pieces, each through a slice of a shared staging
 /// buffer.
-class Transfer {
+class Transfer final : Reader {
  public:
   /// Records all that the staging limit allows. If it fails, it has recorded nothing.
   [[nodiscard]] static Result<Transfer*> start(Context& context, const TransferSpec& spec, Handle commands);
@@ -50,6 +51,7 @@ class Transfer {
   };
 
   Result<> start_direct(Handle commands);
+  void read() override;
   Result<> stage();
   Result<> stage_piece(Piece piece);
   void record(Handle commands, uint64_t first_piece);
@@ -61,8 +63,10 @@ class Transfer {
   Queue<Piece> pieces_;
   uint64_t recorded_ = 0;
   uint64_t in_flight_ = 0;
-  /// A direct readback waits for this frame.
-  std::optional<uint64_t> direct_frame_;
+  /// A direct readback has one chance, since its source may be gone afterwards.
+  enum class Direct : uint8_t { done, waiting, failed };
+  std::atomic<Direct> direct_ = Direct::done;
+  Result<> direct_error_;
 };
 
 }  // namespace pave::core

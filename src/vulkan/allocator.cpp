@@ -64,19 +64,22 @@ Result<Arena> Allocator::create_arena(const ArenaDesc& desc) {
 Result<Ring> Allocator::create_ring(const RingDesc& desc) {
   const Result<core::BufferUse> use = buffer_use(context(), desc);
   PAVE_TRY(use);
+  const bool is_uniform = desc.usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
+  const uint64_t usual_reach = std::min(
+      64_KiB, is_uniform ? device_of(*context()).limits.maxUniformBufferRange : use->descriptor_reach);
   if (desc.descriptor_reach > use->descriptor_reach) {
     return Error(ErrorCode::limit_exceeded, "a descriptor of this usage reaches {size}, not {size}",
                  use->descriptor_reach, desc.descriptor_reach.value_or(0));
   }
   const bool has_dynamic_offsets =
       desc.usage & (VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
-  const core::RingSpec spec{.size = desc.size,
-                            .use = *use,
-                            .placement = {desc.intent, desc.no_spill, desc.within_budget, true},
-                            .alignment = desc.min_alignment,
-                            .descriptor_reach = desc.descriptor_reach.value_or(
-                                has_dynamic_offsets ? std::min(64_KiB, use->descriptor_reach) : 0),
-                            .one_buffer = desc.one_buffer};
+  const core::RingSpec spec{
+      .size = desc.size,
+      .use = *use,
+      .placement = {desc.intent, desc.no_spill, desc.within_budget, true},
+      .alignment = desc.min_alignment,
+      .descriptor_reach = desc.descriptor_reach.value_or(has_dynamic_offsets ? usual_reach : 0),
+      .one_buffer = desc.one_buffer};
   return context()->create_resource<core::Ring>(spec).transform([](auto* ring) { return Ring(ring); });
 }
 

@@ -83,7 +83,10 @@ Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
       desc.mapped ? vk_.vkMapMemory(device_.handle, memory, 0, VK_WHOLE_SIZE, 0, &data) : VK_SUCCESS;
   if (mapped != VK_SUCCESS) {
     free_memory(to_handle(memory));
-    return driver_error("vkMapMemory", mapped);
+    Error error = driver_error("vkMapMemory", mapped);
+    // No shortage, which would be tried again with a handle that is no longer the caller's.
+    return next ? error.with_code(ErrorCode::driver_failure).append("an imported fd has been consumed")
+                : error;
   }
   return core::Memory{to_handle(memory), static_cast<std::byte*>(data)};
 }

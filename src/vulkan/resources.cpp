@@ -101,8 +101,15 @@ PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const
   const core::External external{desc.external.export_types, desc.external.next, desc.external.size};
   Request request = request_for(context, needs, desc);
   if (is_external(desc)) request.external = &external;
+  const bool is_too_large =
+      needs.dedication == Request::Dedication::required && external.size > needs.demand.needed_size;
   Result<core::Lease> lease =
-      context.pools.allocate(request, desc.pool ? desc.pool->get() : nullptr, route_of(needs, desc));
+      is_too_large
+          ? Error(ErrorCode::invalid_argument,
+                  "the driver requires dedicated memory of exactly {size}, so the external size cannot be "
+                  "{size}",
+                  needs.demand.needed_size, external.size)
+          : context.pools.allocate(request, desc.pool ? desc.pool->get() : nullptr, route_of(needs, desc));
   if (!lease && request.object.handle != 0) context.backend.destroy(request.object);
   return lease;
 }
@@ -177,7 +184,8 @@ PAVE_ALWAYS_INLINE Result<> check_buffer(const core::Context& context, const VkB
                                          uint64_t usage, const MemoryDesc& desc) {
   if (info.size == 0) return Error(ErrorCode::invalid_argument, "a buffer's size cannot be 0");
   if (info.size > context.device.max_buffer_size) return context.check_buffer_size(info.size);
-  if (info.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) {
+  if (info.flags & (VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT |
+                    VK_BUFFER_CREATE_SPARSE_ALIASED_BIT)) {
     return Error(ErrorCode::invalid_argument,
                  "create_buffer cannot bind a sparse buffer: use create_sparse_buffer, or allocate");
   }
@@ -203,6 +211,16 @@ Result<> check_image(const Device& device, const VkImageCreateInfo& info, const 
     return Error(ErrorCode::invalid_argument, "an image whose longest side is {} cannot have {} mips",
                  longest, info.mipLevels);
   }
+  const bool is_volume = info.imageType == VK_IMAGE_TYPE_3D;
+  if ((info.imageType == VK_IMAGE_TYPE_1D && height > 1) || (is_volume ? info.arrayLayers : depth) > 1) {
+    return Error(ErrorCode::invalid_argument, "a {}D image cannot be {} x {} x {} with {} layer(s)",
+                 info.imageType + 1, width, height, depth, info.arrayLayers);
+  }
+  // An external format comes through `pNext`.
+  if (!core::is_power_of_two(info.samples) || (info.format == VK_FORMAT_UNDEFINED && !info.pNext)) {
+    return Error(ErrorCode::invalid_argument, "an image needs a format and one sample count, not {} and {}",
+                 static_cast<uint32_t>(info.format), static_cast<uint32_t>(info.samples));
+  }
   const VkPhysicalDeviceLimits& limits = device.limits;
   const uint32_t side = info.imageType == VK_IMAGE_TYPE_1D                 ? limits.maxImageDimension1D
                         : info.imageType == VK_IMAGE_TYPE_3D               ? limits.maxImageDimension3D
@@ -213,7 +231,8 @@ Result<> check_image(const Device& device, const VkImageCreateInfo& info, const 
                  "an image with a side of {} and {} layer(s) is past the device's limits, {} and {}", longest,
                  info.arrayLayers, side, limits.maxImageArrayLayers);
   }
-  if (info.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) {
+  if (info.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT |
+                    VK_IMAGE_CREATE_SPARSE_ALIASED_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) {
     return Error(ErrorCode::invalid_argument,
                  "create_image cannot bind a sparse or disjoint image: use allocate, and bind it yourself");
   }

@@ -45,6 +45,7 @@ Result<TransferSpec> spec_for(const Slice& slice, uint64_t offset, std::span<std
                       .barriers = options.barriers,
                       .buffer = core::to_handle(slice.buffer),
                       .offset = slice.offset + offset,
+                      .may_move = slice.id.may_move != 0,
                       .mapped = is_direct ? slice.data + offset : nullptr};
 }
 

@@ -112,7 +112,7 @@ class Tour {
       finish([&] { return rig_.pave.readback(rig_.cmd(), image.range(layout, layout), back); });
       EXPECT_EQ(back, bytes);
       finish([&] {
-        return rig_.pave.readback(rig_.cmd(), buffers[1], 0, back = std::vector<std::byte>(bytes.size()));
+        return rig_.pave.readback(rig_.cmd(), buffers[0], 0, back = std::vector<std::byte>(bytes.size()));
       });
       EXPECT_EQ(back, bytes);
       for (const vk::Buffer& each : buffers)
@@ -238,6 +238,18 @@ TEST(Failure, DroppingResourcesNeedsNoHostMemory) {
   ASSERT_OK(rig.pave.advance({}));
   EXPECT_EQ(rig.host.refusals(), 0u);
   EXPECT_EQ(rig.pave.statistics().retiring_bytes, 0u);
+}
+
+TEST(Failure, AReadbackInPlaceSaysSoIfItCouldNotInvalidate) {
+  Rig rig({fake::phone()});
+  const vk::Buffer source = rig.buffer(100, {.intent = Intent::readback});
+  std::byte bytes[100];
+  vk::Transfer ticket = rig.pave.readback(rig.cmd(), source, 0, bytes).value();
+  rig.gpu.set_hook([&](std::string_view name) {
+    if (name == "vkInvalidateMappedMemoryRanges") rig.gpu.fail_call(1, VK_ERROR_OUT_OF_HOST_MEMORY);
+  });
+  rig.end_frame(3);
+  EXPECT_TRUE(fails(ticket.is_ready(), ErrorCode::out_of_host_memory, {"vkInvalidateMappedMemoryRanges"}));
 }
 
 TEST(Failure, ALostDeviceIsNamedAndMemoryCanStillBeFreed) {

@@ -87,5 +87,13 @@ TEST(Pool, RefusesBadInput) {
                     {"another allocator"}));
 }
 
+TEST(Pool, AnEmptyBlockThatIsTooSmallMakesWayForALargerOne) {
+  Rig rig;
+  const vk::Pool pool = rig.pave.create_pool({.max_blocks = 1}).value();
+  rig.buffer(256, {.pool = &pool}).reset_now();
+  EXPECT_OK(rig.pave.create_buffer(buffer_info(8_MiB), {.pool = &pool}));
+  EXPECT_EQ(pool.block_count(), 1u);
+}
+
 }  // namespace
 }  // namespace pave::test

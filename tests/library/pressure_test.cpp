@@ -135,5 +135,47 @@ TEST(Pressure, TheListenerMayReleaseFromTheArenaThatIsGrowing) {
   }
 }
 
+TEST(Pressure, FreesWhatWasDroppedOnceItsFrameHasCompleted) {
+  for (const Backing backing : all_backings) {
+    Limited rig(64_MiB);
+    auto arena = rig.arena(backing, 48_MiB);
+    ASSERT_OK(rig.allocate(arena, 48_MiB));
+    arena.reset();
+    rig.end_frame();
+    rig.wait_for_frame(1);
+    EXPECT_FALSE(rig.buffer(32_MiB).spilled()) << to_string(backing);
+    EXPECT_EQ(rig.pave.statistics().held_bytes, rig.gpu.allocated_bytes());
+    rig.settle();
+  }
+}
+
+TEST(Pressure, ALargeBufferTakesAHoleBeforeItSpills) {
+  Limited rig(64_MiB);
+  std::vector<vk::Buffer> buffers(256);
+  for (vk::Buffer& buffer : buffers) buffer = rig.buffer(256_KiB);
+  for (vk::Buffer& buffer : buffers) {
+    if (buffer.memory_offset() > 0) buffer.reset_now();
+  }
+  EXPECT_FALSE(rig.buffer(1_MiB).spilled());
+  EXPECT_TRUE(rig.shortages.empty());
+}
+
+TEST(Pressure, AnUploadInPartsMakesDoWithLessThanTheStagingLimit) {
+  const uint64_t limits[] = {20_MiB};
+  Rig rig({fake::phone(), {.real_bytes = true}, [&](vk::AllocatorDesc& desc) {
+             desc.limits = {.heap_bytes = limits, .staging_bytes = 10_MiB};
+           }});
+  const vk::Buffer target = rig.buffer(12_MiB);
+  const std::vector<std::byte> bytes = noise(12_MiB);
+  vk::Transfer ticket = rig.pave.upload(rig.cmd(), target, 0, bytes).value();
+  EXPECT_LT(ticket.recorded_bytes(), 10_MiB);
+  while (!ticket.is_recorded()) {
+    rig.end_frame();
+    ASSERT_OK(ticket.resume(rig.cmd()));
+  }
+  rig.gpu.cmd_expect_bytes(rig.cmd(), {target.buffer(), 0}, bytes);
+  rig.end_frame();
+}
+
 }  // namespace
 }  // namespace pave::test

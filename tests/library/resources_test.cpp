@@ -264,6 +264,27 @@ TEST(Resources, ExternalMemoryIsDeclaredOnBothSidesAndNeverPooled) {
   }
 }
 
+TEST(Resources, AnImportIsNeitherOversizedWhenDedicatedNorMadeTwice) {
+  constexpr auto fd = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+  fake::Profile profile = fake::discrete();
+  profile.external_requires_dedicated = true;
+  Rig rig({profile});
+  const VkExternalMemoryBufferCreateInfo declared{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+                                                  nullptr, fd};
+  VkBufferCreateInfo info = buffer_info(4096, storage);
+  info.pNext = &declared;
+  const VkImportMemoryFdInfoKHR from_fd{VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, nullptr, fd, 3};
+  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.external = {.next = &from_fd, .size = 65'536}}),
+                    ErrorCode::invalid_argument, {"4096", "65536"}));
+
+  rig.gpu.set_hook([&](std::string_view name) {
+    if (name == "vkMapMemory") rig.gpu.fail_call(1, VK_ERROR_OUT_OF_DEVICE_MEMORY);
+  });
+  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.intent = Intent::upload, .external = {.next = &from_fd}}),
+                    ErrorCode::driver_failure, {"consumed"}));
+  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+}
+
 TEST(Resources, RefuseBadInputBeforeTheDriverSeesIt) {
   Rig rig;
   const auto buffer = [&](uint64_t size, const vk::MemoryDesc& desc = {}) {
@@ -274,7 +295,7 @@ TEST(Resources, RefuseBadInputBeforeTheDriverSeesIt) {
   };
   const vk::Pool no_pool;
   VkBufferCreateInfo sparse = buffer_info(1);
-  sparse.flags = VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
+  sparse.flags = VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT;
   EXPECT_TRUE(fails(buffer(0), ErrorCode::invalid_argument, {"size"}));
   EXPECT_TRUE(fails(buffer(UINT64_MAX), ErrorCode::limit_exceeded, {"one buffer"}));
   EXPECT_TRUE(fails(rig.pave.create_buffer(buffer_info(1, 0)), ErrorCode::invalid_argument, {"usage"}));
@@ -285,6 +306,10 @@ TEST(Resources, RefuseBadInputBeforeTheDriverSeesIt) {
   EXPECT_TRUE(fails(buffer(1, {.priority = 1.5F}), ErrorCode::invalid_argument, {"priority"}));
   EXPECT_TRUE(fails(buffer(1, {.pool = &no_pool}), ErrorCode::invalid_argument, {"pool is empty"}));
   EXPECT_TRUE(fails(image(image_info({0, 4, 1})), ErrorCode::invalid_argument, {"0 x 4 x 1"}));
+  EXPECT_TRUE(
+      fails(image(image_info({4, 4, 4}, 1, 2)), ErrorCode::invalid_argument, {"3D image", "2 layer(s)"}));
+  EXPECT_TRUE(fails(image(image_info({4, 4, 1}, 1, 1, VK_FORMAT_UNDEFINED)), ErrorCode::invalid_argument,
+                    {"format"}));
   EXPECT_TRUE(fails(image(image_info({4, 4, 1}, 4)), ErrorCode::invalid_argument, {"4 mips"}));
   EXPECT_TRUE(fails(image(image_info({20'000, 4, 1})), ErrorCode::limit_exceeded, {"20000", "16384"}));
   EXPECT_TRUE(fails(image(image_info({4, 4, 1}), {.intent = Intent::upload}), ErrorCode::invalid_argument,

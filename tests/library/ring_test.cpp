@@ -123,7 +123,7 @@ TEST_F(Ring, ShrinksAfterASpikeAndKeepsItsHighWaterMark) {
   auto ring = create({.size = 64_KiB});
   const uint64_t at_first = rig.gpu.allocated_bytes();
   for (int i = 0; i < 2000; ++i) fill_and_expect(ring.allocate(4_KiB));
-  for (int frame = 0; frame < 140; ++frame) {
+  for (int frame = 0; frame < 70; ++frame) {
     fill_and_expect(ring.allocate(256));
     rig.end_frame();
   }
@@ -134,7 +134,7 @@ TEST_F(Ring, ShrinksAfterASpikeAndKeepsItsHighWaterMark) {
   ASSERT_TRUE(ring.allocate(10_MiB));
   rig.end_frame(3);
   ASSERT_OK(rig.pave.trim());
-  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u) << "pressure does not wait for the calm";
+  EXPECT_EQ(rig.gpu.allocated_bytes(), at_first) << "pressure does not wait for the calm";
   fill_and_expect(ring.allocate(256));
   rig.end_frame();
 }

@@ -247,6 +247,7 @@ TEST(Threads, Case18_WhatFitsDoesNotWaitForAnotherThreadsDriverCall) {
     };
     EXPECT_TRUE(Gate(rig, call).lets_by(slow, [&] {
       EXPECT_OK(rig.pave.allocate({256, 256, UINT32_MAX}));
+      EXPECT_OK(rig.pave.allocate({256, 256, UINT32_MAX}, {.intent = Intent::upload}));
       EXPECT_TRUE(ring.push(1));
     })) << call;
   }

@@ -97,6 +97,21 @@ TEST_P(Transfers, AReadbackSeesEarlierWorkAndIsReadyOnlyWhenItsFrameRetires) {
   }
 }
 
+TEST_P(Transfers, AReadbacksSourceCanBeDroppedAtOnce) {
+  for (const Intent intent : {Intent::device, Intent::readback}) {
+    vk::Buffer source = buffer(100, {.intent = intent});
+    rig.gpu.cmd_write(rig.cmd(), {source.buffer(), 0}, 100, 0x05050505);
+    Bytes bytes(100);
+    vk::Transfer ticket = rig.pave.readback(rig.cmd(), source, 0, bytes).value();
+    source.reset();
+    rig.end_frame(4);
+    ASSERT_OK(buffer(100, {.intent = Intent::readback}).write(0, noise(100)));
+    rig.settle();
+    EXPECT_TRUE(ticket.is_ready().value());
+    EXPECT_THAT(bytes, testing::Each(std::byte{5}));
+  }
+}
+
 TEST_P(Transfers, RoundTripImagesWithMipsLayersAndBlocks) {
   struct Case {
     VkFormat format;
@@ -201,6 +216,21 @@ TEST_F(Staging, AProgramWithNoFramesSaysWhenTheGpuHasFinished) {
   EXPECT_EQ(back, bytes);
 }
 
+TEST(StagingBlocks, AreKeptBetweenTheUploadsOfAProgramWithNoFrames) {
+  Rig rig;
+  const vk::Buffer target = rig.buffer(32_MiB);
+  const Bytes bytes(32_MiB);
+  uint64_t calls = 0;
+  for (int round = 0; round < 3; ++round) {
+    calls = rig.gpu.calls("vkAllocateMemory");
+    VkCommandBuffer cmd = rig.gpu.begin();
+    vk::Transfer ticket = rig.pave.upload(cmd, target, 0, bytes).value();
+    rig.gpu.wait(rig.gpu.submit(rig.graphics, cmd));
+    ASSERT_OK(ticket.complete_now());
+  }
+  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), calls);
+}
+
 TEST_F(Staging, AnUploadThatIsDroppedHalfWayIsReportedUnlessCancelled) {
   const Bytes bytes(2_MiB);
   rig.pave.upload(rig.cmd(), target, 0, bytes).value().cancel();
@@ -238,6 +268,10 @@ TEST_F(Staging, RefusesBadInputAndRecordsNothing) {
   EXPECT_TRUE(fails(rig.pave.upload(rig.cmd(), target, 0, {}), ErrorCode::invalid_argument, {"0 bytes"}));
   EXPECT_TRUE(
       fails(rig.pave.upload(VK_NULL_HANDLE, target, 0, bytes), ErrorCode::invalid_argument, {"command"}));
+
+  auto moving = rig.arena(Backing::relocating);
+  EXPECT_TRUE(fails(rig.pave.upload(rig.cmd(), moving.allocate(2_MiB).value(), 0, Bytes(2_MiB)),
+                    ErrorCode::limit_exceeded, {"relocating"}));
 
   const vk::Image image = rig.image(image_info({8, 8, 1}, 1, 1, VK_FORMAT_BC7_UNORM_BLOCK));
   const auto spoiled = [&](const auto& spoil) {
