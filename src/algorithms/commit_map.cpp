@@ -110,6 +110,7 @@ void CommitMap::insert(Edge*& root, Edge* edge) {
 
 void CommitMap::erase(Edge*& root, const Edge* edge) {
   Edge** link = &root;
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the edge is in the treap.
   while (*link != edge) link = edge->offset < (*link)->offset ? &(*link)->left : &(*link)->right;
   Edge* lower = edge->left;
   Edge* higher = edge->right;

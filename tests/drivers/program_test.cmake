@@ -1,6 +1,9 @@
 # Runs PROGRAM as a user would, and checks one CASE.
 cmake_minimum_required(VERSION 3.22)
 
+# Drivers and their compilers leak, and are unloaded before the leak check could tell whose memory that is.
+set(ENV{ASAN_OPTIONS} detect_leaks=0)
+
 macro(skip why)
   if(DEFINED ENV{PAVE_REQUIRE_DRIVERS})
     message(FATAL_ERROR "This test may not be left out: ${why}")

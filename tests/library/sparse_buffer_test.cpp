@@ -357,8 +357,8 @@ TEST(SparseBuffer, AHugeReservationCostsLittleHostMemoryAndAHugeCommitIsRefusedA
   auto buffer = rig.sparse_buffer(512_GiB, 64_KiB);
   ASSERT_OK(buffer.commit(0, 1));
   EXPECT_LT(rig.host.bytes(), 64_KiB);
-  EXPECT_TRUE(
-      fails(buffer.commit(0, 512_GiB), ErrorCode::out_of_device_memory, {"(524286 MiB) wanted", "8589934592"}));
+  EXPECT_TRUE(fails(buffer.commit(0, 512_GiB), ErrorCode::out_of_device_memory,
+                    {"(524286 MiB) wanted", "8589934592"}));
   EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
 }
 
