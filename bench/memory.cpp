@@ -92,6 +92,51 @@ class PaveEntrant final : public Entrant {
   uint64_t frame_ = 2;
 };
 
+/// The driver's part of a buffer, with no allocator: all are bound at the start of one allocation.
+class DriverEntrant final : public Entrant {
+ public:
+  DriverEntrant(const Device& device, size_t live)
+      : device_(device.handle()),
+        pave_(device.create_allocator()),
+        memory_(pave_.allocate({1_MiB, 1, UINT32_MAX}, {.dedicated = true}).value()),
+        slots_(live) {
+    const auto load = [&]<class Function>(Function& function, const char* name) {
+      function = reinterpret_cast<Function>(vkGetDeviceProcAddr(device_, name));
+    };
+    load(create_, "vkCreateBuffer");
+    load(query_, "vkGetBufferMemoryRequirements");
+    load(bind_, "vkBindBufferMemory");
+    load(destroy_, "vkDestroyBuffer");
+  }
+  ~DriverEntrant() override {
+    for (VkBuffer buffer : slots_) destroy_(device_, buffer, nullptr);
+  }
+
+  void run(size_t /*thread*/, std::span<const Step> steps) override {
+    VkDeviceMemory memory = memory_.memory();
+    for (const Step& step : steps) {
+      VkBuffer& buffer = slots_[step.slot];
+      const VkBufferCreateInfo info = buffer_info(step.size);
+      VkMemoryRequirements needs;
+      destroy_(device_, buffer, nullptr);
+      tool::check(create_(device_, &info, nullptr, &buffer), "vkCreateBuffer");
+      query_(device_, buffer, &needs);
+      tool::check(bind_(device_, buffer, memory, 0), "vkBindBufferMemory");
+    }
+  }
+  [[nodiscard]] uint64_t held_bytes() const override { return memory_.size(); }
+
+ private:
+  VkDevice device_;
+  vk::Allocator pave_;
+  vk::Memory memory_;
+  std::vector<VkBuffer> slots_;
+  PFN_vkCreateBuffer create_ = nullptr;
+  PFN_vkGetBufferMemoryRequirements query_ = nullptr;
+  PFN_vkBindBufferMemory bind_ = nullptr;
+  PFN_vkDestroyBuffer destroy_ = nullptr;
+};
+
 #ifdef PAVE_HAS_VMA
 class VmaEntrant final : public Entrant {
  public:
@@ -99,11 +144,19 @@ class VmaEntrant final : public Entrant {
       : vma_(std::move(vma)),
         kind_(kind),
         info_{.flags = strategy, .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT},
-        slots_(threads, std::vector<Slot>(live)) {}
+        slots_(threads, std::vector<Slot>(live)) {
+    if (kind != Kind::memory) return;
+    // This is how VMA is told, as Pave is, that the memory holds only buffers.
+    VmaPoolCreateInfo pool{.flags = VMA_POOL_CREATE_IGNORE_BUFFER_IMAGE_GRANULARITY_BIT, .priority = 0.5F};
+    tool::check(vmaFindMemoryTypeIndex(vma_.get(), UINT32_MAX, &info_, &pool.memoryTypeIndex),
+                "vmaFindMemoryTypeIndex");
+    tool::check(vmaCreatePool(vma_.get(), &pool, &info_.pool), "vmaCreatePool");
+  }
   ~VmaEntrant() override {
     for (const auto& slots : slots_) {
       for (const Slot& slot : slots) vmaDestroyBuffer(vma_.get(), slot.buffer, slot.allocation);
     }
+    vmaDestroyPool(vma_.get(), info_.pool);
   }
 
   void run(size_t thread, std::span<const Step> steps) override {
@@ -172,6 +225,7 @@ double time_step(Entrant& entrant, size_t threads, size_t live, uint64_t seed) {
     together.arrive_and_wait();
   };
   std::vector<std::jthread> workers;
+  workers.reserve(threads);
   for (size_t thread = 0; thread < threads; ++thread) workers.emplace_back(work, thread);
   workers.clear();
   return best;
@@ -189,6 +243,10 @@ class Race {
       return std::make_unique<PaveEntrant<kind, by_frames>>(device_.allocator_desc(), threads,
                                                             live_ / threads);
     });
+  }
+
+  void enter_driver(const char* name) {
+    enter(name, 1, [this] { return std::make_unique<DriverEntrant>(device_, live_); });
   }
 
   void enter_vma([[maybe_unused]] const char* name, [[maybe_unused]] Kind kind) {
@@ -241,6 +299,7 @@ void add_churn(const Device& device, size_t live, uint64_t seed, Report& report)
   if (std::thread::hardware_concurrency() >= 16) race.enter_pave<Kind::memory>("16", 16);
   race.enter_pave<Kind::buffer>("buffer");
   race.enter_pave<Kind::slice>("slice");
+  race.enter_driver("driver");
   race.enter_vma("VMA buffer", Kind::buffer);
   const std::map<std::string, double> times = race.run();
 
@@ -255,6 +314,7 @@ void add_churn(const Device& device, size_t live, uint64_t seed, Report& report)
   add("The same on 2 threads", "2", "memory", "Pave, 1 thread", Target::times_less(1.6));
   add("The same on 16 threads", "16", "memory", "Pave, 1 thread", Target::times_less(1.6));
   add("Create and destroy a buffer", "buffer", "VMA buffer", "VMA", Target::times_less(2));
+  add("The same against no allocator at all", "buffer", "driver", "the driver alone", {});
   add("The same as a slice", "slice", "VMA buffer", "VMA", Target::times_less(10));
 }
 
