@@ -120,6 +120,7 @@ class Result {
     construct_from(other);
   }
   Result(Result&& other) noexcept { construct_from(std::move(other)); }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a copy makes self-assignment safe.
   Result& operator=(Result other) noexcept {
     destroy();
     construct_from(std::move(other));

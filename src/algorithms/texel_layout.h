@@ -56,6 +56,7 @@ struct TexelLayout {
     while (offset >= size(mip(index))) offset -= size(mip(index++));
     const TexelBox all = mip(index);
     const uint64_t plane = plane_size(all);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the mip has more than `offset` bytes.
     const auto first_plane = static_cast<uint32_t>(offset / plane);
     const bool is_volume = all.depth > 1;
 

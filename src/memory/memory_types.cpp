@@ -94,8 +94,9 @@ TypeOrder MemoryTypes::rank(uint32_t type_bits, const Placement& placement) cons
   };
 
   TypeOrder order;
-  for (uint8_t type = 0; type < device_.type_count; ++type) {
-    if ((type_bits >> type & 1) && suits(type, placement)) order.types[order.count++] = type;
+  for (uint32_t type = 0; type < device_.type_count; ++type) {
+    if ((type_bits >> type & 1) && suits(type, placement))
+      order.types[order.count++] = static_cast<uint8_t>(type);
   }
   std::ranges::sort(std::span(order.types, order.count), {}, key);
   return order;

@@ -59,16 +59,16 @@ class MemoryTypes {
     return device_.types[type].mappable && (placement.maps || is_for_host(placement.intent));
   }
 
-  /// Why `type` is a good choice, in a few words.
-  [[nodiscard]] const char* reason(uint32_t type, const Placement& placement) const;
+  /// Why a type is a good choice, in a few words.
+  [[nodiscard]] const char* reason(uint32_t index, const Placement& placement) const;
   [[nodiscard]] static Error refusal(uint32_t type_bits, const Placement& placement);
 
  private:
   static constexpr size_t intent_count = static_cast<size_t>(Intent::transient) + 1;
 
   [[nodiscard]] uint32_t best_by_flags(uint32_t type_bits, Placement placement) const;
-  [[nodiscard]] bool suits(uint32_t type, const Placement& placement) const;
-  [[nodiscard]] bool is_window(uint32_t type) const;
+  [[nodiscard]] bool suits(uint32_t index, const Placement& placement) const;
+  [[nodiscard]] bool is_window(uint32_t index) const;
   [[nodiscard]] TypeOrder rank(uint32_t type_bits, const Placement& placement) const;
 
   const DeviceTraits& device_;

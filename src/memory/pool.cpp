@@ -74,8 +74,9 @@ Result<bool> Pool::place(const Request& request, Lease& lease) {
   const Shape shape = shape_of(demand_of(request));
   const auto placed = ranges_.allocate(shape.size, shape.alignment);
   PAVE_TRY(placed);
-  if (!placed->has_value()) return false;
-  const PoolRanges::Placement& range = placed->value();
+  const std::optional<PoolRanges::Placement>& found = *placed;
+  if (!found) return false;
+  const PoolRanges::Placement& range = *found;
   while (range.node >= waiting_.size()) {
     const Result<> grown = range.node < max_ranges ? waiting_.grow(purpose)
                                                    : Error(ErrorCode::limit_exceeded,
