@@ -199,7 +199,7 @@ Result<> Backend::submit_binds(std::span<const core::Bind> binds, uint64_t batch
                               .pBufferBinds = buffers_.begin(),
                               .signalSemaphoreCount = 1,
                               .pSignalSemaphores = &timeline_};
-  const auto& [queue, family, lock] = device_.sparse_queue;
+  auto [queue, family, lock] = device_.sparse_queue;
   if (lock.lock) lock.lock(lock.user);
   const VkResult result = vk_.vkQueueBindSparse(queue, 1, &info, VK_NULL_HANDLE);
   if (lock.unlock) lock.unlock(lock.user);

@@ -74,7 +74,7 @@ Result<> read_queues(Device& device) {
   device.family_count = max_queue_families;
   device.vk.vkGetPhysicalDeviceQueueFamilyProperties(device.physical, &device.family_count, families);
 
-  const auto& [queue, family, lock] = device.sparse_queue;
+  auto [queue, family, lock] = device.sparse_queue;
   if ((lock.lock == nullptr) != (lock.unlock == nullptr)) {
     return Error(ErrorCode::invalid_argument, "a QueueLock needs both lock and unlock, or neither");
   }

@@ -51,6 +51,7 @@ TEST(Scene, TheScriptIsTheOneDescribed) {
   const tool::Script script({});
   ASSERT_EQ(script.frames.size(), 371u);
   std::vector<uint32_t> live;
+  live.reserve(script.frames.size());
   for (uint32_t count = 0; const auto& frame : script.frames) {
     live.push_back(count +=
                    frame.end_arriving - frame.first_arriving - static_cast<uint32_t>(frame.leaving.size()));

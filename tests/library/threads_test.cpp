@@ -288,6 +288,7 @@ TEST(Threads, EveryKindOfResourceUnderPressureWhileFramesRun) {
     }
   };
   std::vector<std::future<void>> workers;
+  workers.reserve(4);
   for (uint32_t index = 0; index < 4; ++index) workers.push_back(std::async(std::launch::async, work, index));
   for (const auto& worker : workers) {
     while (worker.wait_for(200us) != std::future_status::ready) rig.end_frame();

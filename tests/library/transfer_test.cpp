@@ -116,8 +116,7 @@ TEST_P(Transfers, RoundTripImagesWithMipsLayersAndBlocks) {
   struct Case {
     VkFormat format;
     VkExtent3D extent;
-    uint32_t mips, layers;
-    uint64_t size;
+    uint32_t mips, layers, size;
     VkImageAspectFlags aspect = VK_IMAGE_ASPECT_COLOR_BIT;
   };
   const Case cases[] = {
