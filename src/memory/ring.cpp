@@ -11,7 +11,7 @@ namespace {
 
 // A cursor's chunks start small in each frame and double, so that both a light and a busy one waste little.
 constexpr uint64_t first_chunk = 1_KiB;
-constexpr uint64_t largest_chunk = 256_KiB;
+constexpr uint64_t largest_chunk = 64_KiB;
 constexpr uint64_t chunks_per_ring = 32;
 /// A ring shrinks once it has used no more than a quarter of its size for this many frames.
 constexpr uint64_t calm_frames = 60;
