@@ -1,6 +1,6 @@
 # Tests on whatever real drivers are installed, under the validation layer. A test that finds no driver to run on
 # is skipped, or fails if PAVE_REQUIRE_DRIVERS is set.
-pave_add_test(drivers SOURCES devices.cpp drivers_test.cpp resources_test.cpp LIBRARIES pave_harness)
+pave_add_test(drivers SOURCES devices.cpp drivers_test.cpp resources_test.cpp transfers_test.cpp LIBRARIES pave_harness)
 pave_add_shaders(test_drivers words.comp)
 
 function(pave_add_program_test name)
