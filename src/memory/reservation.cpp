@@ -1,7 +1,6 @@
 #include "memory/reservation.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "algorithms/arithmetic.h"
 
@@ -27,7 +26,7 @@ Result<> Reservation::check(const Context& context, uint64_t size) {
 }
 
 Result<> Reservation::check_granule(uint64_t granule) {
-  if (granule == 0 || (std::has_single_bit(granule) && granule <= largest_granule)) return {};
+  if (granule == 0 || (is_power_of_two(granule) && granule <= largest_granule)) return {};
   return Error(ErrorCode::invalid_argument, "a granule of {size} is not a power of two up to {size}", granule,
                largest_granule);
 }

@@ -1,7 +1,6 @@
 #include "memory/ring.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "algorithms/arithmetic.h"
 #include "memory/context.h"
@@ -23,7 +22,7 @@ Result<> Ring::open(const RingSpec& spec) {
     return Error(ErrorCode::invalid_argument, "a ring's size is from 1 byte to {size}, not {size}",
                  largest_size, spec.size);
   }
-  if (!std::has_single_bit(spec.alignment) || spec.alignment > largest_chunk) {
+  if (!is_power_of_two(spec.alignment) || spec.alignment > largest_chunk) {
     return Error(ErrorCode::invalid_argument, "a ring's alignment is a power of two up to {}, not {}",
                  largest_chunk, spec.alignment);
   }
@@ -82,7 +81,7 @@ Result<> Ring::take_chunk(RingChunk& chunk, uint64_t size, uint64_t wanted) {
   for (bool polled = false;;) {
     PAVE_TRY(space_.prepare());
     if (take(chunk, needed, wanted)) return {};
-    if (polled && turn) {
+    if (turn) {
       PAVE_TRY(grow(lock, needed));
       continue;
     }

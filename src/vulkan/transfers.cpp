@@ -2,8 +2,6 @@
 
 #include <pave/vulkan.h>
 
-#include <bit>
-
 #include "memory/lease.h"
 #include "memory/transfer.h"
 #include "vulkan/backend.h"
@@ -111,7 +109,7 @@ Result<core::TexelBox> narrow(const core::TexelLayout& all, const ImageRange::Bo
 Result<core::ImageUse> translate(const ImageRange& range) {
   const VkImageAspectFlags aspects = aspects_of(range.format);
   const VkImageAspectFlags aspect = range.aspect != 0 ? range.aspect : aspects;
-  if (!std::has_single_bit(aspect) || !(aspect & aspects)) {
+  if (!core::is_power_of_two(aspect) || !(aspect & aspects)) {
     return Error(ErrorCode::invalid_argument, "a transfer moves one of the format's aspects ({x}), not {x}",
                  aspects, aspect);
   }
