@@ -1,7 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
 project(pave VERSION 0.1.0 DESCRIPTION "GPU memory library" LANGUAGES CXX)
 
+include(cmake/d3d12_headers.cmake)
+set(has_d3d12_headers OFF)
+if(TARGET pave::d3d12_headers)
+  set(has_d3d12_headers ON)
+endif()
+
 option(PAVE_VULKAN "Build pave::vulkan" ON)
+option(PAVE_D3D12 "Build pave::d3d12" ${has_d3d12_headers})
 option(PAVE_TOOL "Build the pave program" OFF)
 option(PAVE_EXAMPLES "Build the examples" OFF)
 option(PAVE_TESTS "Build the tests" OFF)
@@ -17,6 +24,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(cmake/targets.cmake)
 if(PAVE_VULKAN)
   include(cmake/vulkan_headers.cmake)
+endif()
+if(PAVE_D3D12)
+  if(NOT has_d3d12_headers)
+    message(FATAL_ERROR "directx/d3d12.h was not found. Install DirectX-Headers (1.606 or newer), "
+      "or set PAVE_DIRECTX_HEADERS, or set PAVE_D3D12=OFF.")
+  endif()
+  include(cmake/d3d12_library.cmake)
 endif()
 
 add_subdirectory(src)

@@ -1,6 +1,9 @@
 # The language level and warnings of every target in the project.
 function(pave_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE NOMINMAX)
+  endif()
   if(MSVC)
     target_compile_options(${target} PRIVATE /W4 $<$<BOOL:${PAVE_WERROR}>:/WX>)
   else()

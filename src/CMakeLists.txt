@@ -50,3 +50,10 @@ if(PAVE_VULKAN)
   target_link_libraries(pave_vulkan PUBLIC pave::core Vulkan::Headers)
   target_compile_definitions(pave_vulkan PRIVATE VK_NO_PROTOTYPES)
 endif()
+
+if(PAVE_D3D12)
+  pave_add_library(d3d12
+    d3d12/views.cpp)
+  target_link_libraries(pave_d3d12 PUBLIC pave::core pave::d3d12_headers)
+  target_compile_definitions(pave_d3d12 PUBLIC $<$<BOOL:${PAVE_D3D12_MS_ABI}>:PAVE_D3D12_MS_ABI>)
+endif()

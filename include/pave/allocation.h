@@ -106,6 +106,8 @@ class Allocation {
 
  protected:
   [[nodiscard]] uint64_t memory_handle() const;
+  /// The native object that its bytes are in.
+  [[nodiscard]] uint64_t object_handle() const;
 
  private:
   void release(bool now);

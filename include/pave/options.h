@@ -45,6 +45,9 @@ struct Promises {
   bool one_buffer = true;
   /// A slice keeps its buffer and GPU address for life.
   bool stable_addresses = true;
+  /// A shader may touch the buffer outside every live slice, at no worse cost than a wrong value. That holds
+  /// everywhere but in a sparse buffer on Direct3D 12's tiled tier 1, where it can remove the device.
+  bool safe_stray_access = true;
 };
 
 /// Hard caps below the device's own, to leave room for memory that is not Pave's.

@@ -72,6 +72,8 @@ struct SparseBufferDesc {
   /// Fresh bytes are to read zero; see `record_clears`. Bytes whose decommit has not retired then cannot be
   /// committed, since the GPU may still be using what the clear would overwrite.
   bool zeroed = false;
+  /// As in `Promises`. Vulkan always keeps it.
+  bool safe_stray_access = true;
   /// Fail when the first choice of heap is full, and do not go on to slower memory.
   bool no_spill = true;
   /// Fail at the heap's budget, and do not try past it.
