@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fake/common/breach.h"
 #include "fake/profile.h"
 
 namespace pave::fake {
@@ -41,14 +42,6 @@ struct Options {
   bool real_bytes = false;
   /// Live resources that are not sparse may overlap. Those that do not must still keep V2 and H3.
   bool allow_aliasing = false;
-};
-
-/// `rule` is a rule number ("O7") or one of: barrier, bounds, callbacks, contents, deadlock, feature, handle,
-/// layout, leak, lifetime, limit, race, usage, and unmodelled for what Vulkan allows but the fake does not
-/// know.
-struct Breach {
-  std::string rule;
-  std::string message;
 };
 
 /// A value on a timeline, to wait for or to signal.
@@ -83,8 +76,6 @@ struct MappedRange {
 
   bool operator==(const MappedRange&) const = default;
 };
-
-using Submission = uint64_t;
 
 /// A Vulkan device that does only what the specification promises, and reports code that relies on more.
 ///
