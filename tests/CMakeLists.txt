@@ -6,9 +6,10 @@ if(NOT MSVC)
   add_compile_options(-Wno-dangling-else)
 endif()
 
-# pave_add_test(name SOURCES ... LIBRARIES ... [LABEL label]): one program, each of its cases a CTest test.
+# pave_add_test(name SOURCES ... LIBRARIES ... [LABEL label] [PREFIX prefix]): one program, each of its cases
+# a CTest test whose name starts with the prefix.
 function(pave_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" LABEL "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;PREFIX" "SOURCES;LIBRARIES")
   set(target test_${name})
   add_executable(${target} ${arg_SOURCES})
   pave_configure(${target})
@@ -18,6 +19,7 @@ function(pave_add_test name)
     set(arg_LABEL ${name})
   endif()
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    TEST_PREFIX "${arg_PREFIX}"
     PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 

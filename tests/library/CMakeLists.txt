@@ -1,27 +1,53 @@
-# The library through its public headers, on the strict fake device.
-add_library(pave_rig STATIC rig.cpp)
-pave_configure(pave_rig)
-target_link_libraries(pave_rig PUBLIC pave::vulkan pave_fake GTest::gmock)
-target_compile_definitions(pave_rig PUBLIC VK_NO_PROTOTYPES)
+# The library through its public headers, on the strict fake devices. The scenarios in this folder are compiled
+# once for each API. Each API's folder has its part of the rig, and the tests that concern it alone.
+add_custom_target(test_threads)
+set(analysed ${CMAKE_EXPORT_COMPILE_COMMANDS})
 
-pave_add_test(library
-  SOURCES
-    allocator_test.cpp
-    arena_test.cpp
-    backing_choice_test.cpp
-    budget_test.cpp
-    failure_test.cpp
-    frames_test.cpp
-    host_access_test.cpp
-    memory_types_test.cpp
-    pool_test.cpp
-    pressure_test.cpp
-    resources_test.cpp
-    ring_test.cpp
-    scene_test.cpp
-    schedule_test.cpp
-    sparse_buffer_test.cpp
-    transfer_test.cpp
-  LIBRARIES pave_rig pave_scene)
+# Most of the compile time is GoogleTest's headers and the optimisation of its macros. Tools that read
+# compile_commands.json need each file on its own.
+function(pave_compile_quickly)
+  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+    set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+  if(NOT MSVC)
+    foreach(target IN LISTS ARGN)
+      target_compile_options(${target} PRIVATE -O0)
+    endforeach()
+  endif()
+endfunction()
 
-pave_add_test(threads SOURCES threads_test.cpp LIBRARIES pave_rig)
+# pave_add_scenarios(api LIBRARIES...): the programs test_<api> and test_<api>_threads.
+function(pave_add_scenarios api)
+  add_library(pave_${api}_native STATIC ${api}/native.cpp)
+  target_include_directories(pave_${api}_native PUBLIC ${api})
+  target_link_libraries(pave_${api}_native PUBLIC pave::${api} ${ARGN})
+
+  add_library(pave_${api}_rig STATIC rig.cpp)
+  target_link_libraries(pave_${api}_rig PUBLIC pave_${api}_native GTest::gmock)
+
+  file(GLOB scenarios CONFIGURE_DEPENDS *_test.cpp)
+  list(FILTER scenarios EXCLUDE REGEX "/threads_test.cpp$")
+  add_library(pave_${api}_scenarios OBJECT ${scenarios})
+  target_link_libraries(pave_${api}_scenarios PUBLIC pave_${api}_rig pave_scene)
+
+  file(GLOB own_tests CONFIGURE_DEPENDS ${api}/*_test.cpp)
+  pave_add_test(${api} SOURCES ${own_tests} $<TARGET_OBJECTS:pave_${api}_scenarios>
+    LIBRARIES pave_${api}_rig pave_scene LABEL library PREFIX ${api}.)
+  pave_add_test(${api}_threads SOURCES threads_test.cpp LIBRARIES pave_${api}_rig LABEL threads PREFIX ${api}.)
+  add_dependencies(test_threads test_${api}_threads)
+
+  foreach(part IN ITEMS native rig scenarios)
+    pave_configure(pave_${api}_${part})
+  endforeach()
+  pave_compile_quickly(pave_${api}_scenarios test_${api} test_${api}_threads)
+
+  # One API's compile of the shared files is enough to analyse.
+  set_target_properties(pave_${api}_rig pave_${api}_scenarios test_${api}_threads
+    PROPERTIES EXPORT_COMPILE_COMMANDS "${analysed}")
+  set(analysed OFF PARENT_SCOPE)
+endfunction()
+
+if(PAVE_VULKAN)
+  pave_add_scenarios(vulkan pave_fake)
+  target_compile_definitions(pave_vulkan_native PUBLIC VK_NO_PROTOTYPES)
+endif()

@@ -1,23 +1,43 @@
 #include <cstring>
 #include <random>
 
+#include "library/devices.h"
 #include "library/rig.h"
 
 namespace pave::test {
 namespace {
 
-class AnyArena : public testing::TestWithParam<Backing> {
- protected:
-  Rig rig;
-  vk::Arena arena = rig.arena(GetParam());
+struct ArenaSetting {
+  Device device;
+  Backing backing;
+
+  friend void PrintTo(const ArenaSetting& setting, std::ostream* out) {
+    *out << setting.device.name() << '_' << to_string(setting.backing);
+  }
 };
 
-INSTANTIATE_TEST_SUITE_P(Backings, AnyArena, testing::ValuesIn(all_backings),
-                         testing::PrintToStringParamName());
+std::vector<ArenaSetting> arena_settings() {
+  std::vector<ArenaSetting> settings;
+  for (const Device& device : devices()) {
+    for (const Backing backing : all_backings) {
+      if (backing != Backing::sparse || has_sparse_buffers(device.profile))
+        settings.push_back({device, backing});
+    }
+  }
+  return settings;
+}
+
+struct AnyArena : testing::TestWithParam<ArenaSetting> {
+  const Backing backing = GetParam().backing;
+  Rig rig{{GetParam().device.profile}};
+  api::Arena arena = rig.arena(backing);
+};
+
+PAVE_RUN_ON(AnyArena, arena_settings());
 
 TEST_P(AnyArena, KeepsEveryByteThroughChurn) {
   std::mt19937_64 random(1);
-  std::vector<std::pair<vk::Slice, uint64_t>> live;
+  std::vector<std::pair<api::Slice, uint64_t>> live;
   for (uint64_t frame = 0, tag = 0; frame < 60; ++frame) {
     for (uint64_t i = frame < 30 ? 60 : 5; i > 0; --i) {
       live.emplace_back(rig.allocate(arena, 1 + random() % 100_KiB, uint64_t{1} << random() % 10).value(),
@@ -36,11 +56,11 @@ TEST_P(AnyArena, KeepsEveryByteThroughChurn) {
   }
   uint64_t live_bytes = 0;
   for (const auto& [slice, tag] : live) {
-    const vk::Slice now = arena.locate(slice).value();
+    const api::Slice now = arena.locate(slice).value();
     rig.gpu.cmd_expect(rig.cmd(), now.address, now.size, tag);
     EXPECT_EQ(now.offset, slice.offset);
-    if (GetParam() != Backing::relocating) EXPECT_EQ(now.address, slice.address);
-    if (GetParam() != Backing::blocks) EXPECT_EQ(now.buffer, arena.buffer());
+    if (backing != Backing::relocating) EXPECT_EQ(now.address, slice.address);
+    if (backing != Backing::blocks) EXPECT_EQ(now.buffer, arena.buffer());
     live_bytes += slice.size;
   }
   rig.end_frame();
@@ -48,7 +68,7 @@ TEST_P(AnyArena, KeepsEveryByteThroughChurn) {
 }
 
 TEST_P(AnyArena, ReusesBytesOnlyOnceTheirFrameHasRetired) {
-  const vk::Slice first = arena.allocate(100).value();
+  const api::Slice first = arena.allocate(100).value();
   ASSERT_OK(arena.free(first));
   rig.end_frame(2);
   EXPECT_NE(arena.allocate(100).value().offset, first.offset);
@@ -71,20 +91,20 @@ TEST_P(AnyArena, FillsToItsCapacityAndNoFurther) {
 }
 
 TEST_P(AnyArena, RefusesBadInputAndChangesNothing) {
-  auto other = rig.arena(GetParam());
+  auto other = rig.arena(backing);
   Rig second_allocator;
-  auto stranger = second_allocator.arena(GetParam());
-  const vk::Slice stale = arena.allocate(64).value();
+  auto stranger = second_allocator.arena(backing);
+  const api::Slice stale = arena.allocate(64).value();
   ASSERT_OK(arena.free_now(stale));
-  const vk::Slice retiring = arena.allocate(64).value();
+  const api::Slice retiring = arena.allocate(64).value();
   ASSERT_OK(arena.free(retiring));
-  const vk::Slice live = arena.allocate(32).value();
+  const api::Slice live = arena.allocate(32).value();
 
   EXPECT_TRUE(fails(arena.allocate(0), ErrorCode::invalid_argument));
   EXPECT_TRUE(fails(arena.allocate(1, 0), ErrorCode::invalid_argument));
   EXPECT_TRUE(
       fails(arena.allocate(UINT64_MAX), ErrorCode::out_of_space, {"18446744073709551615", "268435456"}));
-  EXPECT_TRUE(fails(arena.resize(VK_NULL_HANDLE), ErrorCode::invalid_argument));
+  EXPECT_TRUE(fails(arena.resize(Commands{}), ErrorCode::invalid_argument));
   EXPECT_TRUE(fails(arena.locate(retiring), ErrorCode::not_allocated));
   EXPECT_TRUE(fails(arena.free(stale), ErrorCode::not_allocated, {"64 bytes at 0 has already been freed"}));
   EXPECT_TRUE(fails(arena.free_now(retiring), ErrorCode::not_allocated, {"already been freed"}));
@@ -109,29 +129,28 @@ TEST_P(AnyArena, GivesAllBackWhenDropped) {
 }
 
 TEST(Arena, Case8_UsesTheDriversSize) {
+  constexpr uint64_t padded = (63'797'448 / memory_multiple + 1) * memory_multiple;
   for (const Backing backing : {Backing::fixed, Backing::relocating, Backing::blocks}) {
     Rig rig;
     auto arena = rig.arena(backing, 63'797'448);
     rig.write(rig.allocate(arena, 63'797'448).value(), 1);
     rig.settle();
-    EXPECT_EQ(rig.gpu.allocated_bytes(), 63'797'504u);
-    EXPECT_EQ(arena.statistics().held_bytes, 63'797'504u);
+    EXPECT_EQ(rig.gpu.allocated_bytes(), padded);
+    EXPECT_EQ(arena.statistics().held_bytes, padded);
   }
 }
 
 TEST(Arena, TheDefaultAlignmentSuitsADescriptor) {
   Rig rig;
-  auto uniforms =
-      rig.pave.create_arena({.capacity = 1_MiB, .usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT}).value();
+  auto uniforms = rig.pave.create_arena({.capacity = 1_MiB, .usage = uniform}).value();
   ASSERT_OK(uniforms.allocate(1));
-  const vk::Slice slice = uniforms.allocate(1).value();
-  EXPECT_EQ(slice.offset, rig.gpu.profile().min_uniform_buffer_offset_alignment);
-  EXPECT_EQ(slice.address, 0u);
+  const api::Slice slice = uniforms.allocate(1).value();
+  EXPECT_EQ(slice.offset, uniform_alignment(rig.gpu.profile()));
   EXPECT_EQ(slice.data, nullptr);
 }
 
 TEST(Arena, MappableSlicesHavePointersInTheRightMemory) {
-  for (const auto& [intent, type] : {std::pair(Intent::upload, 1u), std::pair(Intent::readback, 2u)}) {
+  for (const Intent intent : {Intent::upload, Intent::readback}) {
     Rig rig;
     auto arena =
         rig.pave
@@ -139,25 +158,25 @@ TEST(Arena, MappableSlicesHavePointersInTheRightMemory) {
                 {.capacity = 1_GiB, .usage = storage, .intent = intent, .promises = {.one_buffer = false}})
             .value();
     EXPECT_EQ(arena.backing(), Backing::blocks);
-    const vk::Slice first = arena.allocate(100).value();
-    const vk::Slice second = arena.allocate(100).value();
+    const api::Slice first = arena.allocate(100).value();
+    const api::Slice second = arena.allocate(100).value();
     EXPECT_EQ(second.data, first.data + second.offset);
     std::memset(second.data, 1, second.size);
-    EXPECT_EQ(rig.gpu.memory_type(first.buffer, 0), type);
+    EXPECT_TRUE(rig.lies_in(first.buffer, intent));
   }
 }
 
 TEST(Arena, ChurnDrainsTheHighGranules) {
   Rig rig;
   auto arena = rig.arena(Backing::sparse, 1_GiB);
-  std::vector<vk::Slice> survivors;
+  std::vector<api::Slice> survivors;
   for (int i = 0; i < 4096; ++i) {
-    const vk::Slice slice = arena.allocate(64_KiB).value();
+    const api::Slice slice = arena.allocate(64_KiB).value();
     i % 64 == 0 ? survivors.push_back(slice) : arena.free(slice).value();
   }
   rig.settle();
   EXPECT_EQ(arena.statistics().held_bytes, 128_MiB);
-  for (vk::Slice& slice : survivors) {
+  for (api::Slice& slice : survivors) {
     ASSERT_OK(arena.free(std::exchange(slice, arena.allocate(64_KiB).value())));
     rig.end_frame();
   }
@@ -168,29 +187,29 @@ TEST(Arena, ChurnDrainsTheHighGranules) {
 TEST(RelocatingArena, MovesOnlyInsideResizeAndShrinksAgain) {
   Rig rig;
   auto arena = rig.arena(Backing::relocating);
-  const vk::Slice small = arena.allocate(1000).value();
-  rig.write(small, 1);
+  const api::Slice early = arena.allocate(1000).value();
+  rig.write(early, 1);
   EXPECT_FALSE(arena.resize(rig.cmd()).value());
 
   EXPECT_TRUE(fails(arena.allocate(40_MiB), ErrorCode::resize_needed, {"41943040", "2097152"}));
-  EXPECT_EQ(arena.buffer(), small.buffer);
+  EXPECT_EQ(arena.buffer(), early.buffer);
   EXPECT_TRUE(arena.resize(rig.cmd()).value());
   EXPECT_FALSE(arena.resize(rig.cmd()).value()) << "the room must stay until it is taken";
-  EXPECT_NE(arena.buffer(), small.buffer);
+  EXPECT_NE(arena.buffer(), early.buffer);
   EXPECT_EQ(arena.statistics().copied_bytes, 1000u);
   ASSERT_OK(arena.free(arena.allocate(40_MiB).value()));
   rig.settle();
-  EXPECT_FALSE(rig.gpu.is_alive(small.buffer));
+  EXPECT_FALSE(rig.gpu.is_alive(early.buffer));
 
   EXPECT_TRUE(arena.resize(rig.cmd()).value());
-  rig.expect(arena.locate(small).value(), 1);
+  rig.expect(arena.locate(early).value(), 1);
   rig.settle();
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
 }
 
 TEST(RelocatingArena, GrowsByLessWhereDoublingDoesNotFit) {
   const uint64_t limit[] = {140_MiB};
-  Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+  Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
   auto arena = rig.arena(Backing::relocating);
   ASSERT_OK(rig.allocate(arena, 64_MiB));
   rig.settle();
@@ -211,7 +230,7 @@ TEST(BlocksArena, StartsSmallAndDoesNotThrashAtABlocksEdge) {
     ASSERT_OK(arena.free(arena.allocate(256).value()));
     rig.end_frame(4);
   }
-  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 2u);
+  EXPECT_EQ(rig.calls(Call::allocate), 2u);
   EXPECT_EQ(arena.statistics().lingering_bytes, 2_MiB);
   arena.trim();
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
@@ -220,17 +239,17 @@ TEST(BlocksArena, StartsSmallAndDoesNotThrashAtABlocksEdge) {
 TEST(Arena, MisalignedHolesDoNotHideTheExactOnesAboveThem) {
   Rig rig;
   auto arena = rig.arena(Backing::sparse, 1_GiB);
-  std::vector<vk::Slice> slices;
+  std::vector<api::Slice> slices;
   for (int i = 0; i < 20; ++i) {
     ASSERT_OK(arena.allocate(16, 1));
     slices.push_back(arena.allocate(100_KiB, 1).value());
     ASSERT_OK(arena.allocate(28_KiB - 16, 1));
   }
   for (int i = 0; i < 400; ++i) {
-    const vk::Slice slice = arena.allocate(64_KiB, 64_KiB).value();
+    const api::Slice slice = arena.allocate(64_KiB, 64_KiB).value();
     if (i % 2 == 0) slices.push_back(slice);
   }
-  for (const vk::Slice& slice : slices) ASSERT_OK(arena.free_now(slice));
+  for (const api::Slice& slice : slices) ASSERT_OK(arena.free_now(slice));
   for (size_t i = 20; i < slices.size(); ++i)
     ASSERT_EQ(arena.allocate(64_KiB, 64_KiB).value().offset, slices[i].offset);
 }

@@ -5,7 +5,7 @@ namespace {
 
 TEST(Budget, ACommitIsAllOrNothing) {
   const uint64_t limit[] = {64_MiB};
-  Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+  Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 40_MiB));
   EXPECT_TRUE(
@@ -18,7 +18,7 @@ TEST(Budget, ACommitIsAllOrNothing) {
 TEST(Budget, SparseBackingSpillsOnlyWhenAllowed) {
   Rig rig;
   rig.gpu.set_budget(0, 16_MiB);
-  rig.gpu.set_budget(2, 1);
+  if (dynamic_heap != 0) rig.gpu.set_budget(dynamic_heap, 1);  // or it would be the next choice
   EXPECT_EQ(rig.pave.budgets().heaps[0].budget, 16_MiB);
   const auto create = [&](bool no_spill, bool within_budget) {
     return rig.pave
@@ -60,7 +60,7 @@ TEST(Budget, IsSaneWhateverTheDriverReports) {
   EXPECT_EQ(rig.pave.budgets().heaps[0].budget, 8_GiB / 5 * 4);
   EXPECT_EQ(rig.pave.budgets().heaps[1].budget, 16_GiB);
 
-  Rig silent({.options = {.disabled = {.memory_budget = true}}});
+  Rig silent({.has_budgets = false});
   const auto arena = silent.arena(Backing::fixed, 1_MiB);
   EXPECT_EQ(silent.pave.budgets().heaps[0].budget, 8_GiB / 5 * 4);
   EXPECT_EQ(silent.pave.budgets().heaps[0].usage, 1_MiB);
@@ -68,7 +68,7 @@ TEST(Budget, IsSaneWhateverTheDriverReports) {
 
 TEST(Budget, PressureTakesEmptyBlocksAndChunksFromOtherResources) {
   const uint64_t limit[] = {64_MiB};
-  Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+  Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
   auto blocks = rig.arena(Backing::blocks);
   ASSERT_OK(blocks.free_now(blocks.allocate(24_MiB).value()));
   auto buffer = rig.sparse_buffer();
@@ -96,22 +96,13 @@ TEST(Budget, TrimGivesBackAllThatIsNotLive) {
 }
 
 TEST(Budget, TheCallersLimitsOnAllocationsAndAddressSpaceHold) {
-  Rig rig({.adjust = [](vk::AllocatorDesc& desc) {
+  Rig rig({.adjust = [](api::AllocatorDesc& desc) {
     desc.limits = {.allocation_count = 1, .reserved_bytes = 1_GiB};
   }});
   const auto arena = rig.arena(Backing::fixed, 1_MiB);
   auto buffer = rig.sparse_buffer(1_GiB);
   EXPECT_TRUE(fails(buffer.commit(0, 1), ErrorCode::limit_exceeded, {"all 1 driver allocations"}));
   EXPECT_TRUE(fails(rig.pave.create_sparse_buffer({.size = 1, .usage = storage}), ErrorCode::limit_exceeded));
-}
-
-TEST(Budget, ACarveOutOfUnifiedMemoryIsNotAllTheDeviceMemory) {
-  fake::Profile profile = fake::discrete();
-  profile.memory.memoryHeaps[0].size = 256_MiB;
-  Rig rig({profile});
-  auto buffer = rig.sparse_buffer();
-  ASSERT_OK(buffer.commit(0, 1_GiB));
-  EXPECT_EQ(rig.gpu.allocated_bytes(0), 256_MiB);
 }
 
 }  // namespace

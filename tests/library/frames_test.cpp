@@ -10,8 +10,8 @@ using testing::HasSubstr;
 struct SideQueue {
   explicit SideQueue(Rig& owner) : rig(owner), timeline(rig.gpu.create_timeline()), cmd(rig.gpu.begin()) {}
 
-  vk::Point submit() {
-    const vk::Point ready = rig.pave.submit_binds().value();
+  api::Point submit() {
+    const api::Point ready = rig.pave.submit_binds().value();
     rig.gpu.submit(rig.gpu.queue(1), std::exchange(cmd, rig.gpu.begin()), {{ready.timeline, ready.value}},
                    {{timeline, ++value}});
     return {timeline, value};
@@ -19,20 +19,20 @@ struct SideQueue {
   void finish() { rig.gpu.wait(timeline, value); }
 
   Rig& rig;
-  VkSemaphore timeline;
-  VkCommandBuffer cmd;
+  Timeline timeline;
+  Commands cmd;
   uint64_t value = 0;
 };
 
 /// A buffer with 100 bytes committed, which the side queue has recorded a use of.
-vk::SparseBuffer used_by(SideQueue& side) {
+api::SparseBuffer used_by(SideQueue& side) {
   auto buffer = side.rig.sparse_buffer();
   EXPECT_OK(buffer.commit(0, 100));
   side.rig.gpu.cmd_write(side.cmd, {buffer.buffer(), 0}, 100, 1);
   return buffer;
 }
 
-void expect_alive_until_finished(SideQueue& side, VkBuffer buffer) {
+void expect_alive_until_finished(SideQueue& side, BufferHandle buffer) {
   side.rig.end_frame(10);
   EXPECT_TRUE(side.rig.gpu.is_alive(buffer));
   side.finish();
@@ -42,8 +42,8 @@ void expect_alive_until_finished(SideQueue& side, VkBuffer buffer) {
 
 TEST(Frames, ReadyIsATimelineEvenWhenNothingWasEverBound) {
   Rig rig({fake::no_sparse()});
-  const vk::Point ready = rig.pave.advance(rig.point()).value();
-  EXPECT_NE(ready.timeline, VK_NULL_HANDLE);
+  const api::Point ready = rig.pave.advance(rig.point()).value();
+  EXPECT_NE(ready.timeline, Timeline{});
   EXPECT_EQ(ready.value, 0u);
   rig.submit(ready);
 }
@@ -52,8 +52,8 @@ TEST(Frames, AReleaseWaitsForEveryPointOfItsFrame) {
   Rig rig;
   SideQueue compute(rig);
   auto buffer = used_by(compute);
-  VkBuffer handle = buffer.buffer();
-  const vk::Point point = compute.submit();
+  BufferHandle handle = buffer.buffer();
+  const api::Point point = compute.submit();
   buffer.reset();
   rig.submit(rig.pave.advance({rig.point(), point}).value());
   expect_alive_until_finished(compute, handle);
@@ -63,8 +63,8 @@ TEST(Frames, Case27_ARecordingHoldsWhatIsDroppedBeforeItsSubmission) {
   Rig rig;
   SideQueue loader(rig);
   rig.end_frame(4);
-  vk::Recording recording = rig.pave.open_recording().value();
-  VkBuffer handle = used_by(loader).buffer();
+  api::Recording recording = rig.pave.open_recording().value();
+  BufferHandle handle = used_by(loader).buffer();
   rig.end_frame(4);
   ASSERT_OK(recording.close(loader.submit()));
   EXPECT_FALSE(recording);
@@ -77,7 +77,7 @@ TEST(Frames, Case28_WhatIsFreedInAFrameRetiresWithThatFrame) {
   uint64_t held = 0;
   uint64_t host = 0;
   for (uint64_t frame = 1; frame <= 2000; ++frame) {
-    const vk::Slice slice = arena.allocate(1_MiB + frame % 7).value();
+    const api::Slice slice = arena.allocate(1_MiB + frame % 7).value();
     rig.write(slice, frame);
     ASSERT_OK(arena.free(slice));
     rig.end_frame();
@@ -95,10 +95,10 @@ TEST(Frames, Case29_ATimelineThatIsNeverNamedAgainHoldsNothingUp) {
   SideQueue compute(rig);
   rig.end_frame(2);
   rig.submit(rig.pave.advance({rig.point(), compute.submit()}).value());
-  VkBuffer early = rig.sparse_buffer().buffer();
+  BufferHandle early = rig.sparse_buffer().buffer();
   expect_alive_until_finished(compute, early);
 
-  VkBuffer late = rig.sparse_buffer().buffer();
+  BufferHandle late = rig.sparse_buffer().buffer();
   rig.end_frame(3);
   EXPECT_FALSE(rig.gpu.is_alive(late));
 }
@@ -120,7 +120,7 @@ TEST(Frames, Case33_ShutdownUsesNoneOfTheCallersTimelines) {
   rig.gpu.destroy_timeline(rig.timeline);
   ASSERT_EQ(rig.gpu.pending_binds(), 2u);
   rig.pave = {};
-  EXPECT_EQ(rig.gpu.calls("vkQueueBindSparse"), 3u) << "the unsubmitted bind is dropped";
+  EXPECT_EQ(rig.calls(Call::bind_batch), 3u) << "the unsubmitted bind is dropped";
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
   EXPECT_EQ(rig.gpu.live_buffer_count(), 0u);
 }
@@ -128,9 +128,9 @@ TEST(Frames, Case33_ShutdownUsesNoneOfTheCallersTimelines) {
 TEST(Frames, Case34_AClosedRecordingHoldsWhatIsDroppedAfterIt) {
   Rig rig;
   SideQueue loader(rig);
-  vk::Recording recording = rig.pave.open_recording().value();
+  api::Recording recording = rig.pave.open_recording().value();
   auto buffer = used_by(loader);
-  VkBuffer handle = buffer.buffer();
+  BufferHandle handle = buffer.buffer();
   ASSERT_OK(recording.close(loader.submit()));
   rig.end_frame(3);
   buffer.reset();
@@ -141,8 +141,8 @@ TEST(Frames, Case35_ReadyCoversACommitThatAnotherCallSubmitted) {
   Rig rig;
   SideQueue loader(rig);
   auto buffer = used_by(loader);
-  const vk::Point taken = rig.pave.advance(rig.point()).value();
-  const vk::Point ready = rig.pave.submit_binds().value();
+  const api::Point taken = rig.pave.advance(rig.point()).value();
+  const api::Point ready = rig.pave.submit_binds().value();
   EXPECT_EQ(ready.value, taken.value);
   EXPECT_EQ(ready.value, 1u);
   loader.submit();
@@ -153,9 +153,9 @@ TEST(Frames, Case35_ReadyCoversACommitThatAnotherCallSubmitted) {
 TEST(Frames, Case37_ABufferOutlivesItsUnbind) {
   Rig rig;
   auto buffer = rig.sparse_buffer();
-  VkBuffer handle = buffer.buffer();
+  BufferHandle handle = buffer.buffer();
   ASSERT_OK(buffer.commit(0, 100));
-  const vk::Point bound = rig.pave.advance(rig.point()).value();
+  const api::Point bound = rig.pave.advance(rig.point()).value();
   rig.submit(bound);
   rig.wait_for_frame(1);
 
@@ -176,7 +176,7 @@ TEST(Frames, Case37_ABufferOutlivesItsUnbind) {
 TEST(Frames, Case38_ATimelineCannotBeForgottenUntilItsWorkCompletes) {
   Rig rig;
   SideQueue compute(rig);
-  const vk::Recording blocker = rig.pave.open_recording().value();
+  const api::Recording blocker = rig.pave.open_recording().value();
   auto buffer = used_by(compute);
   rig.submit(rig.pave.advance({rig.point(), compute.submit()}).value());
   EXPECT_TRUE(fails(rig.pave.forget(compute.timeline), ErrorCode::busy, {"is at 0 and must reach 1"}));
@@ -188,13 +188,13 @@ TEST(Frames, Case38_ATimelineCannotBeForgottenUntilItsWorkCompletes) {
 TEST(Frames, AForgottenTimelineIsNotReadAgain) {
   Rig rig;
   SideQueue compute(rig);
-  vk::Recording blocker = rig.pave.open_recording().value();
+  api::Recording blocker = rig.pave.open_recording().value();
   rig.submit(rig.pave.advance({rig.point(), compute.submit()}).value());
   compute.finish();
   ASSERT_OK(rig.pave.forget(compute.timeline));
   rig.gpu.destroy_timeline(compute.timeline);
 
-  VkBuffer handle = rig.sparse_buffer().buffer();
+  BufferHandle handle = rig.sparse_buffer().buffer();
   blocker = {};
   rig.end_frame(3);
   EXPECT_FALSE(rig.gpu.is_alive(handle));
@@ -202,10 +202,10 @@ TEST(Frames, AForgottenTimelineIsNotReadAgain) {
 
 TEST(Frames, ARecordingHoldsNoEarlierFrameAndNothingOnceDropped) {
   Rig rig;
-  VkBuffer before = rig.sparse_buffer().buffer();
+  BufferHandle before = rig.sparse_buffer().buffer();
   rig.end_frame();
-  vk::Recording recording = rig.pave.open_recording().value();
-  VkBuffer during = rig.sparse_buffer().buffer();
+  api::Recording recording = rig.pave.open_recording().value();
+  BufferHandle during = rig.sparse_buffer().buffer();
   rig.end_frame(5);
   EXPECT_FALSE(rig.gpu.is_alive(before));
   EXPECT_TRUE(rig.gpu.is_alive(during));
@@ -215,11 +215,11 @@ TEST(Frames, ARecordingHoldsNoEarlierFrameAndNothingOnceDropped) {
 }
 
 TEST(Frames, PlainFencesRetireByWhatTheCallerReports) {
-  Rig rig({.options = {.api_version = VK_API_VERSION_1_0}});
+  Rig rig(oldest());
   auto arena = rig.pave.create_arena({.capacity = 1_MiB, .usage = storage}).value();
   ASSERT_OK(arena.free(arena.allocate(1_MiB).value()));
-  const vk::Point ready = rig.pave.advance({{.value = 5}, {.value = 2, .counter = 1}}).value();
-  EXPECT_EQ(ready.timeline, VK_NULL_HANDLE);
+  const api::Point ready = rig.pave.advance({{.value = 5}, {.value = 2, .counter = 1}}).value();
+  EXPECT_EQ(ready.timeline != Timeline{}, has_timelines(rig.gpu));
 
   ASSERT_OK(rig.pave.report_completed(5));
   ASSERT_OK(rig.pave.report_completed(1, 1));
@@ -235,9 +235,9 @@ TEST(Frames, AProgramWithNoFramesReleasesImmediately) {
     Rig rig;
     auto arena = rig.arena(backing, 2_MiB);
     for (int round = 0; round < 3; ++round) {
-      const vk::Slice slice = arena.allocate(2_MiB).value();
+      const api::Slice slice = arena.allocate(2_MiB).value();
       ASSERT_OK(rig.pave.wait_for_binds());
-      VkCommandBuffer cmd = rig.gpu.begin();
+      Commands cmd = rig.gpu.begin();
       rig.gpu.cmd_write(cmd, slice.address, slice.size, 1);
       rig.gpu.wait(rig.gpu.submit(rig.graphics, cmd));
       ASSERT_OK(arena.free_now(slice));
@@ -251,7 +251,7 @@ TEST(Frames, AProgramWithNoFramesReleasesImmediately) {
 TEST(Frames, AnImmediateReleaseStillWaitsForPavesOwnBinds) {
   Rig rig;
   auto buffer = rig.sparse_buffer();
-  VkBuffer handle = buffer.buffer();
+  BufferHandle handle = buffer.buffer();
   ASSERT_OK(buffer.commit(0, 1));
   ASSERT_OK(rig.pave.submit_binds());
   buffer.reset_now();
@@ -262,7 +262,7 @@ TEST(Frames, AnImmediateReleaseStillWaitsForPavesOwnBinds) {
 
 TEST(Frames, OutOfMemoryNamesWhatHoldsUpRetirement) {
   const uint64_t limit[] = {8_MiB};
-  Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+  Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
   auto buffer = rig.sparse_buffer();
   const auto refusal = [&](const std::string& reason) {
     return fails(buffer.commit(1_GiB - 1, 1), ErrorCode::out_of_device_memory, {"limit of 8388608", reason});
@@ -272,7 +272,7 @@ TEST(Frames, OutOfMemoryNamesWhatHoldsUpRetirement) {
 
   ASSERT_OK(buffer.decommit(0, 8_MiB));
   EXPECT_TRUE(refusal("8388608 bytes (8 MiB) are waiting to retire, and advance has never been called"));
-  vk::Recording recording = rig.pave.open_recording().value();
+  api::Recording recording = rig.pave.open_recording().value();
   rig.end_frame();
   EXPECT_TRUE(refusal("a recording that has been open since frame 1"));
   recording = {};
@@ -289,11 +289,11 @@ TEST(Frames, HandlesThatOutliveTheAllocatorAreReportedAndHarmless) {
   Rig rig;
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 123));
-  std::vector<vk::Arena> arenas;
-  std::vector<vk::Slice> slices;
+  std::vector<api::Arena> arenas;
+  std::vector<api::Slice> slices;
   for (const Backing backing : all_backings)
     slices.push_back(arenas.emplace_back(rig.arena(backing)).allocate(64).value());
-  vk::Recording recording = rig.pave.open_recording().value();
+  api::Recording recording = rig.pave.open_recording().value();
   rig.pave = {};
 
   const auto arena_report = HasSubstr("an arena with 64 bytes live has outlived");
@@ -303,7 +303,7 @@ TEST(Frames, HandlesThatOutliveTheAllocatorAreReportedAndHarmless) {
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
   EXPECT_TRUE(fails(buffer.commit(0, 1), ErrorCode::shut_down));
   EXPECT_FALSE(buffer.is_committed(0, 1));
-  EXPECT_EQ(buffer.buffer(), VK_NULL_HANDLE);
+  EXPECT_EQ(buffer.buffer(), BufferHandle{});
   for (size_t i = 0; i < arenas.size(); ++i) {
     EXPECT_TRUE(fails(arenas[i].allocate(1), ErrorCode::shut_down));
     EXPECT_TRUE(fails(arenas[i].free(slices[i]), ErrorCode::shut_down));
@@ -317,15 +317,12 @@ TEST(Frames, HandlesThatOutliveTheAllocatorAreReportedAndHarmless) {
 }
 
 TEST(Frames, RefusesBadPoints) {
-  Rig rig({.options = {.disabled = {.timeline_semaphore = true}}});
-  const auto stranger = reinterpret_cast<VkSemaphore>(uintptr_t{0x40});
-  EXPECT_TRUE(fails(rig.pave.advance({stranger, 1}), ErrorCode::unsupported, {"0x40", "report_completed"}));
-  EXPECT_TRUE(fails(rig.pave.advance(std::vector<vk::Point>(33)), ErrorCode::invalid_argument, {"33"}));
+  Rig rig(oldest());
+  EXPECT_TRUE(fails(rig.pave.advance(std::vector<api::Point>(33)), ErrorCode::invalid_argument, {"33"}));
   EXPECT_TRUE(fails(rig.pave.report_completed(1, 32), ErrorCode::invalid_argument, {"counter 32"}));
-  EXPECT_TRUE(fails(rig.pave.forget(VK_NULL_HANDLE), ErrorCode::invalid_argument));
+  EXPECT_TRUE(fails(rig.pave.forget(Timeline{}), ErrorCode::invalid_argument));
 
-  vk::Recording recording = rig.pave.open_recording().value();
-  EXPECT_TRUE(fails(recording.close({stranger, 1}), ErrorCode::unsupported));
+  api::Recording recording = rig.pave.open_recording().value();
   EXPECT_OK(recording.close({.value = 1}));
   EXPECT_TRUE(fails(recording.close({.value = 1}), ErrorCode::invalid_argument, {"not open"}));
 }

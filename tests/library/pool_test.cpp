@@ -8,12 +8,12 @@ using testing::HasSubstr;
 
 TEST(Pool, KeepsBetweenItsLeastAndMostBlocks) {
   Rig rig;
-  vk::Pool pool =
-      rig.pave.create_pool({.memory_type = 2, .block_size = 1_MiB, .min_blocks = 2, .max_blocks = 3}).value();
+  api::Pool pool =
+      rig.pool({.intent = Intent::readback, .block_size = 1_MiB, .min_blocks = 2, .max_blocks = 3});
   EXPECT_EQ(rig.gpu.allocated_bytes(1), 2_MiB);
-  std::vector<vk::Buffer> buffers(6);
-  for (vk::Buffer& buffer : buffers) buffer = rig.buffer(512_KiB, {.pool = &pool});
-  EXPECT_EQ(buffers[0].memory_type(), 2u);
+  std::vector<api::Buffer> buffers(6);
+  for (api::Buffer& buffer : buffers) buffer = rig.buffer(512_KiB, {.pool = &pool});
+  EXPECT_EQ(buffers[0].memory_type(), rig.type_for(Intent::readback));
   EXPECT_NE(buffers[0].data(), nullptr);
   EXPECT_EQ(pool.statistics().live_bytes, 3_MiB);
 
@@ -35,23 +35,23 @@ TEST(Pool, KeepsBetweenItsLeastAndMostBlocks) {
 
 TEST(Pool, ALinearOneIsAQueueAndAStack) {
   Rig rig;
-  const vk::Pool pool = rig.pave.create_pool({.block_size = 4_KiB, .max_blocks = 1, .linear = true}).value();
-  const auto take = [&] { return rig.pave.allocate({1_KiB, 1, UINT32_MAX}, {.pool = &pool}); };
-  std::vector<vk::Memory> all;
-  for (uint64_t i = 0; i < 4; ++i) EXPECT_EQ(all.emplace_back(take().value()).memory_offset(), i * 1_KiB);
+  const api::Pool pool = rig.pool({.block_size = 4_MiB, .max_blocks = 1, .linear = true});
+  const auto take = [&] { return allocate_raw(rig.pave, 1_MiB, 1, {.pool = &pool}); };
+  std::vector<api::Memory> all;
+  for (uint64_t i = 0; i < 4; ++i) EXPECT_EQ(all.emplace_back(take().value()).memory_offset(), i * 1_MiB);
   all[1].reset_now();
   EXPECT_TRUE(fails(take(), ErrorCode::out_of_space)) << "a hole in the middle is not used";
   all[0].reset_now();
-  for (uint64_t i = 0; i < 2; ++i) EXPECT_EQ((all[i] = take().value()).memory_offset(), i * 1_KiB);
+  for (uint64_t i = 0; i < 2; ++i) EXPECT_EQ((all[i] = take().value()).memory_offset(), i * 1_MiB);
   all[1].reset_now();
-  EXPECT_EQ(take().value().memory_offset(), 1_KiB);
+  EXPECT_EQ(take().value().memory_offset(), 1_MiB);
 }
 
 TEST(Pool, DroppedWhileInUseIsReportedAndLosesNothing) {
   for (const bool now : {false, true}) {
     Rig rig;
-    vk::Pool pool = rig.pave.create_pool({}).value();
-    vk::Buffer buffer = rig.buffer(256, {.pool = &pool});
+    api::Pool pool = rig.pool();
+    api::Buffer buffer = rig.buffer(256, {.pool = &pool});
     rig.gpu.cmd_write(rig.cmd(), buffer.address(), 256, 1);
     now ? pool.reset_now() : pool.reset();
     EXPECT_THAT(rig.take_reports(), ElementsAre(HasSubstr("a pool was dropped with 1 allocation(s) live")));
@@ -66,30 +66,27 @@ TEST(Pool, DroppedWhileInUseIsReportedAndLosesNothing) {
 
 TEST(Pool, RefusesBadInput) {
   Rig rig;
-  const auto create = [&](const vk::PoolDesc& desc) { return rig.pave.create_pool(desc); };
-  EXPECT_TRUE(fails(create({.memory_type = 9}), ErrorCode::invalid_argument, {"type 9"}));
-  EXPECT_TRUE(
-      fails(create({.memory_type = 0, .intent = Intent::upload}), ErrorCode::unsupported, {"upload"}));
+  const auto create = [&](const api::PoolDesc& desc) { return create_pool(rig.pave, desc); };
   EXPECT_TRUE(fails(create({.block_size = 3_GiB}), ErrorCode::limit_exceeded, {"2147483648"}));
   EXPECT_TRUE(fails(create({.min_blocks = 1}), ErrorCode::invalid_argument, {"block_size"}));
   EXPECT_TRUE(fails(create({.block_size = 1, .min_blocks = 3, .max_blocks = 2}), ErrorCode::invalid_argument,
                     {"least 3"}));
   EXPECT_TRUE(
       fails(create({.block_size = 1_GiB, .min_blocks = 9}), ErrorCode::out_of_device_memory, {"9663676416"}));
-  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 0u);
+  EXPECT_EQ(rig.calls(Call::allocate), 0u);
 
-  const vk::Pool pool = create({}).value();
-  EXPECT_TRUE(fails(rig.pave.allocate({1, 1, 2}, {.pool = &pool}), ErrorCode::unsupported, {"mask 0x2"}));
-  EXPECT_TRUE(fails(rig.pave.allocate({1, 1, 1}, {.dedicated = true, .pool = &pool}),
+  const api::Pool pool = create({}).value();
+  EXPECT_TRUE(fails(allocate_raw(rig.pave, 1, 1, {.dedicated = true, .pool = &pool}),
                     ErrorCode::invalid_argument, {"dedicated"}));
-  EXPECT_TRUE(fails(rig.pave.allocate({UINT64_MAX, 1, 1}, {.pool = &pool}), ErrorCode::out_of_space));
-  EXPECT_TRUE(fails(Rig().pave.allocate({1, 1, 1}, {.pool = &pool}), ErrorCode::invalid_argument,
+  EXPECT_TRUE(fails(allocate_raw(rig.pave, UINT64_MAX, 1, {.pool = &pool}), ErrorCode::out_of_space));
+  Rig other;
+  EXPECT_TRUE(fails(allocate_raw(other.pave, 1, 1, {.pool = &pool}), ErrorCode::invalid_argument,
                     {"another allocator"}));
 }
 
 TEST(Pool, AnEmptyBlockThatIsTooSmallMakesWayForALargerOne) {
   Rig rig;
-  const vk::Pool pool = rig.pave.create_pool({.max_blocks = 1}).value();
+  const api::Pool pool = rig.pool({.max_blocks = 1});
   rig.buffer(256, {.pool = &pool}).reset_now();
   EXPECT_OK(rig.pave.create_buffer(buffer_info(8_MiB), {.pool = &pool}));
   EXPECT_EQ(pool.block_count(), 1u);

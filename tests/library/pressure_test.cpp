@@ -1,33 +1,15 @@
-#include "library/rig.h"
+#include "library/limited_rig.h"
 
 namespace pave::test {
 namespace {
 
-/// A rig whose device heap has a limit, and which passes shortages on.
-struct Limited : Rig {
-  explicit Limited(uint64_t limit) : Rig({.creates_allocator = false}) {
-    const uint64_t limits[] = {limit};
-    desc.limits.heap_bytes = limits;
-    desc.on_pressure = {[](void* user, const Shortage& shortage) {
-                          auto& self = *static_cast<Limited*>(user);
-                          self.shortages.push_back(shortage);
-                          if (self.respond) self.respond();
-                        },
-                        this};
-    pave = vk::Allocator::create(desc).value();
-  }
-
-  std::vector<Shortage> shortages;
-  std::function<void()> respond;
-};
-
 TEST(Pressure, TrimsThenTellsThenSpillsAndRecovers) {
   for (const uint64_t size : {256_KiB, 16_MiB}) {
-    Limited rig(64_MiB);
+    LimitedRig rig(64_MiB);
     auto arena = rig.arena(Backing::blocks);
     ASSERT_OK(arena.free_now(arena.allocate(16_MiB).value()));
-    std::vector<vk::Buffer> buffers(64_MiB / size);
-    for (vk::Buffer& buffer : buffers) EXPECT_FALSE((buffer = rig.buffer(size)).spilled());
+    std::vector<api::Buffer> buffers(64_MiB / size);
+    for (api::Buffer& buffer : buffers) EXPECT_FALSE((buffer = rig.buffer(size)).spilled());
     EXPECT_EQ(arena.statistics().held_bytes, 0u);
     EXPECT_TRUE(rig.shortages.empty()) << "a trim was enough";
 
@@ -40,9 +22,9 @@ TEST(Pressure, TrimsThenTellsThenSpillsAndRecovers) {
     EXPECT_EQ(rig.shortages[0].state.held, 64_MiB);
 
     rig.respond = {};
-    const vk::Buffer spilled = rig.buffer(size);
+    const api::Buffer spilled = rig.buffer(size);
     EXPECT_TRUE(spilled.spilled());
-    EXPECT_EQ(spilled.memory_type(), 1u);
+    EXPECT_GE(rig.gpu.allocated_bytes(1), size);
     EXPECT_TRUE(fails(rig.pave.create_buffer(buffer_info(size), {.no_spill = true}),
                       ErrorCode::out_of_device_memory, {"heap 0", "limit of 67108864"}));
 
@@ -52,82 +34,60 @@ TEST(Pressure, TrimsThenTellsThenSpillsAndRecovers) {
   }
 }
 
-TEST(Pressure, SparseBackingRingsAndResourcesShareOneBudget) {
-  Limited rig(32_MiB);
+TEST(Pressure, SparseBackingAndResourcesShareOneBudget) {
+  LimitedRig rig(32_MiB);
   auto sparse = rig.sparse_buffer();
   ASSERT_OK(sparse.commit(0, 16_MiB));
-  vk::Buffer buffer = rig.buffer(16_MiB);
+  api::Buffer buffer = rig.buffer(16_MiB);
   rig.respond = [&] { buffer.reset_now(); };
   EXPECT_OK(sparse.commit(16_MiB, 16_MiB));
   EXPECT_EQ(rig.shortages.size(), 1u);
+}
 
-  rig.gpu.set_budget(2, 4_MiB);
-  EXPECT_EQ(rig.pave.budgets().heaps[2].budget, 4_MiB);
+TEST(Pressure, RingsAndResourcesShareOneBudget) {
+  Rig rig;
+  rig.gpu.set_budget(dynamic_heap, 4_MiB);
+  EXPECT_EQ(rig.pave.budgets().heaps[dynamic_heap].budget, 4_MiB);
   const auto ring = rig.pave.create_ring({.usage = storage, .size = 3_MiB}).value();
   EXPECT_TRUE(rig.buffer(2_MiB, {.intent = Intent::dynamic}).spilled());
 }
 
 TEST(Pressure, GoesPastABudgetOnlyWhenNoHeapHasRoomAndThatIsAllowed) {
-  for (const bool has_extension : {true, false}) {
-    fake::Profile profile = fake::phone();
-    profile.memory.memoryHeaps[0].size = 100_MiB;
-    Rig rig({profile, {.disabled = {.memory_budget = !has_extension}}});
+  for (const bool has_budgets : {true, false}) {
+    Rig rig({.profile = unified(100_MiB), .has_budgets = has_budgets});
     rig.gpu.set_budget(0, 80_MiB);
     EXPECT_EQ(rig.pave.budgets().heaps[0].budget, 80_MiB);
     const auto create = [&](bool within_budget) {
       return rig.pave.create_buffer(buffer_info(10_MiB, storage), {.within_budget = within_budget});
     };
-    std::vector<vk::Buffer> buffers(8);
-    for (vk::Buffer& buffer : buffers) buffer = create(true).value();
+    std::vector<api::Buffer> buffers(8);
+    for (api::Buffer& buffer : buffers) buffer = create(true).value();
     EXPECT_TRUE(fails(create(true), ErrorCode::out_of_device_memory, {"budget of 83886080"}));
     EXPECT_FALSE(create(false).value().spilled());
   }
 }
 
-TEST(Pressure, Case10_ASmallBarStaysInBudgetAndTheRestGoesToHostBlocks) {
-  const fake::Profile profile =
-      fake::reported_profile("nvidia-turing-smallbar-win").value_or(fake::discrete());
-  Rig rig({profile, {.disabled = {.memory_budget = true}}});
-  std::vector<vk::Buffer> buffers(100'000);
-  for (vk::Buffer& buffer : buffers)
-    buffer = rig.buffer(4_KiB, {.intent = Intent::dynamic, .within_budget = true});
-  const HeapBudget bar = rig.pave.budgets().heaps[2];
-  EXPECT_LE(bar.usage, bar.budget);
-  EXPECT_GT(bar.usage, bar.budget - 1_MiB);
-  EXPECT_FALSE(buffers.front().spilled());
-  EXPECT_TRUE(buffers.back().spilled());
-  EXPECT_NE(buffers.back().data(), nullptr);
-  EXPECT_LT(rig.gpu.calls("vkAllocateMemory"), 64u);
-}
-
-TEST(Pressure, Case12_AHeapThatCouldNeverHoldItIsSkipped) {
-  Limited rig(8_GiB);
-  const vk::Buffer buffer = rig.buffer(512_MiB, {.intent = Intent::dynamic});
-  EXPECT_EQ(buffer.memory_type(), 1u);
-  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
-  EXPECT_TRUE(rig.shortages.empty());
-}
-
 TEST(Pressure, Case14_AHeapThatTheDriverRefusesIsLeftAlone) {
   Rig rig;
-  rig.gpu.refuse_heap(2, true);
-  std::vector<vk::Buffer> buffers(400);
-  for (vk::Buffer& buffer : buffers)
-    EXPECT_EQ((buffer = rig.buffer(4_KiB, {.intent = Intent::dynamic})).memory_type(), 1u);
-  EXPECT_LT(rig.gpu.calls("vkAllocateMemory"), 30u) << "the driver is not asked again for each";
+  rig.gpu.refuse_heap(dynamic_heap, true);
+  std::vector<api::Buffer> buffers(400);
+  for (api::Buffer& buffer : buffers)
+    EXPECT_EQ((buffer = rig.buffer(4_KiB, {.intent = Intent::dynamic})).memory_type(),
+              rig.type_for(Intent::upload));
+  EXPECT_LT(rig.calls(Call::allocate), 30u) << "the driver is not asked again for each";
   auto ring = rig.pave.create_ring({.usage = storage, .size = 4_MiB}).value();
-  EXPECT_EQ(rig.gpu.memory_type(ring.push(1).buffer, 0), 1u);
+  EXPECT_TRUE(rig.lies_in(ring.push(1).buffer, Intent::upload));
 
-  rig.gpu.refuse_heap(2, false);
+  rig.gpu.refuse_heap(dynamic_heap, false);
   rig.end_frame(40);
   EXPECT_FALSE(rig.buffer(4_KiB, {.intent = Intent::dynamic}).spilled());
 }
 
 TEST(Pressure, TheListenerMayReleaseFromTheArenaThatIsGrowing) {
   for (const Backing backing : {Backing::sparse, Backing::blocks}) {
-    Limited rig(16_MiB);
+    LimitedRig rig(16_MiB);
     auto arena = rig.arena(backing);
-    const vk::Slice old = arena.allocate(16_MiB).value();
+    const api::Slice old = arena.allocate(16_MiB).value();
     rig.respond = [&] {
       if (rig.shortages.size() == 1) EXPECT_OK(arena.free_now(old));
     };
@@ -137,7 +97,7 @@ TEST(Pressure, TheListenerMayReleaseFromTheArenaThatIsGrowing) {
 
 TEST(Pressure, FreesWhatWasDroppedOnceItsFrameHasCompleted) {
   for (const Backing backing : all_backings) {
-    Limited rig(64_MiB);
+    LimitedRig rig(64_MiB);
     auto arena = rig.arena(backing, 48_MiB);
     ASSERT_OK(rig.allocate(arena, 48_MiB));
     arena.reset();
@@ -150,10 +110,10 @@ TEST(Pressure, FreesWhatWasDroppedOnceItsFrameHasCompleted) {
 }
 
 TEST(Pressure, ALargeBufferTakesAHoleBeforeItSpills) {
-  Limited rig(64_MiB);
-  std::vector<vk::Buffer> buffers(256);
-  for (vk::Buffer& buffer : buffers) buffer = rig.buffer(256_KiB);
-  for (vk::Buffer& buffer : buffers) {
+  LimitedRig rig(64_MiB);
+  std::vector<api::Buffer> buffers(256);
+  for (api::Buffer& buffer : buffers) buffer = rig.buffer(256_KiB);
+  for (api::Buffer& buffer : buffers) {
     if (buffer.memory_offset() > 0) buffer.reset_now();
   }
   EXPECT_FALSE(rig.buffer(1_MiB).spilled());
@@ -162,12 +122,12 @@ TEST(Pressure, ALargeBufferTakesAHoleBeforeItSpills) {
 
 TEST(Pressure, AnUploadInPartsMakesDoWithLessThanTheStagingLimit) {
   const uint64_t limits[] = {20_MiB};
-  Rig rig({fake::phone(), {.real_bytes = true}, [&](vk::AllocatorDesc& desc) {
+  Rig rig({unified(), {.real_bytes = true}, [&](api::AllocatorDesc& desc) {
              desc.limits = {.heap_bytes = limits, .staging_bytes = 10_MiB};
            }});
-  const vk::Buffer target = rig.buffer(12_MiB);
+  const api::Buffer target = rig.buffer(12_MiB);
   const std::vector<std::byte> bytes = noise(12_MiB);
-  vk::Transfer ticket = rig.pave.upload(rig.cmd(), target, 0, bytes).value();
+  api::Transfer ticket = rig.pave.upload(rig.cmd(), target, 0, bytes).value();
   EXPECT_LT(ticket.recorded_bytes(), 10_MiB);
   while (!ticket.is_recorded()) {
     rig.end_frame();

@@ -1,17 +1,18 @@
 #include "scene/scene.h"
 
+#include "library/devices.h"
 #include "library/rig.h"
 
 namespace pave::test {
 namespace {
 
 /// The fake checks each instance as the work executes, and fails the test on a wrong byte.
-class FakeRenderer final : public tool::Renderer<vk::Api> {
+class FakeRenderer final : public tool::Renderer<api::Api> {
  public:
   explicit FakeRenderer(Rig& rig) : rig_(rig) {}
 
-  VkCommandBuffer begin_frame() override { return rig_.cmd(); }
-  vk::Point point() const override { return rig_.point(); }
+  api::Api::CommandList begin_frame() override { return rig_.cmd(); }
+  api::Point point() const override { return rig_.point(); }
   void write(std::span<const Item> instances) override {
     for (const auto& [slice, id] : instances)
       rig_.gpu.cmd_write(rig_.cmd(), target(slice), slice.size, id + 1);
@@ -21,15 +22,15 @@ class FakeRenderer final : public tool::Renderer<vk::Api> {
       rig_.gpu.cmd_expect(rig_.cmd(), target(slice), slice.size, id + 1);
     checked_ = instances.size();
   }
-  void submit(const vk::Point& ready) override { rig_.submit(ready); }
-  void wait(const vk::Point& /*point*/) override {}  // so that binds finish as late as they may
+  void submit(const api::Point& ready) override { rig_.submit(ready); }
+  void wait(const api::Point& /*point*/) override {}  // so that binds finish as late as they may
   uint64_t count_right() override {
     rig_.wait_for_frame(rig_.frame - 1);
     return rig_.gpu.breaches().empty() ? checked_ : 0;
   }
 
  private:
-  static fake::Target target(const vk::Slice& slice) {
+  static fake::Target target(const api::Slice& slice) {
     return slice.address != 0 ? fake::Target(slice.address) : fake::Target(slice.buffer, slice.offset);
   }
 
@@ -37,9 +38,9 @@ class FakeRenderer final : public tool::Renderer<vk::Api> {
   uint64_t checked_ = 0;
 };
 
-tool::SceneResult play(Rig& rig, vk::Arena arena, const tool::Script& script) {
+tool::SceneResult play(Rig& rig, api::Arena arena, const tool::Script& script) {
   FakeRenderer renderer(rig);
-  tool::SceneResult result = tool::Scene<vk::Api>(script, rig.pave, arena, renderer).play();
+  tool::SceneResult result = tool::Scene<api::Api>(script, rig.pave, arena, renderer).play();
   EXPECT_TRUE(result.verified());
   EXPECT_EQ(result.frames.back().held_bytes, rig.gpu.allocated_bytes());
   EXPECT_EQ(result.address_changes > 0, result.backing == Backing::relocating);
@@ -80,34 +81,30 @@ TEST(Scene, PlaysWithAHandfulOfInstances) {
   }
 }
 
-TEST(Scene, PassesOnEveryReportedDeviceWithTheRightBackingOrRefusal) {
-  const std::vector<fake::Profile> profiles = fake::reported_profiles();
-  if (profiles.empty()) GTEST_SKIP() << "the device reports (devices.json) are not here";
+TEST(Scene, PassesOnEveryDeviceWithTheRightBackingOrRefusal) {
   const tool::Script script({.instances = 6000, .base = 300});
-
-  for (const fake::Profile& profile : profiles) {
+  for (const fake::Profile& profile : made_up_and_reported_profiles()) {
     SCOPED_TRACE(profile.id);
-    const bool sparse =
-        profile.sparse_binding && profile.sparse_residency_buffer && profile.timeline_semaphore;
-    const VkBufferUsageFlags usage = profile.buffer_device_address ? addressed : storage;
-    const auto check = [&](vk::ArenaDesc desc, Backing fallback) {
+    const auto check = [&](api::ArenaDesc desc, Backing expected) {
       Rig rig({profile});
-      desc.usage = usage;
-      EXPECT_EQ(play(rig, rig.pave.create_arena(desc).value(), script).backing,
-                sparse ? Backing::sparse : fallback);
+      desc.usage = usual_usage(rig.gpu) | shader_writes;
+      EXPECT_EQ(play(rig, rig.pave.create_arena(desc).value(), script).backing, expected);
     };
 
-    if (sparse) {
+    if (has_sparse_buffers(profile) && allows_stray_access(profile)) {
       check({.capacity = 2_GiB}, Backing::sparse);
-    } else {
-      Rig rig({profile});
-      EXPECT_TRUE(fails(rig.pave.create_arena({.capacity = 2_GiB, .usage = usage}), ErrorCode::unsupported,
-                        {"relax the promise one_buffer"}));
-      EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 0u);
-      check({.capacity = 2_GiB, .promises = {.one_buffer = false}}, Backing::blocks);
-      check({.capacity = 512_MiB, .promises = {.stable_addresses = false}}, Backing::relocating);
+      check({.capacity = 32_MiB}, Backing::sparse);
+      continue;
     }
+    Rig rig({profile});
+    EXPECT_TRUE(fails(rig.pave.create_arena({.capacity = 2_GiB, .usage = usual_usage(rig.gpu)}),
+                      ErrorCode::unsupported, {"relax the promise one_buffer"}));
+    EXPECT_EQ(rig.calls(Call::allocate), 0u);
+    check({.capacity = 2_GiB, .promises = {.one_buffer = false}}, Backing::blocks);
+    check({.capacity = 512_MiB, .promises = {.stable_addresses = false}}, Backing::relocating);
     check({.capacity = 32_MiB}, Backing::fixed);
+    if (has_sparse_buffers(profile))
+      check({.capacity = 2_GiB, .promises = {.safe_stray_access = false}}, Backing::sparse);
   }
 }
 

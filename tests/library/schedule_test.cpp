@@ -1,5 +1,6 @@
 #include <random>
 
+#include "library/devices.h"
 #include "library/rig.h"
 
 namespace pave::test {
@@ -11,11 +12,11 @@ namespace {
 /// early.
 class Schedule {
  public:
-  explicit Schedule(uint64_t seed) : random_(seed), rig_({.options = {.seed = seed}}) {
+  Schedule(const fake::Profile& profile, uint64_t seed)
+      : random_(seed), rig_({.profile = profile, .options = {.seed = seed}, .has_many_writers = true}) {
     for (const Backing backing : {Backing::sparse, Backing::blocks, Backing::fixed}) {
       arenas_.push_back(
-          rig_.pave
-              .create_arena({.capacity = 512_MiB, .usage = storage, .backing = backing, .granule = 256_KiB})
+          rig_.create_arena({.capacity = 512_MiB, .usage = storage, .backing = backing, .granule = 256_KiB})
               .value());
     }
     render_ = {.queue = rig_.graphics, .timeline = rig_.timeline, .cmd = rig_.gpu.begin()};
@@ -55,16 +56,16 @@ class Schedule {
 
  private:
   struct Item {
-    vk::Slice slice;
-    vk::Arena* arena;  // null for a range of the actor's sparse buffer
+    api::Slice slice;
+    api::Arena* arena;  // null for a range of the actor's sparse buffer
     uint64_t tag;
   };
   struct Actor {
-    VkQueue queue;
-    VkSemaphore timeline;
-    VkCommandBuffer cmd;
+    Queue queue;
+    Timeline timeline;
+    Commands cmd;
     uint64_t value = 0;
-    vk::SparseBuffer buffer;
+    api::SparseBuffer buffer;
     std::vector<Item> items;
   };
 
@@ -117,7 +118,7 @@ class Schedule {
     work(loader_);
   }
 
-  void submit(Actor& actor, const vk::Point& ready) {
+  void submit(Actor& actor, const api::Point& ready) {
     const uint64_t before = actor.value++;
     rig_.gpu.submit(actor.queue, actor.cmd, {{ready.timeline, ready.value}, {actor.timeline, before}},
                     {{actor.timeline, actor.value}});
@@ -139,17 +140,19 @@ class Schedule {
 
   std::mt19937_64 random_;
   Rig rig_;
-  std::vector<vk::Arena> arenas_;
+  std::vector<api::Arena> arenas_;
   Actor render_{};
   Actor loader_{};
-  vk::Recording recording_;
+  api::Recording recording_;
   uint64_t last_tag_ = 0;
 };
 
 TEST(Schedules, OfARenderThreadALoaderAndTwoQueuesBreakNoRule) {
+  const std::vector<Device> all = sparse_devices();
   for (uint64_t seed = 1; seed <= 100 && !HasFailure(); ++seed) {
-    SCOPED_TRACE("seed " + std::to_string(seed));
-    Schedule(seed).run(1500);
+    const fake::Profile& profile = all[seed % all.size()].profile;
+    SCOPED_TRACE("seed " + std::to_string(seed) + " on " + profile.id);
+    Schedule(profile, seed).run(1500);
   }
 }
 

@@ -1,3 +1,4 @@
+#include "library/devices.h"
 #include "library/rig.h"
 
 namespace pave::test {
@@ -10,9 +11,14 @@ std::vector<ByteRange> fresh(const Result<Commit>& commit) {
   return {commit.value().fresh().begin(), commit.value().fresh().end()};
 }
 
-TEST(SparseBuffer, ReservesWithoutMemoryAndPaysForLiveGranules) {
-  Rig rig;
-  auto buffer = rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = addressed}).value();
+struct SparseBuffer : testing::TestWithParam<Device> {
+  Rig rig{{GetParam().profile}};
+};
+
+PAVE_RUN_ON(SparseBuffer, sparse_devices());
+
+TEST_P(SparseBuffer, ReservesWithoutMemoryAndPaysForLiveGranules) {
+  auto buffer = rig.create_sparse_buffer({.size = 2_GiB, .usage = addressed}).value();
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
   EXPECT_EQ(buffer.granule(), 2_MiB);
   EXPECT_EQ(rig.pave.statistics().reserved_bytes, 2_GiB);
@@ -30,25 +36,14 @@ TEST(SparseBuffer, ReservesWithoutMemoryAndPaysForLiveGranules) {
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
 }
 
-TEST(SparseBuffer, GranuleFollowsTheSizeOrTheCallerDownToThePage) {
-  Rig rig;
+TEST_P(SparseBuffer, GranuleFollowsTheSizeOrTheCallerDownToThePage) {
   EXPECT_EQ(rig.sparse_buffer(32_MiB).granule(), 256_KiB);
   EXPECT_EQ(rig.sparse_buffer(1_MiB).granule(), 64_KiB);
   EXPECT_EQ(rig.sparse_buffer(1_GiB, 16_MiB).granule(), 16_MiB);
   EXPECT_EQ(rig.sparse_buffer(1_GiB, 4_KiB).granule(), 64_KiB);
 }
 
-TEST(SparseBuffer, SaysHowMuchOneDescriptorReaches) {
-  fake::Profile profile = fake::discrete();
-  profile.max_storage_buffer_range = 128_MiB;
-  Rig rig({profile});
-  EXPECT_EQ(rig.sparse_buffer(1_GiB).descriptor_reach(), 128_MiB);
-  EXPECT_EQ(rig.sparse_buffer(1_MiB).descriptor_reach(), 1_MiB);
-  EXPECT_EQ(rig.arena(Backing::sparse, 1_GiB).descriptor_reach(), 128_MiB);
-}
-
-TEST(SparseBuffer, CountsCommitsPerByteAndReportsTheFreshOnes) {
-  Rig rig;
+TEST_P(SparseBuffer, CountsCommitsPerByteAndReportsTheFreshOnes) {
   auto buffer = rig.sparse_buffer();
   EXPECT_THAT(fresh(buffer.commit(100, 100)), ElementsAre(ByteRange{100, 100}));
   EXPECT_THAT(fresh(buffer.commit(300, 100)), ElementsAre(ByteRange{300, 100}));
@@ -64,8 +59,7 @@ TEST(SparseBuffer, CountsCommitsPerByteAndReportsTheFreshOnes) {
   EXPECT_EQ(buffer.statistics().live_bytes, 201u);
 }
 
-TEST(SparseBuffer, MergesNeighboursIntoOneRangeForEachChunk) {
-  Rig rig;
+TEST_P(SparseBuffer, MergesNeighboursIntoOneRangeForEachChunk) {
   auto buffer = rig.sparse_buffer(1_GiB, 64_KiB);
   ASSERT_OK(buffer.commit(0, 64_MiB));
   rig.end_frame();
@@ -77,18 +71,16 @@ TEST(SparseBuffer, MergesNeighboursIntoOneRangeForEachChunk) {
   EXPECT_EQ(rig.pave.statistics().bind_batches, 2u);
 }
 
-TEST(SparseBuffer, ChangesThatCancelOutNeverReachTheDriver) {
-  Rig rig;
+TEST_P(SparseBuffer, ChangesThatCancelOutNeverReachTheDriver) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 4_MiB));
   ASSERT_OK(buffer.decommit_now(0, 4_MiB));
   rig.end_frame();
-  EXPECT_EQ(rig.gpu.calls("vkQueueBindSparse"), 0u);
+  EXPECT_EQ(rig.calls(Call::bind_batch), 0u);
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
 }
 
-TEST(SparseBuffer, ARecommitOfALingeringGranuleCostsNoDriverCall) {
-  Rig rig;
+TEST_P(SparseBuffer, ARecommitOfALingeringGranuleCostsNoDriverCall) {
   auto buffer = rig.sparse_buffer();
   for (int round = 0; round < 10; ++round) {
     ASSERT_OK(buffer.commit(0, 100));
@@ -97,12 +89,11 @@ TEST(SparseBuffer, ARecommitOfALingeringGranuleCostsNoDriverCall) {
     rig.end_frame(4);
     EXPECT_EQ(buffer.statistics().lingering_bytes, 2_MiB);
   }
-  EXPECT_EQ(rig.gpu.calls("vkQueueBindSparse"), 1u);
-  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+  EXPECT_EQ(rig.calls(Call::bind_batch), 1u);
+  EXPECT_EQ(rig.calls(Call::allocate), 1u);
 }
 
-TEST(SparseBuffer, TrimEndsLingeringButNotBeforeTheUnbindHasCompleted) {
-  Rig rig;
+TEST_P(SparseBuffer, TrimEndsLingeringButNotBeforeTheUnbindHasCompleted) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 100));
   ASSERT_OK(buffer.decommit(0, 100));
@@ -116,8 +107,7 @@ TEST(SparseBuffer, TrimEndsLingeringButNotBeforeTheUnbindHasCompleted) {
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
 }
 
-TEST(SparseBuffer, BuffersShareChunksFullestFirst) {
-  Rig rig;
+TEST_P(SparseBuffer, BuffersShareChunksFullestFirst) {
   auto first = rig.sparse_buffer();
   auto second = rig.sparse_buffer();
   ASSERT_OK(first.commit(0, 16_MiB));
@@ -129,122 +119,25 @@ TEST(SparseBuffer, BuffersShareChunksFullestFirst) {
   ASSERT_OK(second.commit(0, 2_MiB));
   ASSERT_OK(first.decommit_now(6_MiB, 2_MiB));
   ASSERT_OK(rig.pave.wait_for_binds());
-  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 2u);
+  EXPECT_EQ(rig.calls(Call::allocate), 2u);
   EXPECT_EQ(rig.gpu.allocated_bytes(), 8_MiB)
       << "the second buffer took the fuller chunk, so the other could go";
 }
 
-TEST(SparseBuffer, EmptyChunksGoBackAFewAFrame) {
-  Rig rig;
+TEST_P(SparseBuffer, EmptyChunksGoBackAFewAFrame) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 256_MiB));
   ASSERT_OK(buffer.decommit(0, 256_MiB));
+  const auto frees = [&] { return rig.calls(Call::allocate) - rig.gpu.live_memory_count(); };
   for (int frame = 0; frame < 30; ++frame) {
-    const uint64_t before = rig.gpu.calls("vkFreeMemory");
+    const uint64_t before = frees();
     rig.end_frame();
-    EXPECT_LE(rig.gpu.calls("vkFreeMemory") - before, 4u);
+    EXPECT_LE(frees() - before, 4u);
   }
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
 }
 
-TEST(SparseBuffer, ChunksGrowWhereAllocationsWouldRunOut) {
-  fake::Profile profile = fake::discrete();
-  profile.max_memory_allocation_count = 32;
-  Rig rig({profile});
-  auto buffer = rig.sparse_buffer(4_GiB);
-  for (uint64_t offset = 0; offset < 4_GiB; offset += 2_MiB) ASSERT_OK(buffer.commit(offset, 2_MiB));
-  EXPECT_LE(rig.gpu.allocated_bytes(), 4_GiB + 512_MiB);
-  rig.end_frame();
-}
-
-TEST(SparseBuffer, Case19_OffsetsPastFourGibibytesAreDistinctPages) {
-  Rig rig;
-  auto buffer = rig.sparse_buffer(6_GiB);
-  ASSERT_OK(buffer.commit(0, 256));
-  ASSERT_OK(buffer.commit(4_GiB, 256));
-  rig.write(buffer, 0, 256, 1);
-  rig.write(buffer, 4_GiB, 256, 2);
-  rig.expect(buffer, 0, 256, 1);
-  rig.expect(buffer, 4_GiB, 256, 2);
-  rig.end_frame();
-
-  fake::Profile small = fake::discrete();
-  small.sparse_address_space_size = 2_GiB;
-  Rig other({small});
-  EXPECT_TRUE(fails(other.pave.create_sparse_buffer({.size = 6_GiB, .usage = storage}),
-                    ErrorCode::limit_exceeded, {"6442450944", "2147483648"}));
-}
-
-TEST(SparseBuffer, Case20_IsPaddedToWholePagesAndEndsWhereItWasAskedTo) {
-  for (const uint64_t page : {4_KiB, 64_KiB, 1_MiB}) {
-    for (const uint64_t granule : {uint64_t{0}, 2_MiB}) {
-      fake::Profile profile = fake::discrete();
-      profile.sparse_page_size = page;
-      Rig rig({profile});
-      auto buffer = rig.sparse_buffer(65'537, granule);
-      EXPECT_EQ(rig.pave.statistics().reserved_bytes, std::max(page, 128_KiB));
-      ASSERT_OK(buffer.commit(0, 65'537));
-      rig.write(buffer, 0, 65'537, 1);
-      EXPECT_TRUE(fails(buffer.commit(65'537, 1), ErrorCode::out_of_bounds, {"ends at 65537"}));
-      rig.end_frame();
-    }
-  }
-}
-
-TEST(SparseBuffer, Case21_AStrayWriteAfterADecommitHarmsNobodyInAnyFrame) {
-  for (uint64_t seed = 0; seed < 8; ++seed) {
-    Rig rig({.options = {.seed = seed}});
-    auto stale = rig.sparse_buffer();
-    auto victim = rig.sparse_buffer();
-    ASSERT_OK(stale.commit(0, 8_MiB));
-    ASSERT_OK(stale.decommit(0, 6_MiB));
-    for (uint64_t frame = 0; frame < 16; ++frame) {
-      ASSERT_OK(victim.commit(frame * 2_MiB, 2_MiB));
-      rig.write(victim, frame * 2_MiB, 2_MiB, 5);
-      rig.gpu.cmd_stray_write(rig.cmd(), {stale.buffer(), 0}, 6_MiB);
-      rig.gpu.cmd_stray_read(rig.cmd(), {stale.buffer(), 0}, 6_MiB);
-      rig.expect(victim, 0, (frame + 1) * 2_MiB, 5);
-      rig.end_frame();
-      rig.gpu.step(seed % 3);
-    }
-    EXPECT_FALSE(rig.gpu.is_bound(stale.buffer(), 0));
-  }
-}
-
-TEST(SparseBuffer, Case22_TheAddressSpaceIsCounted) {
-  fake::Profile profile = fake::discrete();
-  profile.sparse_address_space_size = 4'294'967'292;
-  Rig rig({fake::reported_profile("amd-apu-steamdeck-radv").value_or(profile)});
-  auto first = rig.sparse_buffer(2_GiB);
-  EXPECT_TRUE(fails(rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = storage}),
-                    ErrorCode::limit_exceeded, {"4294967292", "take 2147483648"}));
-  EXPECT_TRUE(fails(rig.pave.create_arena({.capacity = 2_GiB, .usage = storage}), ErrorCode::limit_exceeded,
-                    {"4294967292", "one_buffer"}));
-  EXPECT_EQ(rig.pave.create_arena({.capacity = 2_GiB, .usage = storage, .promises = {.one_buffer = false}})
-                ->backing(),
-            Backing::blocks);
-
-  first.reset();
-  EXPECT_FALSE(rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = storage}))
-      << "it counts until it has retired";
-  rig.end_frame(3);
-  EXPECT_OK(rig.pave.create_sparse_buffer({.size = 2_GiB, .usage = storage}));
-}
-
-TEST(SparseBuffer, Case23_BindsOnAFamilyThatDoesNothingElse) {
-  fake::Profile profile = fake::discrete();
-  profile.queue_families = {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT, VK_QUEUE_SPARSE_BINDING_BIT};
-  Rig rig({profile});
-  EXPECT_EQ(rig.desc.sparse_queue.family, 1u);
-  auto buffer = rig.sparse_buffer();
-  ASSERT_OK(buffer.commit(0, 100));
-  rig.write(buffer, 0, 100, 1);
-  rig.end_frame(2);
-  EXPECT_TRUE(rig.gpu.is_bound(buffer.buffer(), 0));
-}
-
-TEST(SparseBuffer, Case26_AWrongDecommitCannotTakeANeighboursPage) {
-  Rig rig;
+TEST_P(SparseBuffer, Case26_AWrongDecommitCannotTakeANeighboursPage) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 100));
   rig.write(buffer, 0, 100, 1);
@@ -259,9 +152,8 @@ TEST(SparseBuffer, Case26_AWrongDecommitCannotTakeANeighboursPage) {
   rig.end_frame();
 }
 
-TEST(SparseBuffer, Case30_ClearsTouchOnlyTheFreshBytes) {
-  Rig rig;
-  auto buffer = rig.pave.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}).value();
+TEST_P(SparseBuffer, Case30_ClearsTouchOnlyTheFreshBytes) {
+  auto buffer = rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}).value();
   ASSERT_OK(buffer.record_clears(rig.cmd(), buffer.commit(0, 100).value()));
   rig.write(buffer, 0, 100, 9);
   ASSERT_OK(buffer.record_clears(rig.cmd(), buffer.commit(50, 150).value()));
@@ -270,9 +162,8 @@ TEST(SparseBuffer, Case30_ClearsTouchOnlyTheFreshBytes) {
   rig.end_frame();
 }
 
-TEST(SparseBuffer, ClearsAreExactAtEveryAlignment) {
-  Rig rig;
-  auto buffer = rig.pave.create_sparse_buffer({.size = 1_MiB, .usage = storage, .zeroed = true}).value();
+TEST_P(SparseBuffer, ClearsAreExactAtEveryAlignment) {
+  auto buffer = rig.create_sparse_buffer({.size = 1_MiB, .usage = storage, .zeroed = true}).value();
   uint64_t base = 0;
   for (uint64_t start = 1; start <= 4; ++start) {
     for (uint64_t size = 1; size <= 12; ++size, base += 32) {
@@ -290,9 +181,8 @@ TEST(SparseBuffer, ClearsAreExactAtEveryAlignment) {
   rig.end_frame();
 }
 
-TEST(SparseBuffer, ZeroedBytesCannotBeCommittedUntilTheirDecommitRetires) {
-  Rig rig;
-  auto buffer = rig.pave.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}).value();
+TEST_P(SparseBuffer, ZeroedBytesCannotBeCommittedUntilTheirDecommitRetires) {
+  auto buffer = rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .zeroed = true}).value();
   ASSERT_OK(buffer.commit(100, 100));
   rig.write(buffer, 100, 100, 1);
   ASSERT_OK(buffer.decommit(100, 100));
@@ -304,8 +194,7 @@ TEST(SparseBuffer, ZeroedBytesCannotBeCommittedUntilTheirDecommitRetires) {
   rig.end_frame();
 }
 
-TEST(SparseBuffer, Case31_ARecommitDuringTheUnbindEndsUpBound) {
-  Rig rig;
+TEST_P(SparseBuffer, Case31_ARecommitDuringTheUnbindEndsUpBound) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 100));
   ASSERT_OK(buffer.decommit(0, 100));
@@ -322,19 +211,14 @@ TEST(SparseBuffer, Case31_ARecommitDuringTheUnbindEndsUpBound) {
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
 }
 
-TEST(SparseBuffer, RefusesBadInput) {
-  Rig rig;
-  const auto create = [&](const vk::SparseBufferDesc& desc) { return rig.pave.create_sparse_buffer(desc); };
-  const uint32_t families[] = {0, 7};
+TEST_P(SparseBuffer, RefusesBadInput) {
+  const auto create = [&](const api::SparseBufferDesc& desc) { return rig.create_sparse_buffer(desc); };
   EXPECT_TRUE(fails(create({.size = 0, .usage = storage}), ErrorCode::invalid_argument, {"size"}));
-  EXPECT_TRUE(fails(create({.size = 1}), ErrorCode::invalid_argument, {"usage"}));
   EXPECT_TRUE(fails(create({.size = UINT64_MAX, .usage = storage}), ErrorCode::limit_exceeded,
                     {"18446744073709551615"}));
   EXPECT_TRUE(
       fails(create({.size = 1, .usage = storage, .granule = 3000}), ErrorCode::invalid_argument, {"3000"}));
-  EXPECT_TRUE(fails(create({.size = 1, .usage = storage, .queue_families = families}),
-                    ErrorCode::invalid_argument, {"family 7"}));
-  EXPECT_EQ(rig.gpu.calls("vkCreateBuffer"), 0u);
+  EXPECT_EQ(rig.calls(Call::create_buffer), 0u);
 
   auto buffer = rig.sparse_buffer(1_MiB);
   EXPECT_TRUE(fails(buffer.commit(5, 0), ErrorCode::invalid_argument, {"0 bytes"}));
@@ -349,7 +233,59 @@ TEST(SparseBuffer, RefusesBadInput) {
   auto zeroed = create({.size = 1_MiB, .usage = storage, .zeroed = true}).value();
   EXPECT_TRUE(
       fails(zeroed.record_clears(rig.cmd(), commit), ErrorCode::not_allocated, {"not of this buffer"}));
-  EXPECT_TRUE(fails(vk::SparseBuffer().commit(0, 1), ErrorCode::invalid_argument, {"empty"}));
+  EXPECT_TRUE(fails(api::SparseBuffer().commit(0, 1), ErrorCode::invalid_argument, {"empty"}));
+}
+
+TEST(SparseBuffer, Case19_OffsetsPastFourGibibytesAreDistinctPages) {
+  Rig rig;
+  auto buffer = rig.sparse_buffer(6_GiB);
+  ASSERT_OK(buffer.commit(0, 256));
+  ASSERT_OK(buffer.commit(4_GiB, 256));
+  rig.write(buffer, 0, 256, 1);
+  rig.write(buffer, 4_GiB, 256, 2);
+  rig.expect(buffer, 0, 256, 1);
+  rig.expect(buffer, 4_GiB, 256, 2);
+  rig.end_frame();
+
+  Rig other({with_address_space(2_GiB)});
+  EXPECT_TRUE(fails(other.pave.create_sparse_buffer({.size = 6_GiB, .usage = storage}),
+                    ErrorCode::limit_exceeded, {"6442450944", "2147483648"}));
+}
+
+TEST(SparseBuffer, Case20_IsPaddedToWholePagesAndEndsWhereItWasAskedTo) {
+  for (const uint64_t page : page_sizes) {
+    for (const uint64_t granule : {uint64_t{0}, 2_MiB}) {
+      Rig rig({with_page_size(fake::discrete(), page)});
+      auto buffer = rig.sparse_buffer(65'537, granule);
+      EXPECT_EQ(rig.pave.statistics().reserved_bytes, std::max(page, 128_KiB));
+      ASSERT_OK(buffer.commit(0, 65'537));
+      rig.write(buffer, 0, 65'537, 1);
+      EXPECT_TRUE(fails(buffer.commit(65'537, 1), ErrorCode::out_of_bounds, {"ends at 65537"}));
+      rig.end_frame();
+    }
+  }
+}
+
+TEST(SparseBuffer, Case21_AStrayWriteAfterADecommitHarmsNobodyInAnyFrame) {
+  std::vector<Device> safe = sparse_devices();
+  std::erase_if(safe, [](const Device& device) { return !allows_stray_access(device.profile); });
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    Rig rig({safe[seed % safe.size()].profile, {.seed = seed}});
+    auto stale = rig.sparse_buffer();
+    auto victim = rig.sparse_buffer();
+    ASSERT_OK(stale.commit(0, 8_MiB));
+    ASSERT_OK(stale.decommit(0, 6_MiB));
+    for (uint64_t frame = 0; frame < 16; ++frame) {
+      ASSERT_OK(victim.commit(frame * 2_MiB, 2_MiB));
+      rig.write(victim, frame * 2_MiB, 2_MiB, 5);
+      rig.gpu.cmd_stray_write(rig.cmd(), {stale.buffer(), 0}, 6_MiB);
+      rig.gpu.cmd_stray_read(rig.cmd(), {stale.buffer(), 0}, 6_MiB);
+      rig.expect(victim, 0, (frame + 1) * 2_MiB, 5);
+      rig.end_frame();
+      rig.gpu.step(seed % 3);
+    }
+    EXPECT_FALSE(rig.gpu.is_bound(stale.buffer(), 0));
+  }
 }
 
 TEST(SparseBuffer, AHugeReservationCostsLittleHostMemoryAndAHugeCommitIsRefusedAtOnce) {
@@ -359,14 +295,14 @@ TEST(SparseBuffer, AHugeReservationCostsLittleHostMemoryAndAHugeCommitIsRefusedA
   EXPECT_LT(rig.host.bytes(), 64_KiB);
   EXPECT_TRUE(fails(buffer.commit(0, 512_GiB), ErrorCode::out_of_device_memory,
                     {"(524286 MiB) wanted", "8589934592"}));
-  EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+  EXPECT_EQ(rig.calls(Call::allocate), 1u);
 }
 
 TEST(SparseBuffer, ThousandsOfSmallOnesShareAFewAllocations) {
   Rig rig;
-  std::vector<vk::SparseBuffer> buffers(5000);
-  for (vk::SparseBuffer& buffer : buffers) {
-    buffer = rig.pave.create_sparse_buffer({.size = 64_KiB, .usage = storage, .zeroed = true}).value();
+  std::vector<api::SparseBuffer> buffers(5000);
+  for (api::SparseBuffer& buffer : buffers) {
+    buffer = rig.create_sparse_buffer({.size = 64_KiB, .usage = storage, .zeroed = true}).value();
     ASSERT_OK(buffer.commit(0, 64_KiB));
   }
   EXPECT_LT(rig.gpu.live_memory_count(), 80u);

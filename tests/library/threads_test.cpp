@@ -15,9 +15,10 @@ using namespace std::chrono_literals;
 /// Holds the first thread that enters one driver call there, until the test lets it go.
 class Gate {
  public:
-  Gate(Rig& rig, std::string_view call) : rig_(rig) {
-    rig.gpu.set_hook([this, call](std::string_view name) {
-      if (name != call || taken_.exchange(true)) return;
+  Gate(Rig& rig, Call call) : Gate(rig, names_of(call)) {}
+  Gate(Rig& rig, const std::vector<std::string_view>& names) : rig_(rig) {
+    rig.gpu.set_hook([this, names](std::string_view name) {
+      if (std::ranges::count(names, name) == 0 || taken_.exchange(true)) return;
       entered_.set_value();
       // The limit only keeps a failure from hanging.
       was_opened_ = opened_.get_future().wait_for(20s) == std::future_status::ready;
@@ -47,7 +48,7 @@ TEST(Threads, NobodyWaitsForAnotherThreadsAllocationFromTheDriver) {
     Rig rig;
     auto arena = rig.arena(backing);
     ASSERT_OK(arena.allocate(256));
-    EXPECT_TRUE(Gate(rig, "vkAllocateMemory")
+    EXPECT_TRUE(Gate(rig, Call::allocate)
                     .lets_by([&] { EXPECT_OK(arena.allocate(30_MiB)); },
                              [&] {
                                EXPECT_OK(arena.free(arena.allocate(256).value()));
@@ -61,7 +62,7 @@ TEST(Threads, CommitsAllocationsAndDropsDoNotWaitForABatch) {
   auto buffer = rig.sparse_buffer();
   auto arena = rig.arena(Backing::sparse);
   ASSERT_OK(buffer.commit(0, 1));
-  EXPECT_TRUE(Gate(rig, "vkQueueBindSparse")
+  EXPECT_TRUE(Gate(rig, Call::bind_batch)
                   .lets_by([&] { EXPECT_OK(rig.pave.submit_binds()); },
                            [&] {
                              EXPECT_OK(buffer.commit(100_MiB, 20_MiB));
@@ -77,9 +78,9 @@ TEST(Threads, AShrinkGivesWayToAnAllocationMadeMeanwhile) {
   auto arena = rig.arena(Backing::relocating);
   ASSERT_OK(arena.free(rig.allocate(arena, 64_MiB).value()));
   rig.settle();
-  VkCommandBuffer cmd = rig.cmd();
-  vk::Slice slice;
-  EXPECT_TRUE(Gate(rig, "vkAllocateMemory")
+  Commands cmd = rig.cmd();
+  api::Slice slice;
+  EXPECT_TRUE(Gate(rig, Call::allocate)
                   .lets_by([&] { EXPECT_FALSE(arena.resize(cmd).value()); },
                            [&] { slice = arena.allocate(50_MiB).value(); }));
   EXPECT_EQ(arena.buffer(), slice.buffer);
@@ -87,16 +88,16 @@ TEST(Threads, AShrinkGivesWayToAnAllocationMadeMeanwhile) {
 }
 
 /// A loader that always has a recording open: it opens the next before it closes the last.
-void load(Rig& rig, uint32_t index, std::vector<vk::Arena>& arenas, vk::SparseBuffer& shared, int rounds,
+void load(Rig& rig, uint32_t index, std::vector<api::Arena>& arenas, api::SparseBuffer& shared, int rounds,
           std::barrier<>& pace) {
   std::mt19937_64 random(index);
-  VkSemaphore timeline = rig.gpu.create_timeline();
-  std::deque<std::pair<vk::Slice, uint64_t>> live;
-  vk::Recording recording = rig.pave.open_recording().value();
+  Timeline timeline = rig.gpu.create_timeline();
+  std::deque<std::pair<api::Slice, uint64_t>> live;
+  api::Recording recording = rig.pave.open_recording().value();
   for (uint64_t value = 1; value <= static_cast<uint64_t>(rounds); ++value) {
-    VkCommandBuffer cmd = rig.gpu.begin();
+    Commands cmd = rig.gpu.begin();
     const uint64_t tag = value * 16 + index;
-    const vk::Slice slice = arenas[tag % arenas.size()].allocate(1 + random() % 3_MiB).value();
+    const api::Slice slice = arenas[tag % arenas.size()].allocate(1 + random() % 3_MiB).value();
     rig.gpu.cmd_write(cmd, slice.address, slice.size, tag);
     live.emplace_back(slice, tag);
     if (live.size() > 3) {
@@ -118,10 +119,10 @@ void load(Rig& rig, uint32_t index, std::vector<vk::Arena>& arenas, vk::SparseBu
       rig.gpu.cmd_write(cmd, {own.buffer(), 0}, 1_MiB, tag);
     }
 
-    const vk::Point ready = rig.pave.submit_binds().value();
+    const api::Point ready = rig.pave.submit_binds().value();
     rig.gpu.submit(rig.gpu.queue(1, index), cmd, {{ready.timeline, ready.value}, {timeline, value - 1}},
                    {{timeline, value}});
-    vk::Recording next = rig.pave.open_recording().value();
+    api::Recording next = rig.pave.open_recording().value();
     EXPECT_OK(recording.close({timeline, value}));
     recording = std::move(next);
     rig.gpu.wait(timeline, value - 1);
@@ -131,8 +132,8 @@ void load(Rig& rig, uint32_t index, std::vector<vk::Arena>& arenas, vk::SparseBu
 }
 
 TEST(Threads, Case36_OverlappingRecordingsNeitherDeadlockNorHoard) {
-  Rig rig;
-  std::vector<vk::Arena> arenas;
+  Rig rig({.has_many_writers = true});
+  std::vector<api::Arena> arenas;
   for (const Backing backing : {Backing::sparse, Backing::blocks, Backing::sparse})
     arenas.push_back(rig.arena(backing, 2_GiB));
   auto shared = rig.sparse_buffer();
@@ -156,9 +157,9 @@ TEST(Threads, Case36_OverlappingRecordingsNeitherDeadlockNorHoard) {
 TEST(Threads, ManyThreadsShareAnArenaUnderPressure) {
   for (const Backing backing : {Backing::sparse, Backing::blocks, Backing::fixed}) {
     const uint64_t limit[] = {32_MiB};
-    Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+    Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
     auto arena = rig.arena(backing, backing == Backing::fixed ? 32_MiB : 1_GiB);
-    std::vector<std::vector<vk::Slice>> kept(4);
+    std::vector<std::vector<api::Slice>> kept(4);
     std::vector<std::thread> threads;
     threads.reserve(kept.size());
     for (auto& mine : kept) {
@@ -179,7 +180,7 @@ TEST(Threads, ManyThreadsShareAnArenaUnderPressure) {
     uint64_t live = 0;
     for (const bool checks : {false, true}) {
       for (const auto& mine : kept) {
-        for (const vk::Slice& slice : mine) {
+        for (const api::Slice& slice : mine) {
           checks ? rig.expect(slice, slice.address) : rig.write(slice, slice.address);
           live += checks ? slice.size : 0;
         }
@@ -197,7 +198,7 @@ TEST(Threads, AnImmediateReleaseDoesNotWaitForABatch) {
   auto buffer = rig.sparse_buffer();
   auto arena = rig.arena(Backing::fixed);
   ASSERT_OK(buffer.commit(0, 1));
-  EXPECT_TRUE(Gate(rig, "vkQueueBindSparse")
+  EXPECT_TRUE(Gate(rig, Call::bind_batch)
                   .lets_by([&] { EXPECT_OK(rig.pave.submit_binds()); }, [&] { arena.reset_now(); }));
   ASSERT_OK(rig.pave.submit_binds());
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
@@ -206,21 +207,21 @@ TEST(Threads, AnImmediateReleaseDoesNotWaitForABatch) {
 TEST(Threads, ThreadsAtTheEdgeOfAnArenaShareItsGrowth) {
   for (const Backing backing : {Backing::sparse, Backing::blocks}) {
     const uint64_t limit[] = {2_MiB};
-    Rig rig({.adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
+    Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
     rig.gpu.set_hook(
-        [](std::string_view name) { std::this_thread::sleep_for(name == "vkAllocateMemory" ? 20ms : 0ms); });
+        [](std::string_view name) { std::this_thread::sleep_for(is(Call::allocate, name) ? 20ms : 0ms); });
     auto arena = rig.arena(backing);
     std::vector<std::jthread> threads(8);
     for (std::jthread& thread : threads) thread = std::jthread([&] { EXPECT_OK(arena.allocate(256)); });
     threads.clear();
-    EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
+    EXPECT_EQ(rig.calls(Call::allocate), 1u);
   }
 }
 
 TEST(Threads, Case17_TwoThreadsCreateWriteAndDestroy) {
   Rig rig;
   const auto work = [&](std::byte mark) {
-    std::deque<vk::Buffer> live;
+    std::deque<api::Buffer> live;
     for (int i = 0; i < 100'000; ++i) {
       const std::span bytes = live.emplace_back(rig.buffer(4_KiB, {.intent = Intent::upload})).map().value();
       bytes.front() = bytes[2048] = bytes.back() = mark;
@@ -236,18 +237,18 @@ TEST(Threads, Case17_TwoThreadsCreateWriteAndDestroy) {
 }
 
 TEST(Threads, Case18_WhatFitsDoesNotWaitForAnotherThreadsDriverCall) {
-  for (const char* call : {"vkAllocateMemory", "vkFreeMemory", "vkDestroyBuffer"}) {
+  for (const std::string_view call : slow_calls) {
     Rig rig;
-    const vk::Buffer first = rig.buffer(256);
+    const api::Buffer first = rig.buffer(256);
     auto ring = rig.pave.create_ring({.usage = storage}).value();
     const auto slow = [&] {
       rig.buffer(10_MiB).reset();
       EXPECT_OK(rig.pave.advance({}));
       EXPECT_OK(rig.pave.trim());
     };
-    EXPECT_TRUE(Gate(rig, call).lets_by(slow, [&] {
-      EXPECT_OK(rig.pave.allocate({256, 256, UINT32_MAX}));
-      EXPECT_OK(rig.pave.allocate({256, 256, UINT32_MAX}, {.intent = Intent::upload}));
+    EXPECT_TRUE(Gate(rig, std::vector{call}).lets_by(slow, [&] {
+      EXPECT_OK(allocate_raw(rig.pave, 256, 256));
+      EXPECT_OK(allocate_raw(rig.pave, 256, 256, {.intent = Intent::upload}));
       EXPECT_TRUE(ring.push(1));
     })) << call;
   }
@@ -256,27 +257,28 @@ TEST(Threads, Case18_WhatFitsDoesNotWaitForAnotherThreadsDriverCall) {
 TEST(Threads, EveryKindOfResourceUnderPressureWhileFramesRun) {
   const uint64_t limits[] = {24_MiB};
   Rig rig({.options = {.real_bytes = true},
-           .adjust = [&](vk::AllocatorDesc& desc) { desc.limits.heap_bytes = limits; }});
+           .adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limits; },
+           .has_many_writers = true});
   auto ring = rig.pave.create_ring({.usage = storage, .size = 4_KiB}).value();
-  const vk::Pool pool = rig.pave.create_pool({.intent = Intent::upload}).value();
+  const api::Pool pool = rig.pool({.intent = Intent::upload});
   std::mutex mutex;
-  std::vector<vk::Memory> swapped(64);  // so that one thread frees what another allocated
+  std::vector<Allocation> swapped(64);  // so that one thread frees what another allocated
 
   const auto work = [&](uint32_t index) {
     std::mt19937_64 random(index);
-    VkSemaphore timeline = rig.gpu.create_timeline();
-    vk::Ring::Cursor cursor = ring.cursor();
+    Timeline timeline = rig.gpu.create_timeline();
+    api::Ring::Cursor cursor = ring.cursor();
     for (uint64_t value = 1; value <= 150; ++value) {
-      vk::Recording recording = rig.pave.open_recording().value();
-      VkCommandBuffer cmd = rig.gpu.begin();
+      api::Recording recording = rig.pave.open_recording().value();
+      Commands cmd = rig.gpu.begin();
       for (int i = 0; i < 8; ++i) {
         const std::vector<std::byte> bytes = noise(1 + random() % 700, random());
-        const vk::RingSlice slice = i % 2 ? cursor.allocate(bytes.size()) : ring.allocate(bytes.size());
+        const api::RingSlice slice = i % 2 ? cursor.allocate(bytes.size()) : ring.allocate(bytes.size());
         std::ranges::copy(bytes, slice.data);
         rig.gpu.cmd_expect_bytes(cmd, {slice.buffer, slice.offset}, bytes);
 
-        const vk::MemoryDesc descs[] = {{}, {.shared = true}, {.dedicated = true}, {.pool = &pool}};
-        vk::Buffer buffer = rig.buffer(bytes.size() + random() % 500_KiB, descs[random() % 4]);
+        const api::MemoryDesc descs[] = {{}, {.shared = true}, {.dedicated = true}, {.pool = &pool}};
+        api::Buffer buffer = rig.buffer(bytes.size() + random() % 500_KiB, descs[random() % 4]);
         EXPECT_OK(rig.pave.upload(cmd, buffer, 0, bytes));
         rig.gpu.cmd_expect_bytes(cmd, {buffer.buffer(), buffer.offset()}, bytes);
         const std::scoped_lock lock(mutex);

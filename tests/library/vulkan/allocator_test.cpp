@@ -91,6 +91,25 @@ TEST(Allocator, NamesTheMissingFeature) {
                     ErrorCode::unsupported, {"sparse_queue"}));
 }
 
+TEST(Allocator, RefusesATimelineWhereTheyAreNotEnabled) {
+  Rig rig({.options = {.disabled = {.timeline_semaphore = true}}});
+  const auto stranger = reinterpret_cast<VkSemaphore>(uintptr_t{0x40});
+  EXPECT_TRUE(fails(rig.pave.advance({stranger, 1}), ErrorCode::unsupported, {"0x40", "report_completed"}));
+  vk::Recording recording = rig.pave.open_recording().value();
+  EXPECT_TRUE(fails(recording.close({stranger, 1}), ErrorCode::unsupported));
+  EXPECT_OK(recording.close({.value = 1}));
+}
+
+TEST(Allocator, GivesNoAddressUnlessTheUsageAsksForOne) {
+  Rig rig;
+  auto arena = rig.pave.create_arena({.capacity = 1_MiB, .usage = uniform}).value();
+  auto ring = rig.pave.create_ring({.usage = uniform | storage}).value();
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_EQ(arena.allocate(1).value().address, 0u);
+    EXPECT_EQ(ring.push(1).address, 0u);
+  }
+}
+
 TEST(Allocator, RefusesABadDesc) {
   fake::Profile profile = fake::discrete();
   profile.queue_families[1] &= ~VkQueueFlags{VK_QUEUE_SPARSE_BINDING_BIT};

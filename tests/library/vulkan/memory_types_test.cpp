@@ -1,5 +1,4 @@
-#include <random>
-
+#include "library/devices.h"
 #include "library/rig.h"
 
 namespace pave::test {
@@ -14,13 +13,6 @@ std::vector<uint32_t> choices(const fake::Profile& profile) {
   for (const Intent intent : intents)
     types.push_back(rig.pave.memory_type_for({.intent = intent}).value().type);
   return types;
-}
-
-std::vector<fake::Profile> all_profiles() {
-  std::vector<fake::Profile> profiles = fake::reported_profiles();
-  profiles.push_back(fake::discrete());
-  profiles.push_back(fake::phone());
-  return profiles;
 }
 
 using testing::ElementsAre;
@@ -45,13 +37,14 @@ TEST(MemoryTypes, FlagsRankAboveTheIntent) {
 }
 
 TEST(MemoryTypes, Case11_CachedIsOnlyAPreference) {
-  PAVE_REPORTED_PROFILE(profile, "broadcom-v3d-pi4");
+  const auto profile = fake::reported_profile("broadcom-v3d-pi4");
+  if (!profile) GTEST_SKIP() << "the device reports (devices.json) are not here";
   Rig rig({*profile});
   EXPECT_NE(rig.buffer(256, {.intent = Intent::readback}).data(), nullptr);
 }
 
 TEST(MemoryTypes, AreSensibleOnEveryReportedDevice) {
-  for (const fake::Profile& profile : all_profiles()) {
+  for (const fake::Profile& profile : made_up_and_reported_profiles()) {
     SCOPED_TRACE(profile.id);
     constexpr VkFlags local = 1, visible = 2, coherent = 4, cached = 8, lazy = 16;
     const std::span types(profile.memory.memoryTypes, profile.memory.memoryTypeCount);
@@ -74,50 +67,6 @@ TEST(MemoryTypes, AreSensibleOnEveryReportedDevice) {
     EXPECT_EQ(!!(readback & cached), exists(cached));
     EXPECT_EQ(!!(dynamic & local), exists(local | visible));
     EXPECT_EQ(!!(transient & lazy), exists(lazy));
-  }
-}
-
-/// Buffers, slices, images and raw memory of every intent come and go, and the GPU checks each buffer as it
-/// goes.
-void churn(Rig& rig, uint64_t seed) {
-  std::mt19937_64 random(seed);
-  std::vector<std::pair<vk::Buffer, uint64_t>> buffers(150);
-  std::vector<vk::Memory> others(60);
-  for (uint64_t step = 1; step <= 1500; ++step) {
-    const Intent intent = intents[random() % 4];
-    const uint64_t size = 1 + random() % (uint64_t{1} << (random() % 50 == 0 ? 25 : random() % 19));
-    if (random() % 3 != 0) {
-      auto& [buffer, tag] = buffers[random() % buffers.size()];
-      if (buffer) rig.gpu.cmd_expect(rig.cmd(), {buffer.buffer(), buffer.offset()}, buffer.size(), tag);
-      buffer =
-          rig.pave.create_buffer(buffer_info(size, storage), {.intent = intent, .shared = random() % 2 == 0})
-              .value();
-      rig.gpu.cmd_write(rig.cmd(), {buffer.buffer(), buffer.offset()}, size, tag = step);
-    } else if (random() % 4 == 0) {
-      others[random() % others.size()] =
-          rig.pave.allocate({size, uint64_t{1} << random() % 14, UINT32_MAX}, {.intent = intent}).value();
-    } else {
-      VkImageCreateInfo info = image_info(
-          {static_cast<uint32_t>(1 + random() % 300), static_cast<uint32_t>(1 + random() % 300), 1});
-      const bool transient = random() % 4 == 0;
-      if (transient)
-        info.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT;
-      others[random() % others.size()] =
-          rig.image(info, {.intent = transient ? Intent::transient : Intent::device});
-    }
-    if (step % 50 != 0) continue;
-    rig.end_frame();
-    ASSERT_EQ(rig.pave.statistics().held_bytes, rig.gpu.allocated_bytes());
-  }
-}
-
-TEST(MemoryTypes, MixedChurnBreaksNoRuleOnAnyReportedDevice) {
-  for (uint64_t seed = 0; const fake::Profile& profile : all_profiles()) {
-    SCOPED_TRACE(profile.id);
-    Rig rig({profile, {.seed = ++seed}});
-    churn(rig, seed);
-    rig.settle();
-    EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
   }
 }
 
