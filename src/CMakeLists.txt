@@ -10,6 +10,7 @@ pave_add_library(core
   algorithms/recycling_fit.cpp
   algorithms/result.cpp
   algorithms/segregated_fit.cpp
+  algorithms/texel_layout.cpp
   memory/allocation.cpp
   memory/arena.cpp
   memory/backing_choice.cpp
@@ -24,6 +25,7 @@ pave_add_library(core
   memory/heaps.cpp
   memory/memory_types.cpp
   memory/pool.cpp
+  memory/pool_residency.cpp
   memory/pools.cpp
   memory/relocating_arena.cpp
   memory/reservation.cpp
@@ -53,6 +55,18 @@ endif()
 
 if(PAVE_D3D12)
   pave_add_library(d3d12
+    d3d12/allocator.cpp
+    d3d12/backend.cpp
+    d3d12/blueprint.cpp
+    d3d12/device.cpp
+    d3d12/errors.cpp
+    d3d12/formats.cpp
+    d3d12/heap_types.cpp
+    d3d12/mapping.cpp
+    d3d12/recording.cpp
+    d3d12/resources.cpp
+    d3d12/tiles.cpp
+    d3d12/transfers.cpp
     d3d12/views.cpp)
   target_link_libraries(pave_d3d12 PUBLIC pave::core pave::d3d12_headers)
   target_compile_definitions(pave_d3d12 PUBLIC $<$<BOOL:${PAVE_D3D12_MS_ABI}>:PAVE_D3D12_MS_ABI>)

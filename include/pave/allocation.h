@@ -33,6 +33,7 @@ struct Lease {
 
   [[nodiscard]] uint32_t node() const { return node_and_kind >> 2; }
   [[nodiscard]] ObjectKind kind() const { return ObjectKind{node_and_kind & 3}; }
+  [[nodiscard]] bool is_dedicated() const { return padded_size == 0; }
 };
 
 }  // namespace core
@@ -76,7 +77,7 @@ class Allocation {
   [[nodiscard]] uint64_t memory_offset() const { return lease_.block ? lease_.offset : 0; }
   [[nodiscard]] uint32_t memory_type() const;
   /// Whether it has a driver allocation to itself.
-  [[nodiscard]] bool is_dedicated() const { return lease_.block && lease_.padded_size == 0; }
+  [[nodiscard]] bool is_dedicated() const { return lease_.block && lease_.is_dedicated(); }
   /// Whether its first choice of heap was full, so that it went to slower memory.
   [[nodiscard]] bool spilled() const;
 
@@ -107,9 +108,12 @@ class Allocation {
  protected:
   [[nodiscard]] uint64_t memory_handle() const;
   /// The native object that its bytes are in.
-  [[nodiscard]] uint64_t object_handle() const;
+  [[nodiscard]] uint64_t object_handle() const {
+    return *this && lease_.object != 0 ? lease_.object : block_object();
+  }
 
  private:
+  [[nodiscard]] uint64_t block_object() const;
   void release(bool now);
 
   core::Lease lease_;

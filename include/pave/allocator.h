@@ -1,7 +1,10 @@
 #pragma once
 
+#include <pave/arena.h>
 #include <pave/result.h>
+#include <pave/sparse_buffer.h>
 #include <pave/statistics.h>
+#include <pave/transfer.h>
 
 #include <initializer_list>
 #include <span>
@@ -16,7 +19,7 @@ class Context;
 /// The most points that one `advance` takes, and the number of counters.
 inline constexpr uint32_t max_points = 32;
 
-/// A value on a timeline: `{semaphore, value}`.
+/// A value on a timeline: `{semaphore, value}` on Vulkan, and `{fence, value}` on Direct3D 12.
 ///
 /// A program that uses plain fences leaves the timeline null. The point is then a value of a counter, which
 /// the program raises itself with `report_completed`. Use one counter for each sequence of fences.
@@ -56,8 +59,8 @@ class BasicRecording {
   uint64_t ticket_ = 0;
 };
 
-/// The part of an allocator that is the same on every API: frames, binds and statistics. Users hold a
-/// `pave::vk::Allocator`.
+/// The part of an allocator that is the same on every API: frames, binds, transfers and statistics. Users
+/// hold a `pave::vk::Allocator` or a `pave::d3d12::Allocator`.
 ///
 /// Every method may be called from any thread. Only `wait_for_binds` and the destructor wait for the GPU.
 template <class Api>
@@ -65,6 +68,12 @@ class BasicAllocator {
  public:
   using Point = BasicPoint<Api>;
   using Recording = BasicRecording<Api>;
+  using Transfer = BasicTransfer<Api>;
+  using Slice = BasicSlice<Api>;
+  using SparseBuffer = BasicSparseBuffer<Api>;
+  using CommandList = typename Api::CommandList;
+  using OwnedBuffer = typename Api::OwnedBuffer;
+  using ImageRange = typename Api::ImageRange;
 
   BasicAllocator(BasicAllocator&& other) noexcept : context_(std::exchange(other.context_, nullptr)) {}
   BasicAllocator& operator=(BasicAllocator&& other) noexcept {
@@ -111,6 +120,29 @@ class BasicAllocator {
   /// Gives back all the memory that it can without waiting, and submits the unbinds of lingering granules.
   /// Follow it with `wait_for_binds` to have their memory back too.
   [[nodiscard]] Result<> trim();
+
+  /// Copies bytes to the device; see `BasicTransfer`. A target that has a pointer is written at once, so the
+  /// GPU must not be using those bytes. Any other goes through staging memory, with the copies recorded in
+  /// order into `commands`, outside a render pass. For a buffer that is not Pave's, make a `Slice` of it.
+  [[nodiscard]] Result<Transfer> upload(CommandList commands, const OwnedBuffer& target, uint64_t offset,
+                                        std::span<const std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> upload(CommandList commands, const Slice& target, uint64_t offset,
+                                        std::span<const std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> upload(CommandList commands, const SparseBuffer& target, uint64_t offset,
+                                        std::span<const std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> upload(CommandList commands, const ImageRange& target,
+                                        std::span<const std::byte> bytes);
+
+  /// Copies bytes to the host, where they are once the ticket is ready. A source with `Intent::readback` is
+  /// read in place at that time, so nothing may overwrite it until then.
+  [[nodiscard]] Result<Transfer> readback(CommandList commands, const OwnedBuffer& source, uint64_t offset,
+                                          std::span<std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> readback(CommandList commands, const Slice& source, uint64_t offset,
+                                          std::span<std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> readback(CommandList commands, const SparseBuffer& source, uint64_t offset,
+                                          std::span<std::byte> bytes, TransferOptions options = {});
+  [[nodiscard]] Result<Transfer> readback(CommandList commands, const ImageRange& source,
+                                          std::span<std::byte> bytes);
 
   /// Succeeds if this allocator can create sparse buffers, and otherwise says what is missing.
   [[nodiscard]] Result<> sparse_support() const;

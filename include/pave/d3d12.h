@@ -202,7 +202,9 @@ class Allocator : public BasicAllocator<Api> {
   /// Their contents are kept. Until `make_resident`, later frames must not use them and the pool refuses to
   /// allocate.
   [[nodiscard]] Result<> evict(const Pool& pool);
-  /// Undoes that, and waits while the system pages them in. After a failure the pool is still evicted.
+  /// The same at once. The GPU must have finished with them.
+  [[nodiscard]] Result<> evict_now(const Pool& pool);
+  /// Undoes either, and waits while the system pages them in. After a failure the pool is still evicted.
   [[nodiscard]] Result<> make_resident(const Pool& pool);
 
  private:

@@ -74,7 +74,7 @@ class Error {
 
   [[nodiscard]] ErrorCode code() const { return code_; }
 
-  /// The `VkResult` behind the failure, or 0 if no driver call failed.
+  /// The `VkResult` or `HRESULT` behind the failure, or 0 if the driver has no part in it.
   [[nodiscard]] int32_t native() const { return native_; }
 
   /// Writes the message as `snprintf` does: null-terminated, cut to fit, and returning its full length.

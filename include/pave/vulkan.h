@@ -22,6 +22,8 @@ struct Api {
   using Buffer = VkBuffer;
   using CommandList = VkCommandBuffer;
   using Timeline = VkSemaphore;
+  using OwnedBuffer = vk::Buffer;
+  using ImageRange = vk::ImageRange;
 };
 
 using Point = BasicPoint<Api>;
@@ -118,7 +120,8 @@ struct RingDesc {
   bool within_budget = false;
 };
 
-/// Owns the memory, the budget and the frames of one device. See `BasicAllocator` for `advance` and the rest.
+/// Owns the memory, the budget and the frames of one device. See `BasicAllocator` for `advance`, `upload` and
+/// the rest.
 class Allocator : public BasicAllocator<Api> {
  public:
   Allocator() = default;
@@ -144,30 +147,6 @@ class Allocator : public BasicAllocator<Api> {
 
   /// The backing that `create_arena` would pick now, or its refusal. It creates nothing.
   [[nodiscard]] Result<Backing> backing_for(const ArenaDesc& desc) const;
-
-  /// Copies bytes to the device; see `BasicTransfer`. A target that has a pointer is written at once, so the
-  /// GPU must not be using those bytes. Any other goes through staging memory, with the copies recorded in
-  /// order into `commands`, outside a render pass. For a buffer that is not Pave's, make a `Slice` of it.
-  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const Buffer& target, uint64_t offset,
-                                        std::span<const std::byte> bytes, TransferOptions options = {});
-  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const Slice& target, uint64_t offset,
-                                        std::span<const std::byte> bytes, TransferOptions options = {});
-  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const SparseBuffer& target, uint64_t offset,
-                                        std::span<const std::byte> bytes, TransferOptions options = {});
-  [[nodiscard]] Result<Transfer> upload(VkCommandBuffer commands, const ImageRange& target,
-                                        std::span<const std::byte> bytes);
-
-  /// Copies bytes to the host, where they are once the ticket is ready. A source with `Intent::readback` is
-  /// read in place at that time, so nothing may overwrite it until then.
-  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const Buffer& source, uint64_t offset,
-                                          std::span<std::byte> bytes, TransferOptions options = {});
-  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const Slice& source, uint64_t offset,
-                                          std::span<std::byte> bytes, TransferOptions options = {});
-  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const SparseBuffer& source,
-                                          uint64_t offset, std::span<std::byte> bytes,
-                                          TransferOptions options = {});
-  [[nodiscard]] Result<Transfer> readback(VkCommandBuffer commands, const ImageRange& source,
-                                          std::span<std::byte> bytes);
 
  private:
   explicit Allocator(core::Context* context) : BasicAllocator(context) {}

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <pave/result.h>
+
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "algorithms/arithmetic.h"
 
 namespace pave::core {
+
+/// The unit in which texels are copied. `bytes` is 0 for a format that transfers do not know.
+struct TexelBlock {
+  uint32_t width = 1;
+  uint32_t height = 1;
+  uint32_t bytes = 0;
+};
 
 /// A box of texels in some layers of one mip.
 struct TexelBox {
@@ -15,64 +26,71 @@ struct TexelBox {
   uint32_t width = 0, height = 0, depth = 0;
 };
 
-/// Tightly packed texels on the host, and how to cut them into pieces that one copy can move.
-struct TexelLayout {
-  struct Piece {
-    TexelBox box;
-    uint64_t size;
-  };
+/// Some mips and layers of an image, where a count of `UINT32_MAX` is all the rest.
+struct TexelSelection {
+  uint32_t first_mip, mip_count;
+  uint32_t first_layer, layer_count;
+  /// Only its position and extent are read.
+  std::optional<TexelBox> box;
+};
 
-  uint32_t block_width = 1, block_height = 1, block_bytes = 1;
+/// Texels that are tightly packed on the host and perhaps padded in staging memory, and how to cut them into
+/// pieces that are staged one at a time. A plane is a layer, or a slice of a volume.
+struct TexelLayout {
+  TexelBlock block;
   /// The part of the first mip. Each further mip is half of the one before.
   TexelBox first;
   uint32_t mip_count = 1;
 
-  [[nodiscard]] TexelBox mip(uint32_t index) const {
-    TexelBox box = first;
-    box.mip += index;
-    for (uint32_t* side : {&box.width, &box.height, &box.depth}) *side = std::max(*side >> index, 1u);
-    return box;
-  }
+  /// Of each row and each layer in staging memory.
+  uint32_t row_alignment = 1;
+  uint32_t layer_alignment = 1;
+  /// Whether a layer or a volume must be copied in one piece.
+  bool is_indivisible = false;
+
+  /// Narrows the layout of a whole image.
+  [[nodiscard]] Result<TexelLayout> select(const TexelSelection& selection) const;
+
+  [[nodiscard]] TexelBox mip(uint32_t index) const;
+  [[nodiscard]] uint64_t row_count(const TexelBox& box) const { return divide_up(box.height, block.height); }
+
+  // On the host.
   [[nodiscard]] uint64_t row_size(const TexelBox& box) const {
-    return divide_up(box.width, block_width) * block_bytes;
+    return divide_up(box.width, block.width) * block.bytes;
   }
   [[nodiscard]] uint64_t plane_size(const TexelBox& box) const {
-    return saturating_multiply(row_size(box), divide_up(box.height, block_height));
+    return saturating_multiply(row_size(box), row_count(box));
   }
   [[nodiscard]] uint64_t size(const TexelBox& box) const {
     return saturating_multiply(plane_size(box), uint64_t{box.depth} * box.layers);
   }
+  [[nodiscard]] uint64_t size() const;
 
-  [[nodiscard]] uint64_t size() const {
-    uint64_t total = 0;
-    for (uint32_t index = 0; index < mip_count; ++index) total = saturating_add(total, size(mip(index)));
-    return total;
+  // In staging memory.
+  [[nodiscard]] uint64_t row_pitch(const TexelBox& box) const {
+    return round_up(row_size(box), row_alignment);
   }
+  [[nodiscard]] uint64_t layer_pitch(const TexelBox& box) const {
+    return round_up(row_pitch(box) * row_count(box) * box.depth, layer_alignment);
+  }
+  [[nodiscard]] uint64_t staged_size(const TexelBox& box) const { return layer_pitch(box) * box.layers; }
 
-  /// The piece that starts at `offset`, where the one before ended: whole planes if one fits in `most` bytes,
-  /// and else rows, at least one. A plane is a layer, or a slice of a volume.
-  [[nodiscard]] Piece piece(uint64_t offset, uint64_t most) const {
-    uint32_t index = 0;
-    while (offset >= size(mip(index))) offset -= size(mip(index++));
-    const TexelBox all = mip(index);
-    const uint64_t plane = plane_size(all);
-    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the mip has more than `offset` bytes.
-    const auto first_plane = static_cast<uint32_t>(offset / plane);
-    const bool is_volume = all.depth > 1;
+  /// The piece that starts at `offset`, where the one before ended, and takes up to `most` bytes on the host
+  /// and `most_staged` in staging memory: whole planes if one fits, and else rows. It is never empty.
+  [[nodiscard]] TexelBox piece(uint64_t offset, uint64_t most, uint64_t most_staged) const;
 
-    TexelBox box = all;
-    (is_volume ? box.z : box.layer) += first_plane;
-    uint32_t& planes = is_volume ? box.depth : box.layers;
-    if (offset % plane == 0 && plane <= most) {
-      planes = static_cast<uint32_t>(std::min<uint64_t>(planes - first_plane, most / plane));
-    } else {
-      planes = 1;
-      const uint64_t done = offset % plane / row_size(all) * block_height;
-      box.y += static_cast<uint32_t>(done);
-      box.height = static_cast<uint32_t>(
-          std::min(all.height - done, std::max<uint64_t>(most / row_size(all), 1) * block_height));
+  /// Calls `copy(host_offset, staged_offset, size)` for each run of a piece's bytes.
+  template <class Copy>
+  void for_each_run(const TexelBox& box, Copy copy) const {
+    if (staged_size(box) == size(box)) return copy(0, 0, size(box));
+    const uint64_t rows = row_count(box) * box.depth;
+    const uint64_t bytes = row_size(box);
+    const uint64_t pitch = row_pitch(box);
+    for (uint64_t layer = 0; layer < box.layers; ++layer) {
+      const uint64_t staged = layer * layer_pitch(box);
+      for (uint64_t row = 0; row < rows; ++row)
+        copy((layer * rows + row) * bytes, staged + row * pitch, bytes);
     }
-    return {box, size(box)};
   }
 };
 

@@ -9,13 +9,6 @@
 
 namespace pave {
 namespace core {
-
-/// The name follows it in memory.
-struct Label {
-  void* user;
-  size_t bytes;
-};
-
 namespace {
 
 Context& context_of(const Lease& lease) { return lease.block->supplier->context(); }
@@ -28,6 +21,11 @@ void free_label(const Lease& lease) {
   if (lease.label) context_of(lease).host.free(lease.label, lease.label->bytes, alignof(Label));
 }
 
+/// The object of one that has none of its own: a shared buffer, or memory that was created as a resource.
+Handle block_object_of(const Lease& lease) {
+  return lease.block->buffer.handle != 0 ? lease.block->buffer.handle : lease.block->block.memory.handle;
+}
+
 /// The range with `whole` resolved, if the host can reach it.
 Result<ByteRange> check_access(const Lease& lease, const char* action, ByteRange range) {
   if (!lease.block) return empty_handle("the allocation");
@@ -36,8 +34,9 @@ Result<ByteRange> check_access(const Lease& lease, const char* action, ByteRange
   if (!data_of(lease)) {
     return Error(ErrorCode::unsupported,
                  "cannot {text} memory of type {} that is not for the host: use the intent upload, readback "
-                 "or dynamic",
-                 action, lease.block->block.type);
+                 "or dynamic{text}",
+                 action, lease.block->block.type,
+                 context_of(lease).device.maps_objects ? ", for a buffer" : "");
   }
   const uint64_t size = size_of(lease);
   if (range.offset <= size && range.size == whole) return ByteRange{range.offset, size - range.offset};
@@ -49,6 +48,10 @@ Result<ByteRange> check_access(const Lease& lease, const char* action, ByteRange
 /// Whole atoms, counted from the start of the block, and no further than its end. A lease is padded to them.
 MemoryRange in_atoms(const Lease& lease, ByteRange range) {
   const Block& block = lease.block->block;
+  if (context_of(lease).device.maps_objects) {
+    if (lease.object != 0) return {lease.object, range};
+    return {block_object_of(lease), {lease.offset + range.offset, range.size}};
+  }
   const uint64_t atom = context_of(lease).device.atom;
   const uint64_t begin = (lease.offset + range.offset) / atom * atom;
   return {block.memory.handle,
@@ -85,15 +88,21 @@ Result<> sync_checked(const Lease& lease, const char* action, ByteRange range, S
 
 }  // namespace
 
-Result<Label*> create_label(const Context& context, const char* name, void* user) {
-  if (!name) name = "";
-  const size_t name_bytes = std::strlen(name) + 1;
+Result<> set_label(Lease& lease, const char* name, void* user, std::byte* data) {
+  const Context& context = context_of(lease);
+  const size_t name_bytes = (name ? std::strlen(name) : 0) + 1;
   const size_t bytes = sizeof(Label) + name_bytes;
   void* memory = context.host.allocate(bytes, alignof(Label));
-  if (!memory) return no_host_memory("a name", bytes);
-  auto* label = new (memory) Label{user, bytes};
-  std::memcpy(label + 1, name, name_bytes);
-  return label;
+  if (!memory) return no_host_memory("an allocation's name and pointers", bytes);
+  auto* label = new (memory) Label{user, data, bytes};
+  std::memcpy(label + 1, name ? name : "", name_bytes);
+
+  const Handle block = lease.block->block.memory.handle;
+  const Handle own = lease.object != 0 ? lease.object : lease.is_dedicated() ? block : 0;
+  if (name && own != 0 && block != 0) context.backend.set_name(own, name);
+  free_label(lease);
+  lease.label = label;
+  return {};
 }
 
 Result<> sync(const Lease& lease, ByteRange range, Sync direction) {
@@ -115,6 +124,7 @@ void Allocation::release(bool now) {
 uint64_t Allocation::size() const { return *this ? core::size_of(lease_) : 0; }
 uint32_t Allocation::memory_type() const { return *this ? lease_.block->block.type : 0; }
 uint64_t Allocation::memory_handle() const { return *this ? lease_.block->block.memory.handle : 0; }
+uint64_t Allocation::block_object() const { return *this ? core::block_object_of(lease_) : 0; }
 bool Allocation::spilled() const { return *this && lease_.block->spilled; }
 std::byte* Allocation::data() const { return *this ? core::data_of(lease_) : nullptr; }
 const char* Allocation::name() const {
@@ -124,11 +134,7 @@ void* Allocation::user() const { return *this && lease_.label ? lease_.label->us
 
 Result<> Allocation::set_label(const char* name, void* user) {
   if (!*this) return core::empty_handle("the allocation");
-  const Result<core::Label*> label = core::create_label(core::context_of(lease_), name, user);
-  PAVE_TRY(label);
-  core::free_label(lease_);
-  lease_.label = *label;
-  return {};
+  return core::set_label(lease_, name, user, lease_.label ? lease_.label->data : nullptr);
 }
 
 Result<std::span<std::byte>> Allocation::map() const {

@@ -65,8 +65,8 @@ Result<Slice> Arena::locate(const SliceId& slice, ByteRange range) const {
   return describe(slice.index);
 }
 
-Result<bool> Arena::resize(Handle commands) {
-  if (commands == 0) return Error(ErrorCode::invalid_argument, "resize needs a command list");
+Result<bool> Arena::resize(Commands commands) {
+  if (commands.list == 0) return Error(ErrorCode::invalid_argument, "resize needs a command list");
   PAVE_TRY(check_open());
   return relocate(commands);
 }

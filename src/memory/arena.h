@@ -34,7 +34,7 @@ class Arena : public Resource {
   /// `range` is only for the message.
   Result<> free(const SliceId& slice, ByteRange range, Release when);
   [[nodiscard]] Result<Slice> locate(const SliceId& slice, ByteRange range) const;
-  [[nodiscard]] Result<bool> resize(Handle commands);
+  [[nodiscard]] Result<bool> resize(Commands commands);
 
   [[nodiscard]] virtual Backing backing() const = 0;
   [[nodiscard]] uint64_t capacity() const { return spec_.capacity; }
@@ -57,7 +57,7 @@ class Arena : public Resource {
   virtual void vacate(const Extent& /*extent*/, Release /*when*/) {}
   [[nodiscard]] virtual const Buffer& buffer_of(uint32_t region) const = 0;
   /// `resize`, with the same terms as `place`.
-  virtual Result<bool> relocate(Handle /*commands*/) { return false; }
+  virtual Result<bool> relocate(Commands /*commands*/) { return false; }
 
   /// Backings extend these three.
   void retire(Garbage& garbage) override;

@@ -28,6 +28,10 @@ struct MemoryType {
   uint32_t native_flags = 0;
   /// Those of its flags that need a feature of their own, so that it is chosen only where they are required.
   uint32_t special_flags = 0;
+  /// A bit for each intent that it serves when no flags are required.
+  uint32_t intents = UINT32_MAX;
+  /// Its blocks are multiples of this.
+  uint64_t size_unit = 1;
 };
 
 struct MemoryHeap {
@@ -56,8 +60,16 @@ struct DeviceTraits {
 
   bool has_priorities = false;
   bool has_timelines = false;
+  /// Whether there is a command that clears a buffer. Otherwise zeros are copied.
+  bool has_clears = true;
+  /// Whether the host maps buffers, and not the memory under them.
+  bool maps_objects = false;
   /// Why there are no sparse buffers, as a sentence; null if there are.
   const char* no_sparse_reason = nullptr;
+  /// Whether touching an unbound page can lose the device.
+  bool stray_access_is_fatal = false;
+  /// Destroys an object that has outlived the back end, where the API allows that.
+  void (*destroy_orphan)(Handle object) = nullptr;
 };
 
 /// What a buffer is for, translated by the back end from the user's desc. Every buffer can be copied to and
@@ -87,10 +99,11 @@ struct Buffer {
   Requirements requirements;
 };
 
-/// For memory that another process or API shares. Only the back end interprets the first two.
-struct External {
-  uint32_t export_types = 0;
-  const void* next = nullptr;
+/// What a block needs besides, if it is made for one allocation.
+struct Particulars {
+  /// For the back end: how to share it with another process, or the resource that it is created as.
+  const void* native = nullptr;
+  /// The size of what is imported.
   uint64_t size = 0;
 };
 
@@ -99,14 +112,15 @@ struct MemoryDesc {
   uint64_t size = 0;
   bool mapped = false;
   float priority = 0.5F;
+  uint32_t native_flags = 0;
   /// The one resource that the memory is for, if any.
   Object sole_user;
-  const External* external = nullptr;
+  Particulars particulars;
 };
 
 struct Memory {
   Handle handle = 0;
-  /// Where the API maps memory rather than resources.
+  /// Null where the API maps objects, unless the memory is one.
   std::byte* data = nullptr;
 };
 
@@ -118,6 +132,7 @@ struct Bind {
   uint64_t memory_offset;
 };
 
+/// Where the API maps objects, `memory` is the object, and the range counts from its start.
 struct MemoryRange {
   Handle memory;
   ByteRange range;
@@ -125,6 +140,21 @@ struct MemoryRange {
 
 enum class Sync { flush, invalidate };
 enum class Direction { to_device, to_host };
+
+/// A command list, and the native state that the caller has a buffer in there, where buffers have states.
+struct Commands {
+  Handle list = 0;
+  uint32_t buffer_state = 0;
+};
+
+/// The caller's buffers that a group of copies and clears reads and writes, or 0.
+struct Copies {
+  Handle source = 0;
+  Handle target = 0;
+  bool source_is_mapped = false;
+  /// The target has yet to be used, and is to take over the source's state.
+  bool target_is_new = false;
+};
 
 /// The texels of an image that a transfer moves, and the native state that it needs.
 struct ImageUse {
@@ -134,6 +164,8 @@ struct ImageUse {
   uint32_t all_aspects = 0;
   uint32_t state_before = 0;
   uint32_t state_after = 0;
+  /// Which kind of state those are, where the API has two.
+  bool has_layouts = true;
 };
 
 struct HeapReport {
@@ -155,6 +187,8 @@ class Backend {
 
   virtual Result<Memory> allocate_memory(const MemoryDesc& desc) = 0;
   virtual void free_memory(Handle memory) = 0;
+  /// Evicts memory that the GPU has finished with, or brings it back and waits for that.
+  virtual Result<> set_resident(Handle memory, bool resident) = 0;
   /// The ranges are whole atoms, or end where their memory does.
   static constexpr size_t max_sync_ranges = 64;
   virtual Result<> sync(std::span<const MemoryRange> ranges, Sync direction) = 0;
@@ -167,8 +201,11 @@ class Backend {
   /// A sparse buffer with nothing bound.
   virtual Result<Buffer> reserve_buffer(const BufferUse& use, uint64_t size) = 0;
   virtual void destroy(const Object& object) = 0;
-  /// For a buffer that is only copied to and from, on any queue.
-  [[nodiscard]] virtual BufferUse staging_use() const = 0;
+  /// Tells debuggers the name of an object or of dedicated memory, where the API needs no extension for that.
+  virtual void set_name(Handle object, const char* name) = 0;
+  /// For a buffer that is only copied to and from, on any queue. `writer` is the list that will write it, or
+  /// 0.
+  [[nodiscard]] virtual BufferUse staging_use(Handle writer) const = 0;
 
   /// The back end's own timeline, which counts completed batches of binds. 0 without timelines.
   [[nodiscard]] virtual Handle bind_timeline() const = 0;
@@ -179,23 +216,35 @@ class Backend {
   virtual Result<> wait_timeline(Handle timeline, uint64_t value) = 0;
 
   /// The barriers order a group of copies and clears after all earlier work, and before all later work.
-  virtual void record_barrier_before_copies(Handle commands) = 0;
-  virtual void record_barrier_after_copies(Handle commands) = 0;
+  virtual void record_barrier_before_copies(Commands commands, const Copies& copies) = 0;
+  virtual void record_barrier_after_copies(Commands commands, const Copies& copies) = 0;
   virtual void record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target,
                            ByteRange to) = 0;
-  /// Both ends of `range` are multiples of 4.
+  /// Requires `has_clears`. Both ends of `range` are multiples of 4.
   virtual void record_clear(Handle commands, Handle buffer, ByteRange range) = 0;
   /// Lets the host read what all earlier work wrote.
   virtual void record_barrier_to_host(Handle commands) = 0;
 
-  /// These barriers also take the image to the state for the copies, and on to the caller's.
-  virtual void record_image_before_copies(Handle commands, const ImageUse& image, Direction direction) = 0;
-  virtual void record_image_after_copies(Handle commands, const ImageUse& image, Direction direction) = 0;
+  /// These go around each part of an image's transfer. The first takes it from the caller's state, and the
+  /// last on to the caller's.
+  virtual void record_image_before_copies(Handle commands, const ImageUse& image, Direction direction,
+                                          bool is_first) = 0;
+  virtual void record_image_after_copies(Handle commands, const ImageUse& image, Direction direction,
+                                         bool is_last) = 0;
+  /// The buffer has the pitches of `image.texels`.
   virtual void record_image_copy(Handle commands, const ImageUse& image, const TexelBox& box, Handle buffer,
                                  uint64_t offset, Direction direction) = 0;
 
  protected:
   ~Backend() = default;
 };
+
+/// What the public templates need to know of an API's own types. Each back end specialises it, with:
+///
+///     Commands commands(Api::CommandList);
+///     Result<> check_copy(const Api::OwnedBuffer&, Direction);
+///     Result<ImageUse> image_use(const Context&, const Api::ImageRange&, Direction);
+template <class Api>
+struct Translation;
 
 }  // namespace pave::core

@@ -86,7 +86,8 @@ Result<Backing> choose_backing(const Context& context, const ArenaSpec& spec) {
     return *spec.backing;
   }
   if (spec.capacity <= std::min(small_capacity, spec.fixed_limit)) return Backing::fixed;
-  const Result<> sparse = check(context, spec, Backing::sparse);
+  Result<> sparse = check(context, spec, Backing::sparse);
+  if (sparse && spec.promises.safe_stray_access) sparse = Reservation::check_stray_access(context);
   return sparse ? Backing::sparse : choose_without_sparse(context, spec, sparse.error());
 }
 

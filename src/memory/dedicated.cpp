@@ -20,7 +20,7 @@ Result<Lease> Dedicated::allocate(uint32_t type, bool spilled, const Request& re
   // Memory can name the one resource that it is for only if it has exactly that size.
   const Object sole_user = size == needs.size ? request.object : Object{};
   const Result<Block> memory = context_.heaps.allocate_from(
-      type, {size, needs.type_bits, request.placement, sole_user, request.external}, ceiling);
+      type, {size, needs.type_bits, request.placement, sole_user, request.particulars}, ceiling);
   if (!memory) {
     context_.host.destroy(block);
     return memory.error();
@@ -34,7 +34,7 @@ Result<Lease> Dedicated::allocate(uint32_t type, bool spilled, const Request& re
   const std::scoped_lock lock(mutex_);
   live_.push_back(block);
   ++live_count_;
-  live_bytes_ += size;
+  live_bytes_ += memory->size;
   return Lease{
       .block = block, .object = request.object.handle, .node_and_kind = with_kind(0, request.object.kind)};
 }

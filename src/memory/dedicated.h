@@ -7,7 +7,7 @@
 namespace pave::core {
 
 inline uint64_t dedicated_size(const Request& request) {
-  return std::max(request.requirements.size, request.external ? request.external->size : 0);
+  return std::max(request.requirements.size, request.particulars.size);
 }
 
 /// The allocations that have a block to themselves.

@@ -6,13 +6,12 @@
 #include <pave/arena.h>
 #include <pave/ring.h>
 #include <pave/sparse_buffer.h>
-#include <pave/transfer.h>
 
 #include "memory/arena.h"
 #include "memory/context.h"
 #include "memory/ring.h"
 #include "memory/sparse_buffer.h"
-#include "memory/transfer.h"
+#include "memory/transfer_handles.h"
 
 namespace pave {
 namespace core {
@@ -156,7 +155,7 @@ bool BasicSparseBuffer<Api>::is_committed(uint64_t offset, uint64_t size) const 
 template <class Api>
 Result<> BasicSparseBuffer<Api>::record_clears(typename Api::CommandList commands,
                                                const Commit& commit) const {
-  return get() ? get()->record_clears(core::to_handle(commands), commit)
+  return get() ? get()->record_clears(core::Translation<Api>::commands(commands), commit)
                : core::empty_handle("the sparse buffer");
 }
 
@@ -219,7 +218,7 @@ Result<> BasicArena<Api>::free_now(const Slice& slice) {
 
 template <class Api>
 Result<bool> BasicArena<Api>::resize(typename Api::CommandList commands) {
-  return get() ? get()->resize(core::to_handle(commands)) : core::empty_handle("the arena");
+  return get() ? get()->resize(core::Translation<Api>::commands(commands)) : core::empty_handle("the arena");
 }
 
 template <class Api>
@@ -308,43 +307,6 @@ uint64_t BasicRing<Api>::descriptor_reach() const {
 template <class Api>
 RingStatistics BasicRing<Api>::statistics() const {
   return get() ? get()->ring_statistics() : RingStatistics{};
-}
-
-// Transfer
-
-template <class Api>
-BasicTransfer<Api>::~BasicTransfer() {
-  if (transfer_) transfer_->destroy(false);
-}
-
-template <class Api>
-void BasicTransfer<Api>::cancel() {
-  if (transfer_) std::exchange(transfer_, nullptr)->destroy(true);
-}
-
-template <class Api>
-bool BasicTransfer<Api>::is_recorded() const {
-  return transfer_ && transfer_->is_recorded();
-}
-
-template <class Api>
-uint64_t BasicTransfer<Api>::recorded_bytes() const {
-  return transfer_ ? transfer_->recorded_bytes() : 0;
-}
-
-template <class Api>
-Result<> BasicTransfer<Api>::resume(typename Api::CommandList commands) {
-  return transfer_ ? transfer_->resume(core::to_handle(commands)) : core::empty_handle("the transfer");
-}
-
-template <class Api>
-Result<bool> BasicTransfer<Api>::is_ready() {
-  return transfer_ ? transfer_->is_ready() : core::empty_handle("the transfer");
-}
-
-template <class Api>
-Result<> BasicTransfer<Api>::complete_now() {
-  return transfer_ ? transfer_->complete_now() : core::empty_handle("the transfer");
 }
 
 }  // namespace pave

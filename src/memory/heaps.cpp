@@ -41,12 +41,38 @@ Result<Block> Heaps::allocate(const BlockRequest& request) {
 void Heaps::free(const Block& block) {
   backend_.free_memory(block.memory.handle);
   const std::scoped_lock lock(mutex_);
-  Heap& heap = heaps_[device_.types[block.type].heap];
-  heap.held -= block.size;
-  heap.booked -= block.size;
-  heap.trusted = UINT64_MAX;
+  if (block.evicted) {
+    evicted_ -= block.size;
+  } else {
+    heaps_[device_.types[block.type].heap].give_back(block.size);
+  }
   held_ -= block.size;
   --count_;
+}
+
+void Heaps::evict(Block& block) {
+  if (block.evicted || !backend_.set_resident(block.memory.handle, false)) return;
+  block.evicted = true;
+  const std::scoped_lock lock(mutex_);
+  heaps_[device_.types[block.type].heap].give_back(block.size);
+  evicted_ += block.size;
+}
+
+Result<> Heaps::make_resident(Block& block, Ceiling ceiling) {
+  if (!block.evicted) return {};
+  const uint32_t heap_index = device_.types[block.type].heap;
+  PAVE_TRY(book(heap_index, block.size, ceiling, 0));
+  const Result<> resident = backend_.set_resident(block.memory.handle, true);
+  const std::scoped_lock lock(mutex_);
+  Heap& heap = heaps_[heap_index];
+  if (!resident) {
+    heap.booked -= block.size;
+    return resident;
+  }
+  block.evicted = false;
+  heap.held += block.size;
+  evicted_ -= block.size;
+  return {};
 }
 
 Result<> Heaps::check_allocation_size(uint64_t size) const {
@@ -137,37 +163,39 @@ void Heaps::add_to(AllocatorStatistics& statistics) const {
   const std::scoped_lock lock(mutex_);
   statistics.held_bytes = held_;
   statistics.peak_held_bytes = peak_held_;
+  statistics.evicted_bytes = evicted_;
   statistics.block_count = count_;
 }
 
 Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling) {
   if (lost_)
     return Error(ErrorCode::device_lost, "{size} cannot be allocated: the device is lost", request.size);
-  PAVE_TRY(check_allocation_size(request.size));
+  const uint64_t size = round_up(request.size, device_.types[type].size_unit);
+  PAVE_TRY(check_allocation_size(size));
   if (budget_age_ >= budget_lifetime) read_budgets();
   const uint32_t heap_index = device_.types[type].heap;
-  PAVE_TRY(book(heap_index, request.size, ceiling));
+  PAVE_TRY(book(heap_index, size, ceiling, 1));
   const Result<Memory> memory = backend_.allocate_memory({.type = type,
-                                                          .size = request.size,
+                                                          .size = size,
                                                           .mapped = types.is_mapped(type, request.placement),
                                                           .priority = request.placement.priority,
+                                                          .native_flags = request.placement.block_flags,
                                                           .sole_user = request.sole_user,
-                                                          .external = request.external});
+                                                          .particulars = request.particulars});
   const std::scoped_lock lock(mutex_);
   Heap& heap = heaps_[heap_index];
   if (!memory) {
     if (is_shortage(memory.error())) heap.trusted = std::min(heap.trusted, heap.booked - 1);
-    heap.booked -= request.size;
+    heap.booked -= size;
     --count_;
     return Error(memory.error())
-        .append("{size} wanted from heap {}, of which Pave holds {size}", request.size, heap_index,
-                heap.held);
+        .append("{size} wanted from heap {}, of which Pave holds {size}", size, heap_index, heap.held);
   }
   expire_budgets();
-  heap.held += request.size;
-  held_ += request.size;
+  heap.held += size;
+  held_ += size;
   peak_held_ = std::max(peak_held_, held_);
-  return Block{*memory, request.size, type};
+  return Block{*memory, size, type};
 }
 
 uint64_t Heaps::room_in(uint32_t heap_index, Ceiling ceiling) const {
@@ -195,14 +223,14 @@ Error Heaps::no_room(uint32_t heap_index, uint64_t size) const {
           heap.budget};
 }
 
-Result<> Heaps::book(uint32_t heap_index, uint64_t size, Ceiling ceiling) {
+Result<> Heaps::book(uint32_t heap_index, uint64_t size, Ceiling ceiling, uint32_t blocks) {
   const std::scoped_lock lock(mutex_);
-  if (count_ >= max_count_) {
+  if (blocks > max_count_ - count_) {
     return Error(ErrorCode::limit_exceeded, "all {} driver allocations are in use", max_count_);
   }
   if (size > room_in(heap_index, ceiling)) return no_room(heap_index, size);
   heaps_[heap_index].booked += size;
-  ++count_;
+  count_ += blocks;
   return {};
 }
 

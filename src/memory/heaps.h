@@ -17,6 +17,7 @@ struct Block {
   Memory memory;
   uint64_t size = 0;
   uint32_t type = 0;
+  bool evicted = false;
 };
 
 struct BlockRequest {
@@ -24,7 +25,7 @@ struct BlockRequest {
   uint32_t type_bits = 0;
   Placement placement;
   Object sole_user;
-  const External* external = nullptr;
+  Particulars particulars;
 };
 
 /// How far an attempt may go for new memory.
@@ -108,6 +109,10 @@ class Heaps {
   /// One attempt.
   [[nodiscard]] Result<Block> allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling);
   void free(const Block& block);
+  /// An evicted block is still held, but counts against no budget or limit. One that the driver will not
+  /// evict stays as it is. The caller serialises these for each block.
+  void evict(Block& block);
+  [[nodiscard]] Result<> make_resident(Block& block, Ceiling ceiling);
 
   [[nodiscard]] Result<> check_allocation_size(uint64_t size) const;
   [[nodiscard]] uint64_t limit_of(uint32_t type) const { return heaps_[device_.types[type].heap].limit; }
@@ -137,7 +142,7 @@ class Heaps {
  private:
   struct Heap {
     uint64_t limit = 0;
-    uint64_t held = 0;    // allocated from the driver
+    uint64_t held = 0;    // allocated from the driver, and resident
     uint64_t booked = 0;  // that, and what is being allocated
     uint64_t budget = 0;
     uint64_t trusted =
@@ -145,6 +150,11 @@ class Heaps {
     uint64_t foreign = 0;  // what the rest of the process used when the budget was read
 
     [[nodiscard]] uint64_t usage() const { return booked + foreign; }
+    void give_back(uint64_t size) {
+      held -= size;
+      booked -= size;
+      trusted = UINT64_MAX;
+    }
   };
 
   /// Has all that can be freed given back, and reads the budgets afresh.
@@ -153,7 +163,7 @@ class Heaps {
   bool warn(uint32_t type, uint64_t size);
   [[nodiscard]] uint64_t room_in(uint32_t heap_index, Ceiling ceiling) const;
   [[nodiscard]] Error no_room(uint32_t heap_index, uint64_t size) const;
-  Result<> book(uint32_t heap_index, uint64_t size, Ceiling ceiling);
+  Result<> book(uint32_t heap_index, uint64_t size, Ceiling ceiling, uint32_t blocks);
   void read_budgets();
 
   Backend& backend_;
@@ -170,6 +180,7 @@ class Heaps {
   uint32_t count_ = 0;
   uint64_t held_ = 0;
   uint64_t peak_held_ = 0;
+  uint64_t evicted_ = 0;
 };
 
 }  // namespace pave::core

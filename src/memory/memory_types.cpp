@@ -62,6 +62,7 @@ bool MemoryTypes::suits(uint32_t index, const Placement& placement) const {
   if ((type.native_flags & placement.required) != placement.required) return false;
   // What needs a feature of its own must be asked for by name.
   if (type.special_flags & ~placement.required) return false;
+  if (placement.required == 0 && !(type.intents & bit_of(placement.intent))) return false;
   if (type.lazy && placement.intent != Intent::transient) return false;
   if (!is_for_host(placement.intent)) return true;
   return type.mappable && (type.coherent || !placement.coherent);
@@ -100,6 +101,12 @@ TypeOrder MemoryTypes::rank(uint32_t type_bits, const Placement& placement) cons
   }
   std::ranges::sort(std::span(order.types, order.count), {}, key);
   return order;
+}
+
+Result<TypeChoice> MemoryTypes::choose(uint32_t type_bits, const Placement& placement) const {
+  const uint32_t type = best(type_bits, placement);
+  if (type == none) return refusal(type_bits, placement);
+  return TypeChoice{type, device_.types[type].heap, reason(type, placement)};
 }
 
 const char* MemoryTypes::reason(uint32_t index, const Placement& placement) const {

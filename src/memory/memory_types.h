@@ -20,11 +20,14 @@ struct Placement {
   uint32_t required = 0;
   uint32_t preferred = 0;
   float priority = 0.5F;
+  /// The back end's flags for creating the block. Only a dedicated one or a user's pool has any.
+  uint32_t block_flags = 0;
 
   friend bool operator==(const Placement&, const Placement&) = default;
 };
 
 constexpr bool is_for_host(Intent intent) { return intent != Intent::device && intent != Intent::transient; }
+constexpr uint32_t bit_of(Intent intent) { return 1u << static_cast<uint32_t>(intent); }
 
 /// Memory types to try, best first.
 struct TypeOrder {
@@ -59,14 +62,15 @@ class MemoryTypes {
     return device_.types[type].mappable && (placement.maps || is_for_host(placement.intent));
   }
 
-  /// Why a type is a good choice, in a few words.
-  [[nodiscard]] const char* reason(uint32_t index, const Placement& placement) const;
+  /// The best type, and why in a few words.
+  [[nodiscard]] Result<TypeChoice> choose(uint32_t type_bits, const Placement& placement) const;
   [[nodiscard]] static Error refusal(uint32_t type_bits, const Placement& placement);
 
  private:
   static constexpr size_t intent_count = static_cast<size_t>(Intent::transient) + 1;
 
   [[nodiscard]] uint32_t best_by_flags(uint32_t type_bits, Placement placement) const;
+  [[nodiscard]] const char* reason(uint32_t index, const Placement& placement) const;
   [[nodiscard]] bool suits(uint32_t index, const Placement& placement) const;
   [[nodiscard]] bool is_window(uint32_t index) const;
   [[nodiscard]] TypeOrder rank(uint32_t type_bits, const Placement& placement) const;

@@ -38,19 +38,20 @@ Pool::~Pool() {
 
 Result<> Pool::open(const PoolSpec& spec) {
   spec_ = spec;
+  spec_.block_size = round_up(spec.block_size, context_.device.types[spec.type].size_unit);
   if (spec.linear) ranges_.make_linear();
   const DeviceTraits& device = context_.device;
   if (context_.heaps.types.is_mapped(spec.type, spec.placement) && !device.types[spec.type].coherent)
     atom_ = device.atom;
   granularity_ = device.granularity;
 
-  const BlockRequest request{spec.block_size, 1u << spec.type, spec.placement};
+  const BlockRequest request{spec_.block_size, 1u << spec.type, spec.placement};
   if (spec.min_blocks > 0)
     PAVE_TRY(
-        context_.heaps.make_room({spec.block_size * spec.min_blocks, request.type_bits, spec.placement}));
+        context_.heaps.make_room({spec_.block_size * spec.min_blocks, request.type_bits, spec.placement}));
   while (block_count_ < spec.min_blocks) {
     const auto block = context_.heaps.escalate(
-        request, [&](uint32_t, Ceiling ceiling) { return create_block(spec.block_size, ceiling); });
+        request, [&](uint32_t, Ceiling ceiling) { return create_block(spec_.block_size, ceiling); });
     PAVE_TRY(block);
     if (const Result<> added = add_block(*block); !added) {
       destroy_block(context_, *block);
@@ -136,8 +137,13 @@ PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
 
 void Pool::release(const Lease& lease, Release when) {
   const bool is_open = !is_closed();
-  if (when == Release::now && lease.object != 0 && is_open)
-    context_.backend.destroy({lease.object, lease.kind()});
+  if (lease.object != 0) {
+    if (!is_open) [[unlikely]] {
+      if (context_.device.destroy_orphan) context_.device.destroy_orphan(lease.object);
+    } else if (when == Release::now) {
+      context_.backend.destroy({lease.object, lease.kind()});
+    }
+  }
   std::unique_lock lock(mutex_);
   --live_count_;
   live_bytes_ -= lease.padded_size;
@@ -161,6 +167,7 @@ void Pool::release(const Lease& lease, Release when) {
 void Pool::retire(Garbage& /*garbage*/) {
   retire_until(context_.frames.retired());
   free_empty(context_.frames.current(), frees_per_frame);
+  if (residency_ == Residency::leaving && leaves_after_ <= context_.frames.retired()) try_evict();
 }
 
 // In batches, so that the lock is never held for long, and objects are destroyed without it.
@@ -262,7 +269,8 @@ void Pool::start_lingering(PoolBlock* block) {
 }
 
 void Pool::free_empty(uint64_t frame, uint32_t most) {
-  for (; most > 0 && !empty_.empty() && empty_.front()->frame <= frame && block_count_ > spec_.min_blocks;
+  for (; most > 0 && !is_paging_ && !empty_.empty() && empty_.front()->frame <= frame &&
+         block_count_ > spec_.min_blocks;
        --most) {
     free_block(empty_.front());
   }
@@ -276,6 +284,7 @@ void Pool::free_block(PoolBlock* block) {
   blocks_[block->region] = nullptr;
   --block_count_;
   held_bytes_ -= block->block.size;
+  if (block->block.evicted) evicted_bytes_ -= block->block.size;
   const Away away(*this);
   destroy_block(context_, block);
 }
@@ -300,7 +309,8 @@ Statistics Pool::measure() const {
   return {.live_bytes = live_bytes_,
           .retiring_bytes = ranges_.used_bytes() - live_bytes_,
           .lingering_bytes = block_count_ > spec_.min_blocks ? empty_bytes_ : 0,
-          .held_bytes = held_bytes_};
+          .held_bytes = held_bytes_,
+          .evicted_bytes = evicted_bytes_};
 }
 
 }  // namespace core

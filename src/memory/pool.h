@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <numeric>
 #include <optional>
 
@@ -55,6 +56,11 @@ class Pool final : public Supplier {
   [[nodiscard]] Result<Lease> allocate(const Request& request, Ceiling ceiling);
   void release(const Lease& lease, Release when) override;
 
+  /// Its blocks leave residency once the GPU has finished with them. It is evicted from this call on.
+  void evict(Release when);
+  [[nodiscard]] Result<> make_resident();
+  [[nodiscard]] bool is_evicted() const { return residency_ != Residency::resident; }
+
   /// Whether so much of it is free that others should use that before they grow.
   [[nodiscard]] bool is_mostly_free() const;
   [[nodiscard]] uint64_t padded_size(const Request& request) const;
@@ -72,11 +78,13 @@ class Pool final : public Supplier {
     uint32_t next;
     uint32_t frame_and_kind;  // the frame's low bits are enough to tell those in flight apart
   };
+  enum class Residency : uint8_t { resident, leaving, evicted };
   static constexpr uint32_t none = UINT32_MAX;
 
   void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override {
-    return oldest_ != none || (empty_count_ > 0 && block_count_ > spec_.min_blocks);
+    return oldest_ != none || (empty_count_ > 0 && block_count_ > spec_.min_blocks) ||
+           residency_ == Residency::leaving;
   }
   void stop_lingering(Garbage& /*garbage*/) override { free_empty(UINT64_MAX, UINT32_MAX); }
   [[nodiscard]] uint64_t user_count() const override { return live_count_; }
@@ -100,6 +108,11 @@ class Pool final : public Supplier {
   void free_empty(uint64_t frame, uint32_t most);
   void free_block(PoolBlock* block);
 
+  void try_evict();
+  void evict_blocks();
+  template <class Change>
+  Result<> page_blocks(Change change);
+
   uint32_t last_thread_ = 0;
   uint32_t oldest_ = none;
   uint32_t newest_ = none;
@@ -116,7 +129,11 @@ class Pool final : public Supplier {
   uint64_t held_bytes_ = 0;
   uint64_t empty_bytes_ = 0;
   PoolSpec spec_;
-  /// Threads that need a block take turns, since one is usually enough for them all.
+  std::atomic<Residency> residency_ = Residency::resident;
+  bool is_paging_ = false;  // no block may go meanwhile
+  uint64_t leaves_after_ = 0;
+  uint64_t evicted_bytes_ = 0;
+  /// Threads that need a block take turns, since one is usually enough for them all. Paging takes a turn too.
   std::mutex growth_mutex_;
 };
 

@@ -127,6 +127,7 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
   const Requirements& needs = request.requirements;
   if (&pool.context() != &context_)
     return Error(ErrorCode::invalid_argument, "the pool is another allocator's");
+  if (pool.is_evicted()) return Error(ErrorCode::busy, "the pool is evicted: call make_resident first");
   if (request.dedication == Request::Dedication::required || request.shared) {
     return Error(ErrorCode::invalid_argument,
                  "an allocation from a pool cannot be dedicated, external or shared");
@@ -184,6 +185,7 @@ Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& reques
 
   const Placement placement{
       .maps = context_.heaps.types.is_mapped(type, request.placement),
+      .required = context_.device.types[type].native_flags,
       .priority =
           static_cast<float>(priority_step(context_.device, request.placement.priority)) / priority_steps};
   Result<Pool*> pool =
@@ -226,7 +228,7 @@ Result<Pool*> Pools::create_users_pool(const PoolSpec& spec) {
 Result<uint32_t> Pools::probe(const BufferUse& use) {
   const Result<Buffer> buffer = context_.backend.prepare_buffer(use, 1);
   PAVE_TRY(buffer);
-  context_.backend.destroy({buffer->handle, ObjectKind::buffer});
+  if (buffer->handle != 0) context_.backend.destroy({buffer->handle, ObjectKind::buffer});
   const std::scoped_lock lock(creation_mutex_);
   auto* kind = context_.host.create<SharedKind>(
       SharedKind{use.native_usage, buffer->requirements.type_bits, shared_kinds_});

@@ -38,7 +38,7 @@ class RelocatingArena final : public Arena {
                  bound_->buffer.size);
   }
 
-  Result<bool> relocate(Handle commands) override {
+  Result<bool> relocate(Commands commands) override {
     Garbage garbage(context_);
     std::unique_lock lock(mutex_);
     const uint64_t old_size = bound_->buffer.size;
@@ -77,11 +77,11 @@ class RelocatingArena final : public Arena {
     wake();
     lock.unlock();
 
-    if (used > 0) {
-      context_.backend.record_barrier_before_copies(commands);
-      context_.backend.record_copy(commands, source, 0, target, {0, used});
-      context_.backend.record_barrier_after_copies(commands);
-    }
+    // Even with nothing to copy, the new buffer may have to reach the state of the old.
+    const Copies copies{.source = source, .target = target, .target_is_new = true};
+    context_.backend.record_barrier_before_copies(commands, copies);
+    if (used > 0) context_.backend.record_copy(commands.list, source, 0, target, {0, used});
+    context_.backend.record_barrier_after_copies(commands, copies);
     return true;
   }
 

@@ -25,6 +25,13 @@ Result<> Reservation::check(const Context& context, uint64_t size) {
   return context.check_buffer_size(padded);
 }
 
+Result<> Reservation::check_stray_access(const Context& context) {
+  if (!context.device.stray_access_is_fatal) return {};
+  return Error(ErrorCode::unsupported,
+               "touching an uncommitted page of a sparse buffer can remove this device: if no shader does, "
+               "turn off safe_stray_access");
+}
+
 Result<> Reservation::check_granule(uint64_t granule) {
   if (granule == 0 || (is_power_of_two(granule) && granule <= largest_granule)) return {};
   return Error(ErrorCode::invalid_argument, "a granule of {size} is not a power of two up to {size}", granule,

@@ -40,6 +40,7 @@ class Reservation {
 
   /// Whether `size` could be reserved now. It calls no driver.
   [[nodiscard]] static Result<> check(const Context& context, uint64_t size);
+  [[nodiscard]] static Result<> check_stray_access(const Context& context);
   [[nodiscard]] static Result<> check_granule(uint64_t granule);
 
   /// A `granule` of 0 is chosen by the size.

@@ -1,7 +1,5 @@
 #include "memory/sparse_buffer.h"
 
-#include "algorithms/arithmetic.h"
-
 namespace pave {
 
 Commit::~Commit() { core::Host(host_).free_array(many_, count_); }
@@ -17,9 +15,6 @@ void Commit::swap(Commit& other) noexcept {
 namespace core {
 namespace {
 
-/// A GPU clears whole words. The odd bytes at the ends of a range are copied from a buffer of zeros.
-constexpr uint64_t word = Zeros::size;
-
 constexpr auto is_dead = [](const CommitMap::Counts& counts) { return !counts.is_live(); };
 constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts.is_retiring(); };
 
@@ -27,19 +22,19 @@ constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts
 
 Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.size == 0) return Error(ErrorCode::invalid_argument, "a sparse buffer's size cannot be 0");
+  if (spec.safe_stray_access) PAVE_TRY(Reservation::check_stray_access(context_));
   spec_ = spec;
   PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement));
   if (!spec.zeroed) return {};
 
-  const Result<Handle> zeros = context_.zeros.acquire(context_);
-  PAVE_TRY(zeros);
-  zeros_ = *zeros;
+  PAVE_TRY(context_.zeros.acquire(context_));
+  has_zeros_ = true;
   return {};
 }
 
 void SparseBuffer::close() {
   reservation_.close();
-  if (zeros_ != 0) context_.zeros.release(context_);
+  if (has_zeros_) context_.zeros.release(context_);
 }
 
 Result<Commit> SparseBuffer::commit(ByteRange range) {
@@ -72,29 +67,21 @@ bool SparseBuffer::is_committed(ByteRange range) const {
   return check_open() && check_range("", range) && !commits_.find(range, is_dead);
 }
 
-Result<> SparseBuffer::record_clears(Handle commands, const Commit& commit) const {
+Result<> SparseBuffer::record_clears(Commands commands, const Commit& commit) const {
   PAVE_TRY(check_open());
   if (!spec_.zeroed)
     return Error(ErrorCode::invalid_argument, "record_clears needs a buffer created as zeroed");
   if (commit.buffer_ != id_)
     return Error(ErrorCode::not_allocated, "the commit to clear is not of this buffer");
-  if (commands == 0) return Error(ErrorCode::invalid_argument, "record_clears needs a command list");
+  if (commands.list == 0) return Error(ErrorCode::invalid_argument, "record_clears needs a command list");
   if (commit.fresh().empty()) return {};
 
   Backend& backend = context_.backend;
   const Handle target = buffer().handle;
-  const auto copy_zeros = [&](uint64_t begin, uint64_t end) {
-    if (begin < end) backend.record_copy(commands, zeros_, 0, target, {begin, end - begin});
-  };
-  backend.record_barrier_before_copies(commands);
-  for (const ByteRange& range : commit.fresh()) {
-    const uint64_t begin = std::min(round_up(range.offset, word), range.end());
-    const uint64_t end = std::max(range.end() / word * word, begin);
-    copy_zeros(range.offset, begin);
-    if (begin < end) backend.record_clear(commands, target, {begin, end - begin});
-    copy_zeros(end, range.end());
-  }
-  backend.record_barrier_after_copies(commands);
+  backend.record_barrier_before_copies(commands, {.target = target});
+  for (const ByteRange& range : commit.fresh())
+    context_.zeros.record_clear(context_, commands.list, target, range);
+  backend.record_barrier_after_copies(commands, {.target = target});
   return {};
 }
 

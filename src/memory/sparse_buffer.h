@@ -13,6 +13,7 @@ struct SparseBufferSpec {
   Placement placement;
   uint64_t granule = 0;
   bool zeroed = false;
+  bool safe_stray_access = true;
 };
 
 /// See `BasicSparseBuffer` for the contract. The map counts bytes as the caller sees them, and the
@@ -26,7 +27,7 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] Result<Commit> commit(ByteRange range);
   Result<> decommit(ByteRange range, Release when);
   [[nodiscard]] bool is_committed(ByteRange range) const;
-  [[nodiscard]] Result<> record_clears(Handle commands, const Commit& commit) const;
+  [[nodiscard]] Result<> record_clears(Commands commands, const Commit& commit) const;
 
   [[nodiscard]] const Buffer& buffer() const { return reservation_.buffer(); }
   [[nodiscard]] uint64_t size() const { return spec_.size; }
@@ -50,7 +51,7 @@ class SparseBuffer final : public Resource {
   SparseBufferSpec spec_;
   Reservation reservation_;
   CommitMap commits_;
-  Handle zeros_ = 0;
+  bool has_zeros_ = false;
 };
 
 }  // namespace pave::core

@@ -47,7 +47,8 @@ struct Request {
   /// Set for a slice of a shared buffer.
   std::optional<BufferUse> shared;
   bool is_staging = false;
-  const External* external = nullptr;
+  /// For the block, should it get one of its own.
+  Particulars particulars;
 };
 
 /// The part of a request that differs between those that share a pool.

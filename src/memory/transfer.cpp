@@ -18,8 +18,8 @@ void release(const Lease& lease, Release when) { lease.block->supplier->release(
 
 }  // namespace
 
-Result<Transfer*> Transfer::start(Context& context, const TransferSpec& spec, Handle commands) {
-  if (commands == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
+Result<Transfer*> Transfer::start(Context& context, const TransferSpec& spec, Commands commands) {
+  if (commands.list == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
   if (spec.host.empty()) return Error(ErrorCode::invalid_argument, "a transfer cannot be 0 bytes");
   if (spec.may_move && spec.host.size() > context.staging_limit) {
     return Error(ErrorCode::limit_exceeded,
@@ -27,6 +27,8 @@ Result<Transfer*> Transfer::start(Context& context, const TransferSpec& spec, Ha
                  "the staging limit, {size}",
                  spec.host.size(), context.staging_limit);
   }
+  if (spec.lease.block && &spec.lease.block->supplier->context() != &context)
+    return Error(ErrorCode::invalid_argument, "the buffer is another allocator's");
   auto* transfer = context.host.create<Transfer>(context, spec);
   if (!transfer) return no_host_memory("a transfer", sizeof(Transfer));
   const Result<> started = spec.mapped ? transfer->start_direct(commands) : transfer->resume(commands);
@@ -54,21 +56,29 @@ void Transfer::destroy(bool is_cancelled) {
   context.release();
 }
 
-Result<> Transfer::start_direct(Handle commands) {
+Result<> Transfer::start_direct(Commands commands) {
   recorded_ = spec_.host.size();
   if (spec_.direction == Direction::to_host) {
-    if (spec_.barriers) context_.backend.record_barrier_to_host(commands);
+    if (spec_.barriers) context_.backend.record_barrier_to_host(commands.list);
     direct_ = Direct::waiting;
     context_.frames.add_reader(this);
     return {};
   }
   std::ranges::copy(spec_.host, spec_.mapped);
-  return spec_.lease.block ? sync(spec_.lease, {spec_.lease_offset, recorded_}, Sync::flush) : Result<>();
+  return sync_direct(Sync::flush);
 }
 
-Result<> Transfer::resume(Handle commands) {
+Result<> Transfer::sync_direct(Sync direction) const {
+  if (spec_.lease.block) return sync(spec_.lease, {spec_.lease_offset, recorded_}, direction);
+  // An arena's memory is coherent, except where the API maps objects and cannot promise that for readback.
+  const MemoryRange range{spec_.buffer, {spec_.offset, recorded_}};
+  return context_.device.maps_objects && spec_.is_readback ? context_.backend.sync({&range, 1}, direction)
+                                                           : Result<>();
+}
+
+Result<> Transfer::resume(Commands commands) {
   PAVE_TRY(check_open());
-  if (commands == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
+  if (commands.list == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
   if (is_recorded()) return {};
   if (!pieces_.empty()) {
     PAVE_TRY(context_.frames.poll());
@@ -78,7 +88,7 @@ Result<> Transfer::resume(Handle commands) {
   // All the pieces are staged before any is recorded, so that a failure leaves the command list as it was.
   const uint64_t first_piece = pieces_.tail();
   const uint64_t in_flight = in_flight_;
-  if (const Result<> staged = stage(); !staged) {
+  if (const Result<> staged = stage(commands); !staged) {
     while (pieces_.tail() != first_piece) release(pieces_.pop_back().staging, Release::now);
     in_flight_ = in_flight;
     return staged;
@@ -87,20 +97,22 @@ Result<> Transfer::resume(Handle commands) {
   return {};
 }
 
-Result<> Transfer::stage() {
+Result<> Transfer::stage(Commands commands) {
   const uint64_t limit = context_.staging_limit;
+  const BufferUse use =
+      context_.backend.staging_use(spec_.direction == Direction::to_host ? commands.list : 0);
   for (uint64_t offset = recorded_; offset < spec_.host.size() && in_flight_ < limit;) {
     const uint64_t most = std::min({piece_size, limit - in_flight_, spec_.host.size() - offset});
     Piece piece{.range = {offset, most}};
     if (spec_.image) {
-      const auto [box, size] = spec_.image->texels.piece(offset, most);
+      piece.box = spec_.image->texels.piece(offset, most, piece_size);
+      const uint64_t size = spec_.image->texels.size(piece.box);
       // A row is never split, so one that is over the limit goes alone.
       if (size > limit - in_flight_ && in_flight_ > 0) break;
       piece.range.size = size;
-      piece.box = box;
     }
     const uint64_t in_flight = in_flight_;
-    const Result<> staged = stage_piece(piece);
+    const Result<> staged = stage_piece(piece, use);
     // Data that goes in parts anyway can wait for the memory of its earlier ones.
     if (!staged && is_shortage(staged.error()) && in_flight > 0 && in_flight == in_flight_ &&
         spec_.host.size() > limit)
@@ -111,34 +123,48 @@ Result<> Transfer::stage() {
   return {};
 }
 
-Result<> Transfer::stage_piece(Piece piece) {
+Result<> Transfer::stage_piece(Piece piece, const BufferUse& use) {
   PAVE_TRY(pieces_.reserve_more(1, "a transfer"));
   const bool uploads = spec_.direction == Direction::to_device;
-  const uint64_t size = piece.range.size;
+  const TexelLayout* texels = spec_.image ? &spec_.image->texels : nullptr;
+  const uint64_t size = texels ? texels->staged_size(piece.box) : piece.range.size;
   const uint64_t alignment =
-      std::lcm<uint64_t>(piece_alignment, spec_.image ? spec_.image->texels.block_bytes : 1);
+      std::lcm(piece_alignment, texels ? std::lcm(texels->block.bytes, texels->layer_alignment) : 1);
   const Request request{.requirements = {size, alignment, UINT32_MAX},
                         .size = size,
                         .placement = {.intent = uploads ? Intent::upload : Intent::readback},
-                        .shared = context_.backend.staging_use(),
+                        .shared = use,
                         .is_staging = true};
   const Result<Lease> staging = context_.pools.allocate(request);
   PAVE_TRY(staging);
   piece.staging = *staging;
   pieces_.push(piece);
-  in_flight_ += size;
+  in_flight_ += piece.range.size;
   if (!uploads) return {};
-  std::memcpy(data_of(piece.staging), spec_.host.data() + piece.range.offset, static_cast<size_t>(size));
+  copy(piece);
   return sync(piece.staging, {0, size}, Sync::flush);
 }
 
-void Transfer::record(Handle commands, uint64_t first_piece) {
+void Transfer::copy(const Piece& piece) const {
+  std::byte* const host = spec_.host.data() + piece.range.offset;
+  std::byte* const staged = data_of(piece.staging);
+  const bool uploads = spec_.direction == Direction::to_device;
+  const auto copy_run = [&](uint64_t host_offset, uint64_t staged_offset, uint64_t size) {
+    std::byte* const from = uploads ? host + host_offset : staged + staged_offset;
+    std::memcpy(uploads ? staged + staged_offset : host + host_offset, from, static_cast<size_t>(size));
+  };
+  spec_.image ? spec_.image->texels.for_each_run(piece.box, copy_run) : copy_run(0, 0, piece.range.size);
+}
+
+void Transfer::record(Commands commands, uint64_t first_piece) {
   Backend& backend = context_.backend;
   const Direction direction = spec_.direction;
-  if (!spec_.image) {
-    if (spec_.barriers) backend.record_barrier_before_copies(commands);
-  } else if (recorded_ == 0) {
-    backend.record_image_before_copies(commands, *spec_.image, direction);
+  Copies copies{.source_is_mapped = spec_.is_mapped};
+  (direction == Direction::to_device ? copies.target : copies.source) = spec_.buffer;
+  if (spec_.image) {
+    backend.record_image_before_copies(commands.list, *spec_.image, direction, recorded_ == 0);
+  } else if (spec_.barriers) {
+    backend.record_barrier_before_copies(commands, copies);
   }
 
   for (uint64_t at = first_piece; at != pieces_.tail(); ++at) {
@@ -146,23 +172,26 @@ void Transfer::record(Handle commands, uint64_t first_piece) {
     const Handle staging = piece.staging.block->buffer.handle;
     const uint64_t offset = spec_.offset + piece.range.offset;
     if (spec_.image) {
-      backend.record_image_copy(commands, *spec_.image, piece.box, staging, piece.staging.offset, direction);
+      backend.record_image_copy(commands.list, *spec_.image, piece.box, staging, piece.staging.offset,
+                                direction);
     } else if (direction == Direction::to_device) {
-      backend.record_copy(commands, staging, piece.staging.offset, spec_.buffer, {offset, piece.range.size});
+      backend.record_copy(commands.list, staging, piece.staging.offset, spec_.buffer,
+                          {offset, piece.range.size});
     } else {
-      backend.record_copy(commands, spec_.buffer, offset, staging, {piece.staging.offset, piece.range.size});
+      backend.record_copy(commands.list, spec_.buffer, offset, staging,
+                          {piece.staging.offset, piece.range.size});
     }
     piece.frame = context_.frames.current();
     recorded_ = piece.range.end();
   }
 
-  if (!spec_.image) {
-    if (spec_.barriers) backend.record_barrier_after_copies(commands);
-  } else if (is_recorded()) {
-    backend.record_image_after_copies(commands, *spec_.image, direction);
+  if (spec_.image) {
+    backend.record_image_after_copies(commands.list, *spec_.image, direction, is_recorded());
+  } else if (spec_.barriers) {
+    backend.record_barrier_after_copies(commands, copies);
   }
   if (direction == Direction::to_host && (spec_.barriers || spec_.image))
-    backend.record_barrier_to_host(commands);
+    backend.record_barrier_to_host(commands.list);
 }
 
 Result<bool> Transfer::is_ready() {
@@ -180,8 +209,7 @@ Result<> Transfer::complete_now() {
 
 // The source may have been dropped since, which is why this cannot wait for `is_ready`.
 void Transfer::read() {
-  direct_error_ =
-      spec_.lease.block ? sync(spec_.lease, {spec_.lease_offset, recorded_}, Sync::invalidate) : Result<>();
+  direct_error_ = sync_direct(Sync::invalidate);
   if (direct_error_) std::memcpy(spec_.host.data(), spec_.mapped, spec_.host.size());
   direct_ = direct_error_ ? Direct::done : Direct::failed;
 }
@@ -191,9 +219,8 @@ Result<> Transfer::collect(uint64_t frame) {
   for (; !pieces_.empty() && pieces_.front().frame <= frame; pieces_.pop()) {
     Piece& piece = pieces_.front();
     if (spec_.direction == Direction::to_host) {
-      PAVE_TRY(sync(piece.staging, {0, piece.range.size}, Sync::invalidate));
-      std::memcpy(spec_.host.data() + piece.range.offset, data_of(piece.staging),
-                  static_cast<size_t>(piece.range.size));
+      PAVE_TRY(sync(piece.staging, {0, size_of(piece.staging)}, Sync::invalidate));
+      copy(piece);
     }
     release(piece.staging, Release::now);
     in_flight_ -= piece.range.size;

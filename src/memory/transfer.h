@@ -18,11 +18,13 @@ struct TransferSpec {
   Handle buffer = 0;
   uint64_t offset = 0;
   bool may_move = false;
+  bool is_mapped = false;
+  bool is_readback = false;
   std::optional<ImageUse> image;
 
   /// Where the buffer's range is mapped, if the host should use that in place of a copy.
   std::byte* mapped = nullptr;
-  /// The allocation behind `mapped`, unless that is known to be coherent, and where in it the range starts.
+  /// The allocation behind `mapped`, unless it is an arena's, and where in it the range starts.
   Lease lease;
   uint64_t lease_offset = 0;
 };
@@ -32,13 +34,13 @@ struct TransferSpec {
 class Transfer final : Reader {
  public:
   /// Records all that the staging limit allows. If it fails, it has recorded nothing.
-  [[nodiscard]] static Result<Transfer*> start(Context& context, const TransferSpec& spec, Handle commands);
+  [[nodiscard]] static Result<Transfer*> start(Context& context, const TransferSpec& spec, Commands commands);
   Transfer(Context& context, const TransferSpec& spec);
   void destroy(bool is_cancelled);
 
   [[nodiscard]] uint64_t recorded_bytes() const { return recorded_; }
   [[nodiscard]] bool is_recorded() const { return recorded_ == spec_.host.size(); }
-  [[nodiscard]] Result<> resume(Handle commands);
+  [[nodiscard]] Result<> resume(Commands commands);
   [[nodiscard]] Result<bool> is_ready();
   [[nodiscard]] Result<> complete_now();
 
@@ -50,11 +52,13 @@ class Transfer final : Reader {
     uint64_t frame;
   };
 
-  Result<> start_direct(Handle commands);
+  Result<> start_direct(Commands commands);
+  Result<> sync_direct(Sync direction) const;
   void read() override;
-  Result<> stage();
-  Result<> stage_piece(Piece piece);
-  void record(Handle commands, uint64_t first_piece);
+  Result<> stage(Commands commands);
+  Result<> stage_piece(Piece piece, const BufferUse& use);
+  void copy(const Piece& piece) const;
+  void record(Commands commands, uint64_t first_piece);
   Result<> collect(uint64_t frame);
   [[nodiscard]] Result<> check_open() const;
 

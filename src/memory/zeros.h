@@ -6,14 +6,15 @@
 
 namespace pave::core {
 
-/// A word of zeros that any queue can copy from, which exists while a zeroed buffer does. Thread-safe; the
-/// caller holds no lock.
+/// Clears buffers, with zeros that any queue can copy from, which exist while a zeroed buffer does.
+/// Thread-safe; the caller holds no lock.
 class Zeros {
  public:
-  static constexpr uint64_t size = 4;
-
-  [[nodiscard]] Result<Handle> acquire(Context& context);
+  [[nodiscard]] Result<> acquire(Context& context);
   void release(Context& context);
+
+  /// For one who has acquired it.
+  void record_clear(const Context& context, Handle commands, Handle target, ByteRange range) const;
 
  private:
   std::mutex mutex_;

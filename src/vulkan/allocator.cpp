@@ -1,6 +1,6 @@
 #include <pave/vulkan.h>
 
-#include "memory/backing_choice.h"
+#include "memory/descs.h"
 #include "memory/handles.h"
 #include "vulkan/backend.h"
 
@@ -23,13 +23,7 @@ Result<core::BufferUse> buffer_use(const core::Context* context, const Desc& des
 
 Result<core::ArenaSpec> translate(const core::Context* context, const ArenaDesc& desc) {
   return buffer_use(context, desc).transform([&](const core::BufferUse& use) {
-    return core::ArenaSpec{.capacity = desc.capacity,
-                           .use = use,
-                           .placement = {desc.intent, desc.no_spill, desc.within_budget, true},
-                           .promises = desc.promises,
-                           .backing = desc.backing,
-                           .fixed_limit = desc.fixed_limit,
-                           .granule = desc.granule};
+    return core::arena_spec(desc, use, true);
   });
 }
 
@@ -46,19 +40,11 @@ Result<Allocator> Allocator::create(const AllocatorDesc& desc) {
 Result<SparseBuffer> Allocator::create_sparse_buffer(const SparseBufferDesc& desc) {
   const Result<core::BufferUse> use = buffer_use(context(), desc);
   PAVE_TRY(use);
-  const core::SparseBufferSpec spec{.size = desc.size,
-                                    .use = *use,
-                                    .placement = {Intent::device, desc.no_spill, desc.within_budget},
-                                    .granule = desc.granule,
-                                    .zeroed = desc.zeroed};
-  return context()->create_resource<core::SparseBuffer>(spec).transform(
-      [](auto* buffer) { return SparseBuffer(buffer); });
+  return core::open_sparse_buffer<Api>(*context(), desc, *use);
 }
 
 Result<Arena> Allocator::create_arena(const ArenaDesc& desc) {
-  const Result<core::ArenaSpec> spec = translate(context(), desc);
-  PAVE_TRY(spec);
-  return core::create_arena(*context(), *spec).transform([](auto* arena) { return Arena(arena); });
+  return core::open_arena<Api>(context(), translate(context(), desc));
 }
 
 Result<Ring> Allocator::create_ring(const RingDesc& desc) {
@@ -67,20 +53,10 @@ Result<Ring> Allocator::create_ring(const RingDesc& desc) {
   const bool is_uniform = desc.usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
   const uint64_t usual_reach = std::min(
       64_KiB, is_uniform ? device_of(*context()).limits.maxUniformBufferRange : use->descriptor_reach);
-  if (desc.descriptor_reach > use->descriptor_reach) {
-    return Error(ErrorCode::limit_exceeded, "a descriptor of this usage reaches {size}, not {size}",
-                 use->descriptor_reach, desc.descriptor_reach.value_or(0));
-  }
   const bool has_dynamic_offsets =
       desc.usage & (VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
-  const core::RingSpec spec{
-      .size = desc.size,
-      .use = *use,
-      .placement = {desc.intent, desc.no_spill, desc.within_budget, true},
-      .alignment = desc.min_alignment,
-      .descriptor_reach = desc.descriptor_reach.value_or(has_dynamic_offsets ? usual_reach : 0),
-      .one_buffer = desc.one_buffer};
-  return context()->create_resource<core::Ring>(spec).transform([](auto* ring) { return Ring(ring); });
+  return core::open_ring<Api>(*context(), desc, *use,
+                              desc.descriptor_reach.value_or(has_dynamic_offsets ? usual_reach : 0));
 }
 
 Result<Backing> Allocator::backing_for(const ArenaDesc& desc) const {

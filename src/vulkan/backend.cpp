@@ -53,7 +53,8 @@ bool Backend::query_budget(std::span<core::HeapReport> heaps) {
 }
 
 Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
-  const void* const next = desc.external ? desc.external->next : nullptr;
+  const auto* external = static_cast<const External*>(desc.particulars.native);
+  const void* const next = external ? external->next : nullptr;
   VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, next, desc.size, desc.type};
   VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
                                   VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
@@ -62,7 +63,7 @@ Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
                                            desc.priority};
   if (device_.features.memory_priority) chain(info, priority);
   VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr,
-                                      desc.external ? desc.external->export_types : 0};
+                                      external ? external->export_types : 0};
   if (exported.handleTypes != 0) chain(info, exported);
 
   const auto [user, kind] = desc.sole_user;
@@ -93,6 +94,10 @@ Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
 
 void Backend::free_memory(Handle memory) {
   vk_.vkFreeMemory(device_.handle, from_handle<VkDeviceMemory>(memory), callbacks());
+}
+
+Result<> Backend::set_resident(Handle /*memory*/, bool /*resident*/) {
+  return Error(ErrorCode::unsupported, "Vulkan leaves residency to the driver");
 }
 
 Result<> Backend::sync(std::span<const core::MemoryRange> ranges, core::Sync direction) {
@@ -138,7 +143,7 @@ void Backend::destroy(const core::Object& object) {
 }
 
 // Its slices pass from one queue family to another with no transfer of ownership.
-core::BufferUse Backend::staging_use() const {
+core::BufferUse Backend::staging_use(Handle /*writer*/) const {
   return {.native_usage = copy_usage, .native_sharing = core::BufferUse::every_queue};
 }
 

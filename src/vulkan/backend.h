@@ -24,6 +24,7 @@ class Backend final : public core::Backend {
 
   Result<core::Memory> allocate_memory(const core::MemoryDesc& desc) override;
   void free_memory(core::Handle memory) override;
+  Result<> set_resident(core::Handle memory, bool resident) override;
   Result<> sync(std::span<const core::MemoryRange> ranges, core::Sync direction) override;
 
   Result<core::Buffer> prepare_buffer(const core::BufferUse& use, uint64_t size) override;
@@ -31,23 +32,24 @@ class Backend final : public core::Backend {
                         uint64_t offset) override;
   Result<core::Buffer> reserve_buffer(const core::BufferUse& use, uint64_t size) override;
   void destroy(const core::Object& object) override;
-  [[nodiscard]] core::BufferUse staging_use() const override;
+  void set_name(core::Handle /*object*/, const char* /*name*/) override {}
+  [[nodiscard]] core::BufferUse staging_use(core::Handle writer) const override;
 
   [[nodiscard]] core::Handle bind_timeline() const override;
   Result<> submit_binds(std::span<const core::Bind> binds, uint64_t batch) override;
   Result<uint64_t> read_timeline(core::Handle timeline) override;
   Result<> wait_timeline(core::Handle timeline, uint64_t value) override;
 
-  void record_barrier_before_copies(core::Handle commands) override;
-  void record_barrier_after_copies(core::Handle commands) override;
+  void record_barrier_before_copies(core::Commands commands, const core::Copies& copies) override;
+  void record_barrier_after_copies(core::Commands commands, const core::Copies& copies) override;
   void record_copy(core::Handle commands, core::Handle source, uint64_t source_offset, core::Handle target,
                    ByteRange to) override;
   void record_clear(core::Handle commands, core::Handle buffer, ByteRange range) override;
   void record_barrier_to_host(core::Handle commands) override;
   void record_image_before_copies(core::Handle commands, const core::ImageUse& image,
-                                  core::Direction direction) override;
+                                  core::Direction direction, bool is_first) override;
   void record_image_after_copies(core::Handle commands, const core::ImageUse& image,
-                                 core::Direction direction) override;
+                                 core::Direction direction, bool is_last) override;
   void record_image_copy(core::Handle commands, const core::ImageUse& image, const core::TexelBox& box,
                          core::Handle buffer, uint64_t offset, core::Direction direction) override;
 
@@ -69,3 +71,10 @@ inline const Backend& backend_of(const core::Context& context) {
 inline const Device& device_of(const core::Context& context) { return backend_of(context).device(); }
 
 }  // namespace pave::vk
+
+template <>
+struct pave::core::Translation<pave::vk::Api> {
+  static Commands commands(VkCommandBuffer list) { return {to_handle(list)}; }
+  static Result<> check_copy(const vk::Buffer& buffer, Direction direction);
+  static Result<ImageUse> image_use(const Context& context, const vk::ImageRange& range, Direction direction);
+};

@@ -53,11 +53,11 @@ void transition(const Functions& vk, Handle commands, const core::ImageUse& use,
 
 }  // namespace
 
-void Backend::record_barrier_before_copies(Handle commands) {
-  barrier(vk_, commands, earlier_work, coming_copies);
+void Backend::record_barrier_before_copies(core::Commands commands, const core::Copies& /*copies*/) {
+  barrier(vk_, commands.list, earlier_work, coming_copies);
 }
-void Backend::record_barrier_after_copies(Handle commands) {
-  barrier(vk_, commands, earlier_copies, later_work);
+void Backend::record_barrier_after_copies(core::Commands commands, const core::Copies& /*copies*/) {
+  barrier(vk_, commands.list, earlier_copies, later_work);
 }
 void Backend::record_barrier_to_host(Handle commands) { barrier(vk_, commands, earlier_work, host_reads); }
 
@@ -73,12 +73,17 @@ void Backend::record_clear(Handle commands, Handle buffer, ByteRange range) {
                       range.size, 0);
 }
 
-void Backend::record_image_before_copies(Handle commands, const core::ImageUse& image, Direction direction) {
+// Between parts, an image stays in its transfer layout.
+void Backend::record_image_before_copies(Handle commands, const core::ImageUse& image, Direction direction,
+                                         bool is_first) {
+  if (!is_first) return;
   transition(vk_, commands, image, earlier_work, static_cast<VkImageLayout>(image.state_before),
              coming_copies, layout_for(direction));
 }
 
-void Backend::record_image_after_copies(Handle commands, const core::ImageUse& image, Direction direction) {
+void Backend::record_image_after_copies(Handle commands, const core::ImageUse& image, Direction direction,
+                                        bool is_last) {
+  if (!is_last) return;
   transition(vk_, commands, image, earlier_copies, layout_for(direction), later_work,
              static_cast<VkImageLayout>(image.state_after));
 }

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "memory/lease.h"
+#include "memory/placing.h"
 #include "vulkan/backend.h"
 
 namespace pave::vk {
@@ -22,24 +22,13 @@ struct Usage2 {
   uint64_t usage;
 };
 
-Result<> check_priority(float priority) {
-  if (priority >= 0 && priority <= 1) [[likely]]
-    return {};
-  return Error(ErrorCode::invalid_argument, "a priority is from 0 to 1");
-}
-
 bool is_external(const MemoryDesc& desc) { return desc.external.export_types != 0 || desc.external.next; }
 
 PAVE_ALWAYS_INLINE Result<> check_desc(const core::Context* context, const MemoryDesc& desc) {
-  if (!context) return core::empty_handle("the allocator");
-  if (!core::is_power_of_two(desc.min_alignment)) {
-    return Error(ErrorCode::invalid_argument, "a min_alignment of {} is not a power of two",
-                 desc.min_alignment);
-  }
-  if (desc.intent > Intent::transient)
-    return Error(ErrorCode::invalid_argument, "there is no intent {}", static_cast<int>(desc.intent));
-  if (desc.pool && !*desc.pool) return core::empty_handle("the pool");
-  return check_priority(desc.priority);
+  PAVE_TRY(core::check_memory_desc(context, desc));
+  if (desc.priority >= 0 && desc.priority <= 1) [[likely]]
+    return {};
+  return Error(ErrorCode::invalid_argument, "a priority is from 0 to 1");
 }
 
 core::Placement placement_of(const MemoryDesc& desc) {
@@ -71,10 +60,9 @@ PAVE_ALWAYS_INLINE uint64_t route_of(const Needs& needs, const MemoryDesc& desc)
                        (std::bit_cast<uint32_t>(desc.priority) ^ std::bit_cast<uint32_t>(0.5F));
   if (unusual != 0 || desc.dedicated || desc.intent >= Intent::transient) [[unlikely]]
     return 0;
-  const uint64_t what =
-      needs.shared_usage != 0 ? uint64_t{needs.shared_usage} << 1 | 1 : uint64_t{needs.type_bits} << 1;
-  return what << 16 | static_cast<uint64_t>(desc.intent) << 8 |
-         static_cast<uint64_t>(needs.demand.tiling) << 1 | 1;
+  const bool is_shared = needs.shared_usage != 0;
+  return core::route_key(is_shared ? needs.shared_usage : needs.type_bits, is_shared, desc.intent,
+                         needs.demand.tiling);
 }
 
 Request request_for(const core::Context& context, const Needs& needs, const MemoryDesc& desc) {
@@ -98,9 +86,9 @@ Request request_for(const core::Context& context, const Needs& needs, const Memo
 /// The object is destroyed if this fails.
 PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const Needs& needs,
                                                    const MemoryDesc& desc) {
-  const core::External external{desc.external.export_types, desc.external.next, desc.external.size};
+  const External& external = desc.external;
   Request request = request_for(context, needs, desc);
-  if (is_external(desc)) request.external = &external;
+  if (is_external(desc)) request.particulars = {&external, external.size};
   const bool is_too_large =
       needs.dedication == Request::Dedication::required && external.size > needs.demand.needed_size;
   Result<core::Lease> lease =
@@ -114,37 +102,18 @@ PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const
   return lease;
 }
 
-PAVE_NEVER_INLINE Result<core::Label*> label(core::Context& context, core::Lease lease,
-                                             const MemoryDesc& desc) {
-  Result<core::Label*> created = core::create_label(context, desc.name, desc.user);
-  if (!created) Allocation(lease).reset_now();
-  return created;
-}
-
 /// Returns `make(lease)`. The object is destroyed if there is no lease for it.
 template <class Make>
 PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const MemoryDesc& desc, Make make)
     -> decltype(make(core::Lease())) {
   core::Demand demand = needs.demand;
   demand.alignment = std::max(demand.alignment, desc.min_alignment);
-  std::optional<core::Lease> lease = context.pools.try_route(route_of(needs, desc), demand);
-  if (!lease) [[unlikely]] {
-    const Result<core::Lease> placed = place_slowly(context, Needs(needs), desc);
-    PAVE_TRY(placed);
-    lease = *placed;
-  }
-  if (desc.name || desc.user) [[unlikely]] {
-    const Result<core::Label*> labelled = label(context, *lease, desc);
-    PAVE_TRY(labelled);
-    lease->label = *labelled;
-  }
-  return make(*lease);
-}
-
-/// Nothing has used the allocation yet, so it can go at once.
-Error abandon(core::Lease lease, const char* function, VkResult result) {
-  Allocation(lease).reset_now();
-  return driver_error(function, result);
+  return core::lease_for(
+      context, route_of(needs, desc), demand, [&] { return place_slowly(context, Needs(needs), desc); },
+      [&](core::Lease lease) -> decltype(make(lease)) {
+        PAVE_TRY(core::label(lease, desc));
+        return make(lease);
+      });
 }
 
 template <class Declaration>
@@ -182,17 +151,11 @@ PAVE_ALWAYS_INLINE Needs needs_of(const Device& device, const Info& info, Native
 
 PAVE_ALWAYS_INLINE Result<> check_buffer(const core::Context& context, const VkBufferCreateInfo& info,
                                          uint64_t usage, const MemoryDesc& desc) {
-  if (info.size == 0) return Error(ErrorCode::invalid_argument, "a buffer's size cannot be 0");
-  if (info.size > context.device.max_buffer_size) return context.check_buffer_size(info.size);
+  PAVE_TRY(core::check_buffer_desc(context, info.size, desc, is_external(desc)));
   if (info.flags & (VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT |
                     VK_BUFFER_CREATE_SPARSE_ALIASED_BIT)) {
     return Error(ErrorCode::invalid_argument,
                  "create_buffer cannot bind a sparse buffer: use create_sparse_buffer, or allocate");
-  }
-  if (desc.intent == Intent::transient)
-    return Error(ErrorCode::invalid_argument, "the intent transient is only for images");
-  if (desc.shared && (desc.dedicated || desc.pool || is_external(desc))) {
-    return Error(ErrorCode::invalid_argument, "a shared buffer cannot be dedicated, external or from a pool");
   }
   PAVE_TRY(device_of(context).check_usage(usage));
   return check_declared<VkExternalMemoryBufferCreateInfo>(
@@ -289,7 +252,7 @@ Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const Me
   return place(*context(), needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
     const VkResult bound =
         device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
-    if (bound != VK_SUCCESS) return abandon(lease, "vkBindBufferMemory", bound);
+    if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindBufferMemory", bound));
     return Buffer(lease, handle, device.address_of(handle, usage),
                   usage2 ? static_cast<VkBufferUsageFlags>(usage) : copyable.usage,
                   desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
@@ -315,7 +278,7 @@ Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const Memor
   if (info.flags & VK_IMAGE_CREATE_PROTECTED_BIT) needs.required = VK_MEMORY_PROPERTY_PROTECTED_BIT;
   return place(*context(), needs, desc, [&](const core::Lease& lease) -> Result<Image> {
     const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
-    if (bound != VK_SUCCESS) return abandon(lease, "vkBindImageMemory", bound);
+    if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindImageMemory", bound));
     return Image(lease, info);
   });
 }
@@ -323,12 +286,7 @@ Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const Memor
 Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const MemoryDesc& desc,
                                    Contents contents) {
   PAVE_TRY(check_desc(context(), desc));
-  if (needs.size == 0 || !core::is_power_of_two(needs.alignment)) {
-    return Error(ErrorCode::invalid_argument,
-                 "memory needs a size above 0 and an alignment that is a power of two, not {} and {}",
-                 needs.size, needs.alignment);
-  }
-  if (desc.shared) return Error(ErrorCode::invalid_argument, "only a buffer can be shared");
+  PAVE_TRY(core::check_raw_desc(needs.size, needs.alignment, desc));
   const Request::Tiling tiling = contents == Contents::anything         ? Request::Tiling::unknown
                                  : contents == Contents::optimal_images ? Request::Tiling::optimal
                                                                         : Request::Tiling::linear;
@@ -338,11 +296,7 @@ Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const Memo
 
 Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc) const {
   PAVE_TRY(check_desc(context(), desc));
-  const core::MemoryTypes& types = context()->heaps.types;
-  const core::Placement placement = placement_of(desc);
-  const uint32_t type = types.best(desc.type_bits, placement);
-  if (type == core::MemoryTypes::none) return core::MemoryTypes::refusal(desc.type_bits, placement);
-  return TypeChoice{type, context()->device.types[type].heap, types.reason(type, placement)};
+  return context()->heaps.types.choose(desc.type_bits, placement_of(desc));
 }
 
 Result<Pool> Allocator::create_pool(const PoolDesc& desc) {
@@ -360,16 +314,7 @@ Result<Pool> Allocator::create_pool(const PoolDesc& desc) {
   }
   const Result<TypeChoice> choice = memory_type_for(memory);
   PAVE_TRY(choice);
-  return context()
-      ->pools
-      .create_users_pool({.type = choice->type,
-                          .placement = placement_of(memory),
-                          .block_size = desc.block_size,
-                          .min_blocks = desc.min_blocks,
-                          .max_blocks = desc.max_blocks,
-                          .linear = desc.linear,
-                          .is_users = true})
-      .transform([](core::Pool* pool) { return Pool(pool); });
+  return core::create_pool(*context(), desc, choice->type, placement_of(memory));
 }
 
 }  // namespace pave::vk
