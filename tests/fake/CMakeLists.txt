@@ -1,9 +1,14 @@
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+
+add_subdirectory(common)
+if(NOT PAVE_VULKAN)
+  return()
+endif()
+
+find_package(nlohmann_json REQUIRED)
 
 add_library(pave_fake STATIC
   buffers.cpp
-  bytes.cpp
   commands.cpp
   contents.cpp
   device.cpp
@@ -24,10 +29,9 @@ add_library(pave_fake STATIC
   semaphores.cpp
   sparse.cpp)
 pave_configure(pave_fake)
-target_include_directories(pave_fake PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(pave_fake
-  PUBLIC Vulkan::Headers
-  PRIVATE GTest::gtest nlohmann_json::nlohmann_json Threads::Threads)
+  PUBLIC pave_fake_common Vulkan::Headers
+  PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(reports.cpp PROPERTIES
   COMPILE_DEFINITIONS PAVE_DEVICE_REPORTS="${PROJECT_SOURCE_DIR}/../shared/data/devices.json")
 

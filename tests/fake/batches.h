@@ -100,47 +100,14 @@ struct Bind {
   uint64_t memory_offset = 0;
 };
 
-struct Point {
-  Semaphore* semaphore = nullptr;
-  uint64_t value = 0;
-
-  [[nodiscard]] bool reached() const { return semaphore->value >= value; }
-};
-
-/// A write by the device to host-visible memory, on its way to the host.
-struct UnseenWrite {
-  Memory* memory = nullptr;
-  Range range;
-  Access access;
-  Stamp barrier;  ///< The one that sends it to the host, once there is one.
-};
-
-struct Queue : Dispatchable {
+struct Queue : Dispatchable, WorkQueue {
   VkQueueFlags flags = 0;
-  size_t lane = 0;
-  bool held = false;
-  std::deque<Batch*> pending;
-  Clock awaited;  ///< A command buffer's waits also hold for the command buffers after it.
   Barriers barriers;
   std::deque<UnseenWrite> unsent[2];  ///< Its transfer writes and its shader writes, oldest first.
-  std::deque<UnseenWrite> sent;       ///< By its barriers, which the host has not seen finish.
 
   // Used outside the device's lock, which would hide what they are there to find.
   std::atomic<int> threads_inside = 0;
   std::atomic<std::thread::id> last_thread;
-};
-
-/// A `VkSubmitInfo` or a `VkBindSparseInfo`.
-struct Batch {
-  Queue* queue = nullptr;
-  bool is_bind = false;
-  std::vector<Point> waits;
-  std::vector<Point> signals;
-  std::vector<Command> commands;
-  std::vector<Bind> binds;
-  std::vector<Object*> objects;  ///< Everything that it names.
-  Clock clock;                   ///< What it comes after; once it is done, itself as well.
-  bool done = false;
 };
 
 }  // namespace pave::fake

@@ -59,7 +59,7 @@ VKAPI_ATTR VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBufferCrea
           !(info->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) || gpu->enabled.buffer_device_address,
           "bufferDeviceAddress"))
     return refused;
-  if (const VkResult fault = gpu->faults.next()) return fault;
+  if (const VkResult fault = gpu->fault()) return fault;
   if (info->size > max_modelled_size) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 
   Buffer& buffer = gpu->buffers.create(callbacks);

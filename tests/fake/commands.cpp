@@ -93,17 +93,18 @@ std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target targ
   return slice;
 }
 
-void take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch) {
+std::vector<Command> take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch) {
   CommandBuffer* cmd = find_recording(gpu, handle);
-  if (!cmd) return;
-  gpu.require(batch.queue->flags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT),
+  if (!cmd) return {};
+  gpu.require(static_cast<Queue*>(batch.queue)->flags &
+                  (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT),
               "usage", "a command buffer needs a graphics, compute or transfer queue");
   for (const Object* object : cmd->objects)
     gpu.require(object->alive, "lifetime",
                 "a command buffer is submitted after {}, which it names, was destroyed", *object);
   cmd->submitted = true;
-  batch.commands = std::move(cmd->commands);
   batch.objects = std::move(cmd->objects);
+  return std::move(cmd->commands);
 }
 
 std::vector<EntryPoint> command_entry_points() {

@@ -22,7 +22,7 @@ std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target targ
 void add_image_barrier(Gpu& gpu, VkCommandBuffer cmd, const VkImageMemoryBarrier& info,
                        PipelineBarrier& barrier);
 
-/// Moves a command buffer's contents into the batch that submits it.
-void take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch);
+/// Empties a command buffer for the batch that submits it, which gets the objects that it names.
+std::vector<Command> take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch);
 
 }  // namespace pave::fake

@@ -1,6 +1,5 @@
 #include "fake/device.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "fake/commands.h"
@@ -21,22 +20,11 @@ void report_leaks(Gpu& gpu, const Pool<T>& pool) {
     gpu.require(!object.alive || object.may_leak, "leak", "{} outlives its device", object);
 }
 
-std::vector<Point> find_points(Gpu& gpu, const std::vector<Wait>& waits) {
-  std::vector<Point> points;
+std::vector<TimelinePoint> find_points(Gpu& gpu, const std::vector<Wait>& waits) {
+  std::vector<TimelinePoint> points;
   for (const Wait& wait : waits)
     if (wait.semaphore) add_point(gpu, points, wait.semaphore, wait.value);
   return points;
-}
-
-Batch* find_batch(Gpu& gpu, Submission submission) {
-  const bool known =
-      gpu.require(submission - 1 < gpu.batches.size(), "handle", "there is no submission {}", submission);
-  return known ? &gpu.batches[submission - 1] : nullptr;
-}
-
-bool check_real_bytes(Gpu& gpu) {
-  return gpu.require(gpu.options.real_bytes, "unmodelled",
-                     "bytes are modelled only with Options::real_bytes");
 }
 
 Image* find_subresource(Gpu& gpu, VkImage handle, uint32_t mip, uint32_t layer) {
@@ -51,8 +39,7 @@ Device::Device(Profile profile, const Options& options)
 
 Device::~Device() {
   const Lock lock(gpu_->mutex);
-  for (Queue& queue : gpu_->queues) queue.held = false;
-  fake::step(*gpu_, SIZE_MAX);
+  drain(*gpu_);
   report_leaks(*gpu_, gpu_->buffers);
   report_leaks(*gpu_, gpu_->images);
   report_leaks(*gpu_, gpu_->memories);
@@ -103,7 +90,7 @@ void Device::cmd_expect(VkCommandBuffer cmd, Target target, uint64_t size, uint6
 
 void Device::cmd_expect_bytes(VkCommandBuffer cmd, Target target, std::vector<std::byte> bytes) {
   const Lock lock(gpu_->mutex);
-  if (!check_real_bytes(*gpu_)) return;
+  if (!gpu_->require_real_bytes()) return;
   if (const auto slice = use_slice(*gpu_, cmd, target, bytes.size()))
     record(*gpu_, cmd, ExpectBytes{*slice, std::move(bytes)});
 }
@@ -129,16 +116,14 @@ Submission Device::submit(VkQueue queue, VkCommandBuffer cmd, const std::vector<
                           const std::vector<Wait>& signals) {
   const QueueCall gpu(queue, "vkQueueSubmit");
   Batch batch{.queue = &gpu.queue, .waits = find_points(*gpu, waits), .signals = find_points(*gpu, signals)};
-  if (cmd) take_commands(*gpu, cmd, batch);
+  batch.execute = [this, commands = cmd ? take_commands(*gpu, cmd, batch) : std::vector<Command>()](
+                      Batch& self) { return execute_commands(*gpu_, self, commands); };
   return enqueue(*gpu, std::move(batch));
 }
 
 bool Device::is_done(Submission submission) {
   const Lock lock(gpu_->mutex);
-  const Batch* batch = find_batch(*gpu_, submission);
-  if (!batch || !batch->done) return false;
-  learn(*gpu_, batch->clock);
-  return true;
+  return fake::is_done(*gpu_, submission);
 }
 
 uint64_t Device::value(VkSemaphore timeline) {
@@ -148,8 +133,7 @@ uint64_t Device::value(VkSemaphore timeline) {
 
 void Device::wait(Submission submission) {
   const Lock lock(gpu_->mutex);
-  Batch* batch = find_batch(*gpu_, submission);
-  if (batch && await(*gpu_, [&] { return finish(*gpu_, *batch); }) == VK_SUCCESS) learn(*gpu_, batch->clock);
+  wait_for(*gpu_, submission);
 }
 
 void Device::wait(VkSemaphore timeline, uint64_t value) {
@@ -179,8 +163,7 @@ void Device::release(VkQueue queue) {
 
 void Device::fail_call(uint64_t n, VkResult result, uint64_t count) {
   const Lock lock(gpu_->mutex);
-  gpu_->require(n > 0, "usage", "the calls to fail are counted from 1");
-  gpu_->faults = {n - 1, count, result, gpu_->faults.injected};
+  gpu_->fail_calls(n, result, count);
 }
 
 void Device::stop_failing() { fail_call(1, VK_SUCCESS, 0); }
@@ -207,7 +190,7 @@ void Device::refuse_heap(uint32_t heap, bool refuse) {
 
 void Device::set_hook(std::function<void(std::string_view)> hook) {
   const Lock lock(gpu_->mutex);
-  gpu_->hook = hook ? std::make_shared<decltype(hook)>(std::move(hook)) : nullptr;
+  gpu_->set_hook(std::move(hook));
 }
 
 std::vector<Breach> Device::breaches() const {
@@ -217,8 +200,7 @@ std::vector<Breach> Device::breaches() const {
 
 uint64_t Device::calls(std::string_view name) const {
   const Lock lock(gpu_->mutex);
-  const auto found = gpu_->calls.find(name);
-  return found == gpu_->calls.end() ? 0 : found->second;
+  return gpu_->call_count(name);
 }
 
 uint64_t Device::allocated_bytes() const {
@@ -284,7 +266,7 @@ std::vector<std::byte> Device::image_bytes(VkImage image, uint32_t mip, uint32_t
                                            VkImageAspectFlags aspect) const {
   const Lock lock(gpu_->mutex);
   Image* found = find_subresource(*gpu_, image, mip, layer);
-  if (!found || !check_real_bytes(*gpu_) || !check_one_aspect(*gpu_, *found, aspect)) return {};
+  if (!found || !gpu_->require_real_bytes() || !check_one_aspect(*gpu_, *found, aspect)) return {};
   return load(slice_of(*found, {mip, layer}, aspect));
 }
 
@@ -301,10 +283,7 @@ std::optional<uint32_t> Device::memory_type(VkBuffer buffer, uint64_t offset) co
 
 size_t Device::pending_binds() const {
   const Lock lock(gpu_->mutex);
-  size_t count = 0;
-  for (const Queue& queue : gpu_->queues)
-    count += static_cast<size_t>(std::ranges::count_if(queue.pending, &Batch::is_bind));
-  return count;
+  return fake::pending_binds(*gpu_);
 }
 
 uint64_t Device::bind_ranges() const {

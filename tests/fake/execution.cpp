@@ -1,9 +1,6 @@
 // Runs commands: moves tags and bytes through the bindings of the moment, and checks each access against
 // those before it.
 
-#include <algorithm>
-#include <cstring>
-
 #include "fake/contents.h"
 #include "fake/images.h"
 #include "fake/queues.h"
@@ -11,19 +8,14 @@
 namespace pave::fake {
 namespace {
 
-std::vector<std::byte> repeat(uint32_t word, uint64_t size) {
-  std::vector<std::byte> bytes(size);
-  std::memcpy(bytes.data(), &word, std::min<uint64_t>(sizeof word, size));
-  for (uint64_t done = sizeof word; done < size; done *= 2)
-    std::memcpy(&bytes[done], bytes.data(), std::min(done, size - done));
-  return bytes;
-}
-
 /// Executes one command, as one event.
 class Executor {
  public:
   Executor(Gpu& gpu, const Batch& batch)
-      : gpu_(gpu), queue_(*batch.queue), clock_(batch.clock), stamp_(gpu.executed.advance(queue_.lane)) {}
+      : gpu_(gpu),
+        queue_(static_cast<Queue&>(*batch.queue)),
+        clock_(batch.clock),
+        stamp_(gpu.executed.advance(queue_.lane)) {}
 
   void operator()(const Write& command) {
     write(command.slice, command.stage, command.tag);
@@ -36,26 +28,15 @@ class Executor {
     // The host can write zeros, but no other tag.
     if (has_bytes() && command.tag == 0)
       return (*this)(ExpectBytes{command.slice, repeat(0, command.slice.range.size())});
-    const Resource& buffer = *command.slice.resource;
     read(command.slice, shader, [&](Range range, const Tag& tag) {
-      if (!tag)
-        gpu_.report("O12", "{} bytes at {} of {} are undefined, where tag {} is expected",
-                    {range.size(), range.begin, buffer, command.tag});
-      else if (*tag != command.tag)
-        gpu_.report("contents", "{} bytes at {} of {} hold tag {}, where tag {} is expected",
-                    {range.size(), range.begin, buffer, *tag, command.tag});
+      gpu_.expect_tag(*command.slice.resource, range, tag, command.tag);
     });
   }
 
   void operator()(const ExpectBytes& command) {
     const Slice& slice = command.slice;
     read(slice, shader, [](Range, const Tag&) {});
-    const std::vector<std::byte> bytes = load(slice);
-    if (!slice.resource->alive || std::memcmp(bytes.data(), command.bytes.data(), bytes.size()) == 0) return;
-    const auto [found, expected] = std::ranges::mismatch(bytes, command.bytes);
-    gpu_.report("contents", "the byte at {} of {} is {}, where {} is expected",
-                {slice.range.begin + static_cast<uint64_t>(found - bytes.begin()), *slice.resource,
-                 static_cast<int>(*found), static_cast<int>(*expected)});
+    gpu_.expect_bytes(*slice.resource, slice.range.begin, load(slice), command.bytes);
   }
 
   void operator()(const ExpectLayout& command) {
@@ -70,7 +51,7 @@ class Executor {
     if (!is_usable(*command.slice.resource) || !command.writes) return;
     command.slice.resource->bindings.visit(command.slice.range, [&](Range range, const Binding& binding) {
       if (!binding.memory || !binding.memory->alive) return;
-      binding.memory->cells.update(range.shifted(binding.shift), [](Range, Cell& cell) { cell.tag.reset(); });
+      binding.memory->forget_tags(range.shifted(binding.shift));
       if (!has_bytes()) show_to_host(*binding.memory, range.shifted(binding.shift), std::nullopt);
     });
     if (has_bytes()) discard(queue_, {stamp_, shader, true}, command.slice);
@@ -173,13 +154,12 @@ class Executor {
   void read(const Slice& slice, Stage stage, auto&& function) {
     const Access access{stamp_, stage, false};
     translate(slice, [&](Memory& memory, Range range, uint64_t shift) {
-      memory.cells.update(range, [&](Range part, Cell& cell) {
-        check_order(cell.write, access, slice, part.begin - shift);
-        std::erase_if(cell.reads,
-                      [&](const Access& old) { return old.stamp.lane == stamp_.lane && old.stage == stage; });
-        cell.reads.push_back(access);
+      const auto check = [&](const Access& earlier, uint64_t at) {
+        check_order(earlier, access, slice, at - shift);
+      };
+      memory.read_tags(range, access, check, [&](Range part, const Tag& tag) {
         function(part.shifted(0 - shift),
-                 is_mirrored(slice) && host_zeroed(memory, part, cell.tag) ? Tag(0) : cell.tag);
+                 is_mirrored(slice) && host_zeroed(memory, part, tag) ? Tag(0) : tag);
       });
     });
   }
@@ -187,9 +167,9 @@ class Executor {
   void write(const Slice& slice, Stage stage, const Tag& tag) {
     const Access access{stamp_, stage, true};
     translate(slice, [&](Memory& memory, Range range, uint64_t shift) {
-      memory.cells.visit(
-          range, [&](Range part, const Cell& cell) { check_write(cell, access, slice, part.begin - shift); });
-      memory.cells.assign(range, {tag, access});
+      memory.write_tag(range, access, tag, [&](const Access& earlier, uint64_t at) {
+        check_order(earlier, access, slice, at - shift);
+      });
       if (is_mirrored(slice)) show_to_host(memory, range, tag);
     });
   }
@@ -229,11 +209,11 @@ class Executor {
 
 }  // namespace
 
-Stamp execute_commands(Gpu& gpu, Batch& batch) {
-  Queue& queue = *batch.queue;
+Stamp execute_commands(Gpu& gpu, Batch& batch, const std::vector<Command>& commands) {
+  WorkQueue& queue = *batch.queue;
   batch.clock.add(queue.awaited);
   queue.awaited = batch.clock;
-  for (const Command& command : batch.commands) std::visit(Executor(gpu, batch), command);
+  for (const Command& command : commands) std::visit(Executor(gpu, batch), command);
   return gpu.executed.advance(queue.lane);
 }
 

@@ -1,14 +1,9 @@
 #include "fake/gpu.h"
 
-#include <gtest/gtest.h>
-
 #include <algorithm>
 
 namespace pave::fake {
 namespace {
-
-/// One fault tends to cause thousands of breaches, and the first ones say it all.
-constexpr size_t max_test_failures = 10;
 
 uint32_t usable_version(const Profile& profile, const Options& options) {
   const uint32_t version =
@@ -32,41 +27,28 @@ Features enabled_features(const Profile& profile, const Features& disabled, uint
 
 }  // namespace
 
-VkResult Faults::next(VkResult also_legal) {
-  if (calls_to_fail == 0) return VK_SUCCESS;
-  if (calls_to_pass > 0) {
-    --calls_to_pass;
-    return VK_SUCCESS;
-  }
-  --calls_to_fail;
-  ++injected;
-  return result == VK_ERROR_OUT_OF_HOST_MEMORY || result == also_legal ? result
-                                                                       : VK_ERROR_OUT_OF_DEVICE_MEMORY;
-}
-
 Gpu::Gpu(Profile device_profile, const Options& device_options)
     : Dispatchable{this},
+      Machine(device_profile.id, device_options),
       profile(std::move(device_profile)),
       options(device_options),
       api_version(usable_version(profile, options)),
       enabled(enabled_features(profile, options.disabled, api_version)),
-      queues(profile.queue_families.size() * queues_per_family),
-      random(options.seed) {
+      queues(profile.queue_families.size() * queues_per_family) {
   for (uint32_t heap = 0; heap < profile.memory.memoryHeapCount; ++heap)
     heap_budget[heap] = profile.memory.memoryHeaps[heap].size;
   for (size_t i = 0; i < queues.size(); ++i) {
     queues[i].gpu = this;
     queues[i].flags = profile.queue_families[i / queues_per_family];
-    queues[i].lane = host_lane + 1 + i;
+    add_queue(queues[i]);
   }
 }
 
-void Gpu::report(std::string_view rule, std::string_view message, std::initializer_list<Argument> arguments) {
-  std::string text(message);
-  for (const Argument& argument : arguments) text.replace(text.find("{}"), 2, argument.text);
-  if (!options.collect_breaches && breaches.size() < max_test_failures)
-    ADD_FAILURE() << "Breach on " << profile.id << ", seed " << options.seed << " [" << rule << "]: " << text;
-  breaches.push_back({std::string(rule), std::move(text)});
+VkResult Gpu::fault(VkResult also_legal) {
+  const auto result = static_cast<VkResult>(faults.next());
+  return result == VK_SUCCESS || result == VK_ERROR_OUT_OF_HOST_MEMORY || result == also_legal
+             ? result
+             : VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
 void Gpu::check_struct(const void* head, VkStructureType type, std::initializer_list<VkStructureType> known) {
@@ -80,19 +62,11 @@ void Gpu::check_struct(const void* head, VkStructureType type, std::initializer_
   }
 }
 
-void Gpu::check_callbacks(const Object& object, const VkAllocationCallbacks* callbacks) {
+void Gpu::check_callbacks(const Object& object, const VkAllocationCallbacks& created_with,
+                          const VkAllocationCallbacks* callbacks) {
   const VkAllocationCallbacks given = callbacks ? *callbacks : VkAllocationCallbacks{};
-  require(given.pUserData == object.callbacks.pUserData && given.pfnFree == object.callbacks.pfnFree,
-          "callbacks", "{} must be destroyed with the allocation callbacks that it was created with", object);
-}
-
-Call::Call(Gpu& gpu, std::string_view name) : gpu_(gpu), lock_(gpu.mutex) {
-  ++gpu.calls[name];
-  if (const auto hook = gpu.hook) {
-    lock_.unlock();
-    (*hook)(name);
-    lock_.lock();
-  }
+  require(given.pUserData == created_with.pUserData && given.pfnFree == created_with.pfnFree, "callbacks",
+          "{} must be destroyed with the allocation callbacks that it was created with", object);
 }
 
 }  // namespace pave::fake

@@ -105,7 +105,7 @@ VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice device, const VkImageCreate
       !gpu->require(!external_types || info->initialLayout == VK_IMAGE_LAYOUT_UNDEFINED, "V9",
                     "an external image must start in the undefined layout"))
     return refused;
-  if (const VkResult fault = gpu->faults.next()) return fault;
+  if (const VkResult fault = gpu->fault()) return fault;
 
   Image& image = gpu->images.create(callbacks);
   image.usage = info->usage;

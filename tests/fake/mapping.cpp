@@ -13,12 +13,12 @@ VKAPI_ATTR VkResult VKAPI_CALL map_memory(VkDevice device, VkDeviceMemory handle
   const Call gpu(device, "vkMapMemory");
   Memory* memory = gpu->find(gpu->memories, handle);
   if (!memory ||
-      !gpu->require(memory->is_host_visible(), "H1", "{} is mapped, but is not host-visible", *memory) ||
+      !gpu->require(memory->host_visible, "H1", "{} is mapped, but is not host-visible", *memory) ||
       !gpu->require(!memory->mapping, "H1", "{} can have only one mapping at a time", *memory) ||
       !gpu->require(fits(offset, size == VK_WHOLE_SIZE ? 1 : size, memory->size), "bounds",
                     "a mapping of {} bytes at {} must lie inside {}", size, offset, *memory))
     return refused;
-  if (const VkResult fault = gpu->faults.next(VK_ERROR_MEMORY_MAP_FAILED)) return fault;
+  if (const VkResult fault = gpu->fault(VK_ERROR_MEMORY_MAP_FAILED)) return fault;
 
   if (!make_host_bytes(*memory)) return VK_ERROR_MEMORY_MAP_FAILED;
   memory->mapping = Range{offset, size == VK_WHOLE_SIZE ? memory->size : offset + size};
@@ -54,7 +54,7 @@ std::optional<Range> find_atoms(Gpu& gpu, const Memory& memory, uint64_t offset,
   return Range{offset, offset + size};
 }
 
-VkResult move_atoms(Gpu& gpu, std::span<const VkMappedMemoryRange> ranges, void (*move)(Memory&, Range),
+VkResult move_atoms(Gpu& gpu, std::span<const VkMappedMemoryRange> ranges, void (*move)(Storage&, Range),
                     std::vector<MappedRange>& last) {
   if (!gpu.require(!ranges.empty(), "usage", "a flush or an invalidate needs a range")) return refused;
   std::vector<std::pair<Memory*, Range>> places;
@@ -65,12 +65,12 @@ VkResult move_atoms(Gpu& gpu, std::span<const VkMappedMemoryRange> ranges, void 
     if (!atoms) return refused;
     places.emplace_back(memory, *atoms);
   }
-  if (const VkResult fault = gpu.faults.next()) return fault;
+  if (const VkResult fault = gpu.fault()) return fault;
 
   last.clear();
   for (const VkMappedMemoryRange& range : ranges) last.push_back({range.memory, range.offset, range.size});
   for (const auto& [memory, atoms] : places)
-    if (gpu.options.real_bytes && !memory->is_coherent()) move(*memory, atoms);
+    if (gpu.options.real_bytes && !memory->coherent) move(*memory, atoms);
   return VK_SUCCESS;
 }
 

@@ -109,7 +109,7 @@ VKAPI_ATTR VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAl
   Memory memory;
   for (const auto read : {read_flags, read_priority, read_dedicated, read_export, read_fd, read_host_pointer})
     if (!read(*gpu, *info, memory)) return refused;
-  if (const VkResult fault = gpu->faults.next()) return fault;
+  if (const VkResult fault = gpu->fault()) return fault;
 
   const auto [flags, heap] = gpu->profile.memory.memoryTypes[info->memoryTypeIndex];
   if (gpu->heap_refuses[heap] ||
@@ -119,6 +119,8 @@ VKAPI_ATTR VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAl
   memory.size = info->allocationSize;
   memory.type = info->memoryTypeIndex;
   memory.flags = flags;
+  memory.host_visible = (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0;
+  memory.coherent = (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0;
   *out = handle_of(gpu->memories.create(callbacks, std::move(memory)));
   return VK_SUCCESS;
 }
@@ -153,11 +155,7 @@ VKAPI_ATTR void VKAPI_CALL free_memory(VkDevice device, VkDeviceMemory handle,
   if (!gpu->lost) check_unused(*gpu, *memory);
   gpu->heap_usage[gpu->profile.memory.memoryTypes[memory->type].heapIndex] -= memory->size;
   memory->owners = {};
-  memory->cells = {};
-  memory->host_lines.reset();
-  memory->device_bytes = {};
-  memory->optimal_bytes = {};
-  memory->unseen = {};
+  memory->drop_contents();
 }
 
 }  // namespace

@@ -7,39 +7,24 @@
 #include <bit>
 #include <deque>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "fake/bytes.h"
+#include "fake/common/storage.h"
+#include "fake/common/work.h"
 #include "fake/formats.h"
-#include "fake/interval_map.h"
 #include "fake/order.h"
 
 namespace pave::fake {
 
-struct Batch;
 struct Resource;
 
-struct Object {
-  std::string_view kind;
-  size_t number = 0;  ///< In order of creation, so that messages are the same from run to run.
-  bool alive = true;
-  bool may_leak = false;
+/// The part of an object that says how it must be destroyed.
+struct HostAllocated {
   VkAllocationCallbacks callbacks{};
-  size_t pending = 0;  ///< Mentions in batches that have not executed.
-  Clock uses;          ///< The batches that have.
-};
-
-/// Stands for some bytes; empty where they are undefined.
-using Tag = std::optional<uint64_t>;
-
-struct Cell {
-  Tag tag;
-  Access write;
-  std::vector<Access> reads;  ///< Since that write: the last of each lane and stage.
+  bool may_leak = false;
 };
 
 /// The place where some memory is bound, or was bound last.
@@ -49,11 +34,10 @@ struct Owner {
   std::optional<Stamp> released;
 };
 
-struct Memory : Object {
+struct Memory : Object, HostAllocated, Storage {
   using Handle = VkDeviceMemory;
   static constexpr std::string_view name = "memory object";
 
-  uint64_t size = 0;
   uint32_t type = 0;
   VkMemoryPropertyFlags flags = 0;
   bool device_address = false;
@@ -64,22 +48,7 @@ struct Memory : Object {
   IntervalMap<Owner> owners;
   std::vector<const Resource*> aliased;  ///< Those whose place in `owners` an alias has taken.
   bool has_held[2]{};                    ///< Linear resources, and optimal ones.
-  IntervalMap<Cell> cells;
-
-  struct alignas(64) Line {
-    std::byte bytes[64];
-  };
   std::optional<Range> mapping;
-  std::unique_ptr<Line[]> host_lines;  ///< What the host sees, from its first use on.
-
-  // Only with real bytes.
-  Bytes device_bytes;
-  Bytes optimal_bytes;        ///< Kept apart, since nothing else can interpret an optimal image.
-  IntervalMap<Stamp> unseen;  ///< The writes by the device that the host cannot see yet.
-
-  [[nodiscard]] bool is_host_visible() const { return (flags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT) != 0; }
-  [[nodiscard]] bool is_coherent() const { return (flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT) != 0; }
-  [[nodiscard]] std::byte* host_bytes() const { return reinterpret_cast<std::byte*>(host_lines.get()); }
 };
 
 /// What is behind part of a resource.
@@ -91,7 +60,7 @@ struct Binding {
 };
 
 /// A buffer or an image.
-struct Resource : Object {
+struct Resource : Object, HostAllocated {
   uint64_t size = 0;
   VkFlags usage = 0;
   bool is_image = false;
@@ -138,13 +107,9 @@ struct Image : Resource {
   State& state(Subresource at) { return states.try_emplace(at, State{initial_layout}).first->second; }
 };
 
-struct Semaphore : Object {
+struct Semaphore : Timeline, HostAllocated {
   using Handle = VkSemaphore;
   static constexpr std::string_view name = "semaphore";
-
-  uint64_t value = 0;
-  Stamp last_signal;
-  std::map<uint64_t, Batch*> signals;  ///< Executed or not. The initial value has no batch.
 };
 
 template <class T>

@@ -36,27 +36,6 @@ void raise(uint64_t& tick, uint64_t to) { tick = std::max(tick, to); }
 
 }  // namespace
 
-bool Clock::covers(const Clock& other) const {
-  for (size_t lane = 0; lane < other.ticks_.size(); ++lane)
-    if (!covers(other.last(lane))) return false;
-  return true;
-}
-
-void Clock::add(Stamp stamp) {
-  if (stamp.lane >= ticks_.size()) ticks_.resize(stamp.lane + 1);
-  raise(ticks_[stamp.lane], stamp.tick);
-}
-
-void Clock::add(const Clock& other) {
-  for (size_t lane = other.ticks_.size(); lane-- > 0;) add(other.last(lane));
-}
-
-Stamp Clock::advance(size_t lane) {
-  const Stamp next{lane, last(lane).tick + 1};
-  add(next);
-  return next;
-}
-
 void Barriers::add(const Barrier& barrier, uint64_t tick) {
   for (const Stage from : command_stages) {
     // A queue's layout transitions run in order, and flush their own writes.

@@ -146,7 +146,7 @@ VKAPI_ATTR VkResult VKAPI_CALL enumerate_extensions(VkPhysicalDevice device, con
                                                     uint32_t* count, VkExtensionProperties* out) {
   const Call gpu(device, "vkEnumerateDeviceExtensionProperties");
   if (layer) return VK_ERROR_LAYER_NOT_PRESENT;
-  if (const VkResult fault = gpu->faults.next()) return fault;
+  if (const VkResult fault = gpu->fault()) return fault;
   std::vector<VkExtensionProperties> extensions;
   if (gpu->profile.timeline_semaphore) extensions.push_back({VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME, 1});
   if (gpu->profile.buffer_device_address)

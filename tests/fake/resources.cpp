@@ -56,7 +56,7 @@ void check_neighbours(Gpu& gpu, const Resource& resource, const Memory& memory, 
                   "{} at {} of {} shares a page of {} bytes with {}, and only one of them is linear",
                   resource, place.begin, memory, granularity, other);
     });
-  if (memory.is_host_visible() && !memory.is_coherent())
+  if (memory.host_visible && !memory.coherent)
     visit_neighbours(memory, place, atom, [&](const Resource& other) {
       gpu.require(&other == &resource, "H3", "{} at {} of non-coherent {} shares an atom of {} bytes with {}",
                   resource, place.begin, memory, atom, other);
@@ -130,7 +130,7 @@ VkResult bind_memory(Gpu& gpu, Resource* resource, VkDeviceMemory handle, uint64
                    "V5", "{} is not dedicated to {}, as one of the two requires", *memory, *resource) ||
       !check_backing(gpu, *resource, *memory, offset, needs.size))
     return refused;
-  if (const VkResult fault = gpu.faults.next()) return fault;
+  if (const VkResult fault = gpu.fault()) return fault;
   rebind(gpu, {{resource, {0, needs.size}}, memory, offset}, host_event(gpu), gpu.host);
   // What an earlier owner left on its way to the host must not arrive while the new one writes there.
   if (gpu.options.real_bytes && !gpu.options.allow_aliasing) reveal(*memory, {offset, offset + needs.size});

@@ -17,7 +17,7 @@ VKAPI_ATTR VkResult VKAPI_CALL create_semaphore(VkDevice device, const VkSemapho
   if (!gpu->require(type && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE, "unmodelled",
                     "binary semaphores are not modelled"))
     return refused;
-  if (const VkResult fault = gpu->faults.next()) return fault;
+  if (const VkResult fault = gpu->fault()) return fault;
   *out = handle_of(create_timeline(*gpu, type->initialValue, callbacks));
   return VK_SUCCESS;
 }
@@ -32,7 +32,7 @@ VKAPI_ATTR VkResult VKAPI_CALL get_counter_value(VkDevice device, VkSemaphore ha
   const Call gpu(device, "vkGetSemaphoreCounterValue");
   if (!gpu->find(gpu->semaphores, handle)) return refused;
   if (gpu->lost) return VK_ERROR_DEVICE_LOST;
-  if (const VkResult fault = gpu->faults.next(VK_ERROR_DEVICE_LOST)) return fault;
+  if (const VkResult fault = gpu->fault(VK_ERROR_DEVICE_LOST)) return fault;
   *out = poll(*gpu, handle);
   return VK_SUCCESS;
 }
@@ -41,13 +41,13 @@ VKAPI_ATTR VkResult VKAPI_CALL wait_semaphores(VkDevice device, const VkSemaphor
                                                uint64_t timeout_ns) {
   const Call gpu(device, "vkWaitSemaphores");
   gpu->check_struct(info, VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO);
-  std::vector<Point> points;
+  std::vector<TimelinePoint> points;
   for (uint32_t i = 0; i < info->semaphoreCount; ++i)
     add_point(*gpu, points, info->pSemaphores[i], info->pValues[i]);
   if (points.size() < info->semaphoreCount ||
       !gpu->require(!points.empty(), "usage", "a wait needs a semaphore"))
     return refused;
-  if (const VkResult fault = gpu->faults.next(VK_ERROR_DEVICE_LOST)) return fault;
+  if (const VkResult fault = gpu->fault(VK_ERROR_DEVICE_LOST)) return fault;
   return wait_for(*gpu, points, info->flags & VK_SEMAPHORE_WAIT_ANY_BIT, timeout_ns);
 }
 
@@ -56,8 +56,7 @@ VKAPI_ATTR VkResult VKAPI_CALL wait_semaphores(VkDevice device, const VkSemaphor
 Semaphore& create_timeline(Gpu& gpu, uint64_t value, const VkAllocationCallbacks* callbacks) {
   gpu.require_enabled(gpu.enabled.timeline_semaphore, "timelineSemaphore");
   Semaphore& semaphore = gpu.semaphores.create(callbacks);
-  semaphore.value = value;
-  semaphore.signals.emplace(value, nullptr);
+  semaphore.start_at(value);
   return semaphore;
 }
 
@@ -74,12 +73,12 @@ uint64_t poll(Gpu& gpu, VkSemaphore handle) {
   return semaphore->value;
 }
 
-void add_point(Gpu& gpu, std::vector<Point>& points, VkSemaphore handle, uint64_t value) {
+void add_point(Gpu& gpu, std::vector<TimelinePoint>& points, VkSemaphore handle, uint64_t value) {
   if (Semaphore* semaphore = gpu.find(gpu.semaphores, handle)) points.push_back({semaphore, value});
 }
 
-VkResult wait_for(Gpu& gpu, std::span<const Point> points, bool any, uint64_t timeout_ns) {
-  const auto arrives = [&](Point point) {
+VkResult wait_for(Gpu& gpu, std::span<const TimelinePoint> points, bool any, uint64_t timeout_ns) {
+  const auto arrives = [&](TimelinePoint point) {
     const bool reached = timeout_ns == 0 ? point.reached() : reach(gpu, point);
     if (reached) observe(gpu, point);
     return reached;
@@ -87,7 +86,9 @@ VkResult wait_for(Gpu& gpu, std::span<const Point> points, bool any, uint64_t ti
   const auto attempt = [&] {
     return any ? std::ranges::any_of(points, arrives) : std::ranges::all_of(points, arrives);
   };
-  return await(gpu, attempt, timeout_ns);
+  const Outcome outcome = await(gpu, attempt, timeout_ns);
+  if (outcome == Outcome::lost) return VK_ERROR_DEVICE_LOST;
+  return outcome == Outcome::done ? VK_SUCCESS : VK_TIMEOUT;
 }
 
 std::vector<EntryPoint> semaphore_entry_points() {

@@ -15,10 +15,10 @@ void destroy_timeline(Gpu& gpu, VkSemaphore handle, const VkAllocationCallbacks*
 uint64_t poll(Gpu& gpu, VkSemaphore handle);
 
 /// Adds a point to a list, unless its handle is a breach.
-void add_point(Gpu& gpu, std::vector<Point>& points, VkSemaphore handle, uint64_t value);
+void add_point(Gpu& gpu, std::vector<TimelinePoint>& points, VkSemaphore handle, uint64_t value);
 
 /// Waits for all of the points, or for any. A timeout of 0 only polls.
-VkResult wait_for(Gpu& gpu, std::span<const Point> points, bool any = false,
+VkResult wait_for(Gpu& gpu, std::span<const TimelinePoint> points, bool any = false,
                   uint64_t timeout_ns = UINT64_MAX);
 
 }  // namespace pave::fake

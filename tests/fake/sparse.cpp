@@ -11,7 +11,8 @@
 namespace pave::fake {
 namespace {
 
-void add_bind(Gpu& gpu, Batch& batch, Buffer& buffer, const VkSparseMemoryBind& bind) {
+void add_bind(Gpu& gpu, Batch& batch, std::vector<Bind>& binds, Buffer& buffer,
+              const VkSparseMemoryBind& bind) {
   const uint64_t page = buffer.requirements.alignment;
   const uint64_t offset = bind.resourceOffset;
   if (!gpu.require(offset % page == 0 && bind.size % page == 0 && bind.memoryOffset % page == 0, "S2",
@@ -33,7 +34,7 @@ void add_bind(Gpu& gpu, Batch& batch, Buffer& buffer, const VkSparseMemoryBind& 
       return;
     batch.objects.push_back(memory);
   }
-  batch.binds.push_back({{&buffer, {offset, offset + bind.size}}, memory, bind.memoryOffset});
+  binds.push_back({{&buffer, {offset, offset + bind.size}}, memory, bind.memoryOffset});
 }
 
 void check_disjoint(Gpu& gpu, std::vector<Bind>& binds) {
@@ -70,6 +71,7 @@ Batch make_batch(Gpu& gpu, Queue& queue, const VkBindSparseInfo& info) {
               "sparse images are not modelled");
   Batch batch{.queue = &queue, .is_bind = true};
   add_semaphores(gpu, batch, info);
+  std::vector<Bind> all;
   for (const VkSparseBufferMemoryBindInfo& binds : std::span(info.pBufferBinds, info.bufferBindCount)) {
     gpu.bind_ranges += binds.bindCount;
     Buffer* buffer = gpu.find(gpu.buffers, binds.buffer);
@@ -79,9 +81,10 @@ Batch make_batch(Gpu& gpu, Queue& queue, const VkBindSparseInfo& info) {
       continue;
     batch.objects.push_back(buffer);
     for (const VkSparseMemoryBind& bind : std::span(binds.pBinds, binds.bindCount))
-      add_bind(gpu, batch, *buffer, bind);
+      add_bind(gpu, batch, all, *buffer, bind);
   }
-  check_disjoint(gpu, batch.binds);
+  check_disjoint(gpu, all);
+  batch.execute = [&gpu, all = std::move(all)](Batch& self) { return execute_binds(gpu, self, all); };
   return batch;
 }
 
@@ -93,7 +96,7 @@ VKAPI_ATTR VkResult VKAPI_CALL queue_bind_sparse(VkQueue queue, uint32_t count, 
       !gpu->require(!fence, "unmodelled", "fences are not modelled"))
     return refused;
   if (gpu->lost) return VK_ERROR_DEVICE_LOST;
-  if (const VkResult fault = gpu->faults.next(VK_ERROR_DEVICE_LOST)) return fault;
+  if (const VkResult fault = gpu->fault(VK_ERROR_DEVICE_LOST)) return fault;
   for (const VkBindSparseInfo& info : std::span(infos, count))
     enqueue(*gpu, make_batch(*gpu, gpu.queue, info));
   return VK_SUCCESS;
@@ -101,13 +104,13 @@ VKAPI_ATTR VkResult VKAPI_CALL queue_bind_sparse(VkQueue queue, uint32_t count, 
 
 }  // namespace
 
-Stamp execute_binds(Gpu& gpu, const Batch& batch) {
+Stamp execute_binds(Gpu& gpu, const Batch& batch, const std::vector<Bind>& binds) {
   // Continue a chain of batches that this one comes after, or else start a new one.
   size_t lane = gpu.queues.back().lane + 1;
   while (!batch.clock.covers(gpu.executed.last(lane))) ++lane;
   const Stamp stamp = gpu.executed.advance(lane);
 
-  for (const Bind& bind : batch.binds) {
+  for (const Bind& bind : binds) {
     const Resource& buffer = *bind.slice.resource;
     if (!buffer.alive) continue;
     buffer.bindings.visit(bind.slice.range, [&](Range range, const Binding& binding) {
