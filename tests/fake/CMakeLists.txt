@@ -1,6 +1,9 @@
 find_package(Threads REQUIRED)
 
 add_subdirectory(common)
+if(PAVE_D3D12)
+  add_subdirectory(d3d12)
+endif()
 if(NOT PAVE_VULKAN)
   return()
 endif()

@@ -1,0 +1,23 @@
+add_library(pave_fake_d3d12 STATIC
+  adapter.cpp
+  com.cpp
+  com_device.cpp
+  device.cpp
+  execution.cpp
+  formats.cpp
+  heaps.cpp
+  inspection.cpp
+  lists.cpp
+  mapping.cpp
+  profile.cpp
+  queues.cpp
+  resources.cpp
+  shape.cpp
+  states.cpp
+  texture_barriers.cpp
+  texture_copies.cpp
+  tiles.cpp)
+pave_configure(pave_fake_d3d12)
+target_include_directories(pave_fake_d3d12 PRIVATE ${PROJECT_SOURCE_DIR}/src)
+# Of the library it takes only headers, and the calling convention.
+target_link_libraries(pave_fake_d3d12 PUBLIC pave_fake_common pave::d3d12)
