@@ -6,7 +6,7 @@ add_executable(pave-bench main.cpp memory.cpp ranges.cpp report.cpp ring.cpp sce
 pave_configure(pave-bench)
 pave_add_shaders(pave-bench read.comp)
 target_link_libraries(pave-bench PRIVATE
-  pave_harness CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+  pave_harness_vulkan CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 
 # The peer is optional: without it, the rows that need it are reported as skipped.
 find_path(PAVE_VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma)

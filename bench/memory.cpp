@@ -13,7 +13,7 @@
 #include <random>
 #include <thread>
 
-#include "gpu/device.h"
+#include "gpu/vulkan/device.h"
 #include "measure.h"
 #include "suites.h"
 #ifdef PAVE_HAS_VMA
@@ -23,7 +23,7 @@
 namespace pave::bench {
 namespace {
 
-using tool::Device;
+using tool::vulkan::Device;
 
 struct Step {
   uint32_t size;
@@ -119,9 +119,9 @@ class DriverEntrant final : public Entrant {
       const VkBufferCreateInfo info = buffer_info(step.size);
       VkMemoryRequirements needs;
       destroy_(device_, buffer, nullptr);
-      tool::check(create_(device_, &info, nullptr, &buffer), "vkCreateBuffer");
+      tool::vulkan::check(create_(device_, &info, nullptr, &buffer), "vkCreateBuffer");
       query_(device_, buffer, &needs);
-      tool::check(bind_(device_, buffer, memory, 0), "vkBindBufferMemory");
+      tool::vulkan::check(bind_(device_, buffer, memory, 0), "vkBindBufferMemory");
     }
   }
   [[nodiscard]] uint64_t held_bytes() const override { return memory_.size(); }
@@ -148,9 +148,9 @@ class VmaEntrant final : public Entrant {
     if (kind != Kind::memory) return;
     // This is how VMA is told, as Pave is, that the memory holds only buffers.
     VmaPoolCreateInfo pool{.flags = VMA_POOL_CREATE_IGNORE_BUFFER_IMAGE_GRANULARITY_BIT, .priority = 0.5F};
-    tool::check(vmaFindMemoryTypeIndex(vma_.get(), UINT32_MAX, &info_, &pool.memoryTypeIndex),
-                "vmaFindMemoryTypeIndex");
-    tool::check(vmaCreatePool(vma_.get(), &pool, &info_.pool), "vmaCreatePool");
+    tool::vulkan::check(vmaFindMemoryTypeIndex(vma_.get(), UINT32_MAX, &info_, &pool.memoryTypeIndex),
+                        "vmaFindMemoryTypeIndex");
+    tool::vulkan::check(vmaCreatePool(vma_.get(), &pool, &info_.pool), "vmaCreatePool");
   }
   ~VmaEntrant() override {
     for (const auto& slots : slots_) {
@@ -165,13 +165,14 @@ class VmaEntrant final : public Entrant {
       if (kind_ == Kind::memory) {
         const VkMemoryRequirements needs{step.size, 256, UINT32_MAX};
         vmaFreeMemory(vma_.get(), slot.allocation);
-        tool::check(vmaAllocateMemory(vma_.get(), &needs, &info_, &slot.allocation, nullptr),
-                    "vmaAllocateMemory");
+        tool::vulkan::check(vmaAllocateMemory(vma_.get(), &needs, &info_, &slot.allocation, nullptr),
+                            "vmaAllocateMemory");
       } else {
         const VkBufferCreateInfo info = buffer_info(step.size);
         vmaDestroyBuffer(vma_.get(), slot.buffer, slot.allocation);
-        tool::check(vmaCreateBuffer(vma_.get(), &info, &info_, &slot.buffer, &slot.allocation, nullptr),
-                    "vmaCreateBuffer");
+        tool::vulkan::check(
+            vmaCreateBuffer(vma_.get(), &info, &info_, &slot.buffer, &slot.allocation, nullptr),
+            "vmaCreateBuffer");
       }
     }
   }
@@ -382,7 +383,7 @@ void add_first_buffer(const Device& device, Report& report) {
 }  // namespace
 
 void run_memory(const Options& options, Report& report) {
-  const tool::Instance instance;
+  const tool::vulkan::Instance instance;
   const Device device(instance, instance.choose());
   report.note(fmt::format("Memory and buffers were allocated on {}.", device.adapter().name()));
   for (const size_t live : {size_t{10'000}, size_t{100'000}}) add_churn(device, live, options.seed, report);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/frame_loop.h"
-#include "gpu/kernel.h"
+#include "gpu/vulkan/frame_loop.h"
+#include "gpu/vulkan/kernel.h"
 #include "measure.h"
 #include "read.comp.h"
 
@@ -10,8 +10,8 @@ namespace pave::bench {
 /// Measures how fast a shader reads buffers of one allocator.
 class Reader {
  public:
-  Reader(const tool::Device& device, vk::Allocator& pave)
-      : pave_(pave), kernel_(device, read_spirv), frames_(device) {}
+  Reader(const tool::vulkan::Device& device, vk::Allocator& pave)
+      : pave_(pave), kernel_(device, read_shader), frames_(device) {}
 
   void fill(VkBuffer buffer, uint64_t size) {
     time([&](VkCommandBuffer cmd) { vkCmdFillBuffer(cmd, buffer, 0, size, 0x9E3779B1); });
@@ -43,8 +43,8 @@ class Reader {
   }
 
   vk::Allocator& pave_;
-  tool::Kernel kernel_;
-  tool::FrameLoop frames_;
+  tool::vulkan::Kernel kernel_;
+  tool::vulkan::FrameLoop frames_;
 };
 
 }  // namespace pave::bench

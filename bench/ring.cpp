@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "gpu/device.h"
+#include "gpu/vulkan/device.h"
 #include "measure.h"
 #include "suites.h"
 
@@ -50,8 +50,8 @@ double time_frame(Source& source, std::span<const uint32_t> sizes, std::span<Sli
 
 /// Sizes are from 16 to 256 bytes. They take turns a frame at a time, and each figure is the median frame.
 void run_ring(const Options& options, Report& report) {
-  const tool::Instance instance;
-  const tool::Device device(instance, instance.choose());
+  const tool::vulkan::Instance instance;
+  const tool::vulkan::Device device(instance, instance.choose());
   vk::Allocator pave = device.create_allocator();
   vk::Ring ring = pave.create_ring({.usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, .size = ring_size}).value();
   vk::Ring::Cursor cursor = ring.cursor();

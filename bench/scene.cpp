@@ -5,16 +5,18 @@
 #include <algorithm>
 #include <chrono>
 
+#include "gpu/vulkan/harness.h"
 #include "reader.h"
-#include "scene/vulkan_renderer.h"
+#include "scene/shader_renderer.h"
 #include "suites.h"
 
 namespace pave::bench {
 namespace {
 
-using tool::Device;
 using tool::SceneResult;
 using tool::unwrap;
+using tool::vulkan::Device;
+using tool::vulkan::Harness;
 
 constexpr int runs = 7;
 constexpr VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
@@ -32,13 +34,13 @@ VKAPI_ATTR VkResult VKAPI_CALL allocate_undedicated(VkDevice device, const VkMem
   return vkAllocateMemory(device, &plain, callbacks, memory);
 }
 
-SceneResult play(const Device& device, const tool::Script& script, Backing backing,
+SceneResult play(const Harness& device, const tool::Script& script, Backing backing,
                  PFN_vkAllocateMemory allocate = nullptr) {
   vk::AllocatorDesc desc = device.allocator_desc();
   desc.functions.vkAllocateMemory = allocate;
   vk::Allocator allocator = unwrap(vk::Allocator::create(desc));
-  vk::Arena arena = unwrap(allocator.create_arena(tool::scene_arena({}, backing)));
-  tool::VulkanRenderer renderer(device);
+  vk::Arena arena = unwrap(allocator.create_arena(tool::scene_arena<Harness>({}, backing)));
+  tool::ShaderRenderer<Harness> renderer(device);
   SceneResult result = tool::Scene<vk::Api>(script, allocator, arena, renderer).play();
   if (!result.verified())
     throw std::runtime_error(fmt::format("the {} backing gave a wrong byte", to_string(backing)));
@@ -64,7 +66,7 @@ void add_memory_rows(const SceneResult& result, Report& report) {
 }
 
 /// The backings take turns. Each figure is the median, over the runs, of a run's worst frame.
-void add_worst_frame(const Device& device, const tool::Script& script, Report& report) {
+void add_worst_frame(const Harness& device, const tool::Script& script, Report& report) {
   std::vector<double> sparse, relocating, undedicated;
   for (int run = 0; run < runs; ++run) {
     sparse.push_back(play(device, script, Backing::sparse).worst_frame().us() * 1000);
@@ -92,7 +94,7 @@ double commit_with_pave(const Device& device, uint64_t granule) {
   vk::Allocator pave = device.create_allocator();
   vk::SparseBuffer buffer =
       unwrap(pave.create_sparse_buffer({.size = commit_total, .usage = usage, .granule = granule}));
-  const tool::FrameLoop frames(device);
+  const tool::vulkan::FrameLoop frames(device);
   const Clock::time_point start = Clock::now();
   for (uint64_t offset = 0; offset < commit_total; offset += 64_KiB) unwrap(buffer.commit(offset, 64_KiB));
   frames.wait(unwrap(pave.advance(frames.point())));
@@ -102,15 +104,15 @@ double commit_with_pave(const Device& device, uint64_t granule) {
 /// The least that the driver can be asked to do: blocks of 256 MiB, one range each, in one call.
 double commit_by_hand(const Device& device) {
   constexpr uint64_t block_size = 256_MiB;
-  std::vector<tool::Owned<VkDeviceMemory>> blocks;
-  tool::Owned<VkBuffer> buffer(device, vkDestroyBuffer);
+  std::vector<tool::vulkan::Owned<VkDeviceMemory>> blocks;
+  tool::vulkan::Owned<VkBuffer> buffer(device, vkDestroyBuffer);
   const VkBufferCreateInfo buffer_info{
       VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr,
       VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT, commit_total, usage};
-  tool::check(vkCreateBuffer(device.handle(), &buffer_info, nullptr, buffer.out()), "vkCreateBuffer");
-  tool::Owned<VkFence> fence(device, vkDestroyFence);
+  tool::vulkan::check(vkCreateBuffer(device.handle(), &buffer_info, nullptr, buffer.out()), "vkCreateBuffer");
+  tool::vulkan::Owned<VkFence> fence(device, vkDestroyFence);
   const VkFenceCreateInfo fence_info{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-  tool::check(vkCreateFence(device.handle(), &fence_info, nullptr, fence.out()), "vkCreateFence");
+  tool::vulkan::check(vkCreateFence(device.handle(), &fence_info, nullptr, fence.out()), "vkCreateFence");
 
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(device.handle(), buffer.get(), &needs);
@@ -126,17 +128,18 @@ double commit_by_hand(const Device& device) {
   const Clock::time_point start = Clock::now();
   std::vector<VkSparseMemoryBind> ranges;
   for (uint64_t offset = 0; offset < commit_total; offset += block_size) {
-    tool::check(vkAllocateMemory(device.handle(), &block_info, nullptr,
-                                 blocks.emplace_back(device, vkFreeMemory).out()),
-                "vkAllocateMemory");
+    tool::vulkan::check(vkAllocateMemory(device.handle(), &block_info, nullptr,
+                                         blocks.emplace_back(device, vkFreeMemory).out()),
+                        "vkAllocateMemory");
     ranges.push_back({offset, block_size, blocks.back().get()});
   }
   const VkSparseBufferMemoryBindInfo binds{buffer.get(), static_cast<uint32_t>(ranges.size()), ranges.data()};
   const VkBindSparseInfo info{
       .sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO, .bufferBindCount = 1, .pBufferBinds = &binds};
-  tool::check(vkQueueBindSparse(device.allocator_desc().sparse_queue.queue, 1, &info, fence.get()),
-              "vkQueueBindSparse");
-  tool::check(vkWaitForFences(device.handle(), 1, &fence.get(), VK_TRUE, UINT64_MAX), "vkWaitForFences");
+  tool::vulkan::check(vkQueueBindSparse(device.allocator_desc().sparse_queue.queue, 1, &info, fence.get()),
+                      "vkQueueBindSparse");
+  tool::vulkan::check(vkWaitForFences(device.handle(), 1, &fence.get(), VK_TRUE, UINT64_MAX),
+                      "vkWaitForFences");
   return nanoseconds_since(start);
 }
 
@@ -179,14 +182,14 @@ void add_bandwidth(const Device& device, Report& report) {
 }  // namespace
 
 void run_scene(const Options& options, Report& report) {
-  const tool::Instance instance;
-  const tool::Adapter& adapter = instance.choose();
+  const tool::vulkan::Instance instance;
+  const tool::vulkan::Adapter& adapter = instance.choose();
   if (!adapter.advice.features.sparse_buffers) {
     return report.note(
         fmt::format("The scene's rows are skipped: {} has no sparse buffers.", adapter.name()));
   }
   report.note(fmt::format("The scene ran on {}.", adapter.name()));
-  const Device device(instance, adapter);
+  const Harness device(instance, adapter);
   const tool::Script script({.seed = options.seed});
   add_memory_rows(play(device, script, Backing::sparse), report);
   if (adapter.is_cpu())

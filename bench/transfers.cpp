@@ -9,8 +9,8 @@
 namespace pave::bench {
 namespace {
 
-using tool::Device;
 using tool::unwrap;
+using tool::vulkan::Device;
 
 constexpr uint64_t frame_bytes = 32_MiB;
 constexpr size_t frames_per_run = 32;
@@ -73,7 +73,7 @@ class Stream {
   static void copy(VkCommandBuffer cmd, const vk::Buffer& from, uint64_t from_offset, const vk::Buffer& to,
                    uint64_t to_offset) {
     const VkBufferCopy region{from_offset, to_offset, frame_bytes};
-    tool::full_barrier(cmd);
+    tool::vulkan::full_barrier(cmd);
     vkCmdCopyBuffer(cmd, from.buffer(), to.buffer(), 1, &region);
   }
 
@@ -104,7 +104,7 @@ class Stream {
   vk::Allocator pave_;
   vk::Buffer device_, up_, down_;
   std::vector<std::byte> source_, target_;
-  tool::FrameLoop frames_;
+  tool::vulkan::FrameLoop frames_;
 };
 
 void add_streams(const Device& device, Report& report) {
@@ -152,7 +152,7 @@ void add_types(const Device& device, Report& report) {
 }  // namespace
 
 void run_transfers(const Options& /*options*/, Report& report) {
-  const tool::Instance instance;
+  const tool::vulkan::Instance instance;
   if (instance.choose().is_cpu())
     return report.note("Transfers and the reads of each memory type are skipped: they need a real GPU.");
   const Device device(instance, instance.choose());

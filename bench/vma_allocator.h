@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "gpu/device.h"
+#include "gpu/vulkan/device.h"
 
 namespace pave::bench {
 
@@ -14,7 +14,7 @@ struct DestroyVma {
 using Vma = std::unique_ptr<VmaAllocator_T, DestroyVma>;
 
 /// Without the budget extension, with which VMA would ask the driver after every 30 calls, and be slower.
-inline Vma create_vma(const tool::Device& device, const VkAllocationCallbacks* callbacks = nullptr) {
+inline Vma create_vma(const tool::vulkan::Device& device, const VkAllocationCallbacks* callbacks = nullptr) {
   const vk::AllocatorDesc& desc = device.allocator_desc();
   const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = vkGetInstanceProcAddr,
                                      .vkGetDeviceProcAddr = vkGetDeviceProcAddr};
@@ -26,7 +26,7 @@ inline Vma create_vma(const tool::Device& device, const VkAllocationCallbacks* c
                               .vulkanApiVersion = VK_API_VERSION_1_2};
   if (desc.enabled.buffer_device_address) info.flags |= VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT;
   VmaAllocator allocator = nullptr;
-  tool::check(vmaCreateAllocator(&info, &allocator), "vmaCreateAllocator");
+  tool::vulkan::check(vmaCreateAllocator(&info, &allocator), "vmaCreateAllocator");
   return Vma(allocator);
 }
 

@@ -1,21 +1,40 @@
 # Every generated shader header, for tools that read the sources without building them.
 add_custom_target(pave_shaders)
 
-# Compiles GLSL files for a target. `name.comp` becomes the array `name_spirv` in the header "name.comp.h".
+# Gives a target the header "name.comp.h" with the Shader `name_shader`. Its SPIR-V is
+# compiled from the GLSL in name.comp, and its DXBC is that of name.comp.hlsl; see dxbc.cmake. A shader for one API
+# has only one of those sources.
 function(pave_add_shaders target)
-  find_program(PAVE_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin REQUIRED)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/shaders)
-  file(MAKE_DIRECTORY ${folder})
   foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source FILENAME file)
     cmake_path(GET source STEM name)
-    add_custom_command(OUTPUT ${folder}/${file}.h
-      COMMAND ${PAVE_GLSLANG} --quiet -V --target-env vulkan1.1 --vn ${name}_spirv -o ${folder}/${file}.h
-        ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-      DEPENDS ${source} VERBATIM)
-    add_custom_target(${target}_${name}_shader DEPENDS ${folder}/${file}.h)
-    add_dependencies(${target} ${target}_${name}_shader)
-    add_dependencies(pave_shaders ${target}_${name}_shader)
+    set(text "#pragma once\n#include \"gpu/shader.h\"\n")
+    set(spirv {})
+    set(dxbc {})
+    if(PAVE_VULKAN AND EXISTS ${source})
+      find_program(PAVE_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin REQUIRED)
+      add_custom_command(OUTPUT ${folder}/${file}.spirv.inc
+        COMMAND ${PAVE_GLSLANG} --quiet -V --target-env vulkan1.1 -x -o ${folder}/${file}.spirv.inc ${source}
+        DEPENDS ${source} VERBATIM)
+      add_custom_target(${target}_${name}_shader DEPENDS ${folder}/${file}.spirv.inc)
+      add_dependencies(${target} ${target}_${name}_shader)
+      add_dependencies(pave_shaders ${target}_${name}_shader)
+      set(spirv ${name}_spirv)
+      string(APPEND text "inline constexpr uint32_t ${spirv}[] = {\n#include \"${file}.spirv.inc\"\n};\n")
+    endif()
+    if(EXISTS ${source}.hlsl)
+      set(dxbc ${name}_dxbc)
+      string(APPEND text "inline constexpr uint32_t ${dxbc}[] = {\n#include \"${source}.dxbc.inc\"\n};\n")
+    endif()
+    string(APPEND text "inline constexpr pave::tool::Shader ${name}_shader{${spirv}, ${dxbc}};\n")
+    file(CONFIGURE OUTPUT ${folder}/${file}.h CONTENT "${text}" @ONLY)
   endforeach()
-  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL INTERFACE_LIBRARY)
+    target_include_directories(${target} SYSTEM INTERFACE ${folder})
+  else()
+    target_include_directories(${target} SYSTEM PRIVATE ${folder})
+  endif()
 endfunction()

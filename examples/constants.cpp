@@ -1,16 +1,11 @@
 // Draws 10,000 tiles a frame, each with its own constants from a ring, and checks every pixel of every frame.
 
 #include <fmt/core.h>
-#include <pave/vulkan.h>
 
-#include <optional>
 #include <vector>
 
 #include "flat.frag.h"
 #include "gpu/example.h"
-#include "gpu/frame_loop.h"
-#include "gpu/infos.h"
-#include "gpu/painter.h"
 #include "text.h"
 #include "tile.vert.h"
 
@@ -37,38 +32,33 @@ static Constants constants_of(uint32_t frame, uint32_t draw) {
           0xFF000000 | (frame * draws + draw)};
 }
 
-static void example(const pave::tool::Device& device) {
-  auto gpu = pave::vk::Allocator::create(device.allocator_desc()).value();
-  const auto info =
-      pave::tool::image_info(VK_FORMAT_R8G8B8A8_UNORM, {width, width},
-                             VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT);
-  const pave::vk::Image image = gpu.create_image(info).value();
-  const pave::tool::Canvas canvas(device, image.image(), info);
-  pave::tool::Painter painter(device, canvas, tile_spirv, flat_spirv);
+template <class Harness>
+static void example(const Harness& harness) {
+  auto gpu = Harness::Allocator::create(harness.allocator_desc()).value();
+  const auto info = Harness::target_info(width);
+  const auto image = gpu.create_image(info).value();
+  const typename Harness::Canvas canvas(harness, image.image(), info);
+  typename Harness::Painter painter(harness, canvas, tile_shader, flat_shader);
 
   // The ring starts too small, and finds its own size. A cursor is one thread's way in, and takes no lock.
-  auto ring = gpu.create_ring({.usage = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, .size = 64_KiB}).value();
-  pave::vk::Ring::Cursor cursor = ring.cursor();
-  std::optional<uint32_t> generation;
-  VkDescriptorSet set = VK_NULL_HANDLE;
+  auto ring = gpu.create_ring({.usage = Harness::constants, .size = 64_KiB}).value();
+  auto cursor = ring.cursor();
 
   std::vector pixels(frame_count, std::vector<uint32_t>(size_t{width} * width));
-  std::vector<pave::vk::Transfer> tickets;
-  pave::tool::FrameLoop frames(device);
+  std::vector<typename Harness::Transfer> tickets;
+  typename Harness::FrameLoop frames(harness);
   for (uint32_t frame = 0; frame < frame_count; ++frame) {
-    VkCommandBuffer cmd = frames.begin();
+    auto cmd = frames.begin();
     canvas.begin(cmd);
     painter.bind(cmd);
     for (uint32_t draw = 0; draw < draws; ++draw) {
-      const pave::vk::RingSlice slice = cursor.push(constants_of(frame, draw));
+      const auto slice = cursor.push(constants_of(frame, draw));
       if (!slice) cursor.last_error().value();
-      // One descriptor serves every draw, until the ring moves to another buffer.
-      if (slice.generation != generation) set = painter.describe(slice.buffer, sizeof(Constants));
-      generation = slice.generation;
-      painter.draw(cmd, set, slice.offset, 4);
+      // On Vulkan its offset is a dynamic offset, and on Direct3D 12 its address is a root CBV.
+      painter.draw(cmd, slice, 4);
     }
     canvas.end(cmd);
-    const pave::vk::ImageRange drawn = image.range(canvas.layout, canvas.layout);
+    const auto drawn = image.range(canvas.layout, canvas.layout);
     tickets.push_back(gpu.readback(cmd, drawn, std::as_writable_bytes(std::span(pixels[frame]))).value());
     // Nothing is freed: the ring has this frame's space back once the GPU has finished with it.
     frames.submit(gpu.advance(frames.point()).value());
@@ -85,20 +75,24 @@ static void example(const pave::tool::Device& device) {
   fmt::print("{} frames of {} draws, with {} bytes of constants each: every pixel is right.\n", frame_count,
              draws, sizeof(Constants));
 
-  // For comparison, a buffer for each draw of each frame in flight, packed as tightly as the driver allows.
-  auto other = pave::vk::Allocator::create(device.allocator_desc()).value();
-  const auto one_draw = pave::tool::buffer_info(sizeof(Constants), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT);
-  std::vector<pave::vk::Buffer> buffers(size_t{draws} * frames.frames_in_flight);
-  for (pave::vk::Buffer& buffer : buffers)
-    buffer = other.create_buffer(one_draw, {.intent = pave::Intent::dynamic}).value();
+  // For comparison, a buffer for each draw of each frame in flight, or as many as it takes to fill 64 MiB.
+  auto other = Harness::Allocator::create(harness.allocator_desc()).value();
+  const auto one_draw = Harness::buffer_info(sizeof(Constants), Harness::constants);
+  const size_t needed = size_t{draws} * frames.frames_in_flight;
+  std::vector<typename Harness::Buffer> buffers;
+  while (buffers.size() < needed && other.statistics().held_bytes < 64_MiB)
+    buffers.push_back(other.create_buffer(one_draw, {.intent = pave::Intent::dynamic}).value());
 
   gpu.submit_binds().value();  // retires the buffers that the ring outgrew
   const pave::RingStatistics used = ring.statistics();
   fmt::print("The ring:          {:>8} held, 1 buffer, slices aligned to {} bytes\n",
              bytes_text(used.held_bytes), ring.alignment());
-  fmt::print("A buffer per draw: {:>8} held, {} buffers, without what the driver keeps for each\n",
-             bytes_text(other.statistics().held_bytes), buffers.size());
+  fmt::print(
+      "A buffer per draw: {:>8} held by {} of the {} buffers, without what the driver keeps for each\n",
+      bytes_text(other.statistics().held_bytes), buffers.size(), needed);
   expect(used.size < used.pushed_bytes + used.padding_bytes, "the ring has used its space more than once");
 }
 
-int main(int argc, char** argv) { return pave::tool::run_example(argc, argv, example); }
+int main(int argc, char** argv) {
+  return pave::tool::run_example(argc, argv, [](const auto& harness) { example(harness); });
+}

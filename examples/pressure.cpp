@@ -2,39 +2,40 @@
 // where there is none. Once memory is released, all is as before.
 
 #include <fmt/core.h>
-#include <pave/vulkan.h>
 
 #include <vector>
 
+#include "gpu/checker.h"
 #include "gpu/example.h"
-#include "gpu/frame_loop.h"
-#include "gpu/infos.h"
 #include "text.h"
 
 using namespace pave::literals;
 using pave::tool::bytes_text;
 using pave::tool::expect;
 
-static void example(const pave::tool::Device& device) {
+template <class Harness>
+static void example(const Harness& harness) {
+  using Buffer = typename Harness::Buffer;
+
   // A limit makes the heap small. The listener gives up a cache, which the GPU is not using.
   constexpr uint64_t limit = 32_MiB;
-  const uint32_t heap = device.create_allocator().memory_type_for({}).value().heap;
+  const uint32_t heap = harness.create_allocator().memory_type_for({}).value().heap;
   uint64_t limits[pave::Budgets::max_heaps] = {};
   limits[heap] = limit;
-  pave::vk::Allocator gpu;
-  pave::vk::Buffer cache;
-  pave::vk::AllocatorDesc desc = device.allocator_desc();
+  typename Harness::Allocator gpu;
+  Buffer cache;
+  auto desc = harness.allocator_desc();
   desc.limits.heap_bytes = limits;
   desc.on_pressure.notify = [](void* user, const pave::Shortage&) {
-    static_cast<pave::vk::Buffer*>(user)->reset_now();
+    static_cast<Buffer*>(user)->reset_now();
   };
   desc.on_pressure.user = &cache;
-  gpu = pave::vk::Allocator::create(desc).value();
+  gpu = Harness::Allocator::create(desc).value();
 
-  const auto create = [&](uint64_t size, const pave::vk::MemoryDesc& memory = {}) {
-    return gpu.create_buffer(pave::tool::buffer_info(size, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT), memory);
+  const auto create = [&](uint64_t size, const typename Harness::MemoryDesc& memory = {}) {
+    return gpu.create_buffer(Harness::buffer_info(size, Harness::writable), memory);
   };
-  std::vector<pave::vk::Buffer> buffers;
+  std::vector<Buffer> buffers;
   const auto grow = [&](int count) {
     for (; count > 0; --count) {
       buffers.push_back(create(4_MiB).value());
@@ -49,7 +50,7 @@ static void example(const pave::tool::Device& device) {
 
   // The cache takes a quarter, a pool's empty block lingers in another, and buffers fill the rest.
   cache = create(8_MiB).value();
-  const pave::Pool scratch = gpu.create_pool({.block_size = 8_MiB}).value();
+  const pave::Pool scratch = gpu.create_pool(Harness::buffer_pool(8_MiB)).value();
   create(1_MiB, {.pool = &scratch}).value().reset_now();
   grow(4);
   expect(scratch.block_count() == 1, "an empty block lingers while there is room");
@@ -69,28 +70,29 @@ static void example(const pave::tool::Device& device) {
     expect(buffers.back().spilled(), "the next buffer spills");
     show("spill", "one more went to another heap");
   } else {
-    const pave::Result<pave::vk::Buffer> refused = create(4_MiB);
+    const pave::Result<Buffer> refused = create(4_MiB);
     expect(!refused && refused.error().code() == pave::ErrorCode::out_of_device_memory,
            "the next buffer is refused");
     show("refusal", refused.error().message().c_str());
   }
 
   // The last buffer works, wherever it is. Those dropped in the same frame are gone once that has completed.
-  pave::tool::FrameLoop frames(device);
-  const pave::vk::Buffer last = std::move(buffers.back());
-  vkCmdFillBuffer(frames.begin(), last.buffer(), 0, last.size(), 42);
+  pave::tool::Checker shader(harness);
+  typename Harness::FrameLoop frames(harness);
+  const auto last = std::move(buffers.back());
+  shader.write(frames.begin(), {last.buffer(), 0, last.size()}, 42);
   buffers.clear();
   frames.submit(gpu.advance(frames.point()).value());
   frames.wait(frames.point());
   grow(4);
   show("recovery", "all but one were dropped, and four new ones fit");
 
-  uint32_t word = 0;
-  const auto bytes = std::as_writable_bytes(std::span(&word, 1));
-  pave::vk::Transfer ticket = gpu.readback(frames.begin(), last, last.size() - sizeof word, bytes).value();
+  shader.check(frames.begin(), {last.buffer(), 0, last.size()}, 42);
   frames.submit(gpu.advance(frames.point()).value());
   frames.wait(frames.point());
-  expect(ticket.is_ready().value() && word == 42, "the buffer that was kept holds what the GPU wrote");
+  expect(shader.wrong_words() == 0, "the buffer that was kept holds what the GPU wrote");
 }
 
-int main(int argc, char** argv) { return pave::tool::run_example(argc, argv, example); }
+int main(int argc, char** argv) {
+  return pave::tool::run_example(argc, argv, [](const auto& harness) { example(harness); });
+}

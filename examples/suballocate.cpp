@@ -2,15 +2,11 @@
 // and all the rest stay as they were.
 
 #include <fmt/core.h>
-#include <pave/vulkan.h>
 
 #include <numeric>
 #include <vector>
 
 #include "gpu/example.h"
-#include "gpu/frame_loop.h"
-#include "gpu/infos.h"
-#include "gpu/kernel.h"
 #include "text.h"
 #include "twice.comp.h"
 
@@ -18,20 +14,20 @@ using pave::tool::bytes_text;
 using pave::tool::expect;
 using Words = std::vector<uint32_t>;
 
-static void example(const pave::tool::Device& device) {
-  auto gpu = pave::vk::Allocator::create(device.allocator_desc()).value();
+template <class Harness>
+static void example(const Harness& harness) {
+  auto gpu = Harness::Allocator::create(harness.allocator_desc()).value();
 
   // Each resource comes from its usual create info. Pave picks the memory type, finds room and binds.
-  std::vector<pave::vk::Buffer> buffers(10'000);
+  // Where a buffer of its own would take 64 KiB, as on Direct3D 12, these are slices of shared ones.
+  std::vector<typename Harness::Buffer> buffers(10'000);
   for (size_t i = 0; i < buffers.size(); ++i) {
-    const auto info = pave::tool::buffer_info(256 * (1 + i % 3), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
-    buffers[i] = gpu.create_buffer(info).value();
+    const auto info = Harness::buffer_info(256 * (1 + i % 3), Harness::writable);
+    buffers[i] = gpu.create_buffer(info, {.shared = Harness::pads_buffers}).value();
   }
-  constexpr VkImageUsageFlags usage =
-      VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
-  const auto texture = pave::tool::image_info(VK_FORMAT_R8G8B8A8_UNORM, {128, 128}, usage, 8);
-  std::vector<pave::vk::Image> images(16);
-  for (pave::vk::Image& image : images) image = gpu.create_image(texture).value();
+  const auto texture = Harness::texture_info(128, 8);
+  std::vector<typename Harness::Image> images(16);
+  for (auto& image : images) image = gpu.create_image(texture).value();
 
   const pave::AllocatorStatistics memory = gpu.statistics();
   fmt::print("{} buffers and {} images: {} live, {} held, in {} driver allocations\n", buffers.size(),
@@ -49,22 +45,24 @@ static void example(const pave::tool::Device& device) {
   };
 
   // Frame 1 fills them. The buffers need no barriers of their own, as the dispatch starts with one.
-  constexpr VkImageLayout sampled = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
-  pave::tool::Kernel twice(device, twice_spirv);
-  pave::tool::FrameLoop frames(device);
-  VkCommandBuffer cmd = frames.begin();
-  for (const pave::vk::Image& image : images) {
-    const pave::vk::ImageRange mips = image.range(VK_IMAGE_LAYOUT_UNDEFINED, sampled);
+  typename Harness::Kernel twice(harness, twice_shader);
+  typename Harness::FrameLoop frames(harness);
+  auto cmd = frames.begin();
+  for (const auto& image : images) {
+    const auto mips = image.range(Harness::fresh, Harness::sampled);
     gpu.upload(cmd, mips, fresh_words(mips.size().value())).value();
   }
-  for (const pave::vk::Buffer& buffer : buffers)
+  for (const auto& buffer : buffers)
     gpu.upload(cmd, buffer, 0, fresh_words(buffer.size()), {.barriers = false}).value();
   frames.submit(gpu.advance(frames.point()).value());
 
   // Frame 2 doubles one buffer in the middle of a block...
   constexpr size_t chosen = 5000;
-  const pave::vk::Buffer& target = buffers[chosen];
-  expect(target.memory() == buffers[chosen - 1].memory() || target.memory() == buffers[chosen + 1].memory(),
+  const auto& target = buffers[chosen];
+  const auto shares_block = [&](size_t i) {
+    return Harness::block_of(buffers[i]) == Harness::block_of(target);
+  };
+  expect(shares_block(chosen - 1) || shares_block(chosen + 1),
          "the buffer has a neighbour in its allocation");
   const auto count = static_cast<uint32_t>(target.size() / sizeof(uint32_t));
   cmd = frames.begin();
@@ -72,27 +70,29 @@ static void example(const pave::tool::Device& device) {
   twice.dispatch(cmd, (count + 63) / 64, count);
   for (uint32_t& word : expected[images.size() + chosen]) word *= 2;
 
-  // ...and reads everything back. `submit` ends with the barrier to the host.
+  // ...and reads everything back. One barrier serves all the buffers.
   std::vector<Words> found;
-  std::vector<pave::vk::Transfer> tickets;
+  std::vector<typename Harness::Transfer> tickets;
   tickets.reserve(expected.size());
   const auto next_room = [&] {
     Words& words = found.emplace_back(expected[found.size()].size());
     return std::as_writable_bytes(std::span(words));
   };
-  pave::tool::full_barrier(cmd);
-  for (const pave::vk::Image& image : images)
-    tickets.push_back(gpu.readback(cmd, image.range(sampled, sampled), next_room()).value());
-  for (const pave::vk::Buffer& buffer : buffers)
+  Harness::barrier(cmd);
+  for (const auto& image : images)
+    tickets.push_back(
+        gpu.readback(cmd, image.range(Harness::sampled, Harness::sampled), next_room()).value());
+  for (const auto& buffer : buffers)
     tickets.push_back(gpu.readback(cmd, buffer, 0, next_room(), {.barriers = false}).value());
   frames.submit(gpu.advance(frames.point()).value());
   frames.wait(frames.point());
 
-  for (pave::vk::Transfer& ticket : tickets)
-    expect(ticket.is_ready().value(), "a readback is ready after its frame");
+  for (auto& ticket : tickets) expect(ticket.is_ready().value(), "a readback is ready after its frame");
   expect(found == expected, "one buffer is doubled, and all else is as it was");
   fmt::print("Buffer {} is doubled, at offset {} of its allocation. Every other word is unchanged.\n", chosen,
              target.memory_offset());
 }
 
-int main(int argc, char** argv) { return pave::tool::run_example(argc, argv, example); }
+int main(int argc, char** argv) {
+  return pave::tool::run_example(argc, argv, [](const auto& harness) { example(harness); });
+}

@@ -4,19 +4,19 @@
 
 #include <optional>
 
+#include "gpu/options.h"
 #include "scene/script.h"
 
 namespace pave::tool {
 
 struct CommonOptions {
-  std::optional<uint32_t> device;
+  DeviceOptions device;
   bool json = false;
 };
 
 struct DemoOptions {
   SceneOptions scene;
   std::optional<Backing> backing;
-  bool validate = false;
 };
 
 inline constexpr Backing all_backings[] = {Backing::sparse, Backing::fixed, Backing::relocating,

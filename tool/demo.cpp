@@ -5,7 +5,8 @@
 
 #include "commands.h"
 #include "demo_view.h"
-#include "scene/vulkan_renderer.h"
+#include "gpu/harness.h"
+#include "scene/shader_renderer.h"
 #include "text.h"
 
 namespace pave::tool {
@@ -13,9 +14,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json to_json(const SceneResult& result, const Adapter& adapter, const SceneOptions& scene) {
+Json to_json(const SceneResult& result, const std::string& device, const SceneOptions& scene) {
   return {{"backing", to_string(result.backing)},
-          {"device", adapter.name()},
+          {"device", device},
           {"instances", scene.instances},
           {"seed", scene.seed},
           {"verified", result.verified()},
@@ -39,39 +40,39 @@ bool is_refusal(const Failure& failure) {
          failure.code() == ErrorCode::out_of_device_memory;
 }
 
-std::vector<SceneResult> play(const Device& device, const DemoOptions& options) {
+template <class Harness>
+std::vector<SceneResult> play(const Harness& harness, const DemoOptions& options) {
   const Script script(options.scene);
   std::vector<SceneResult> results;
   for (const Backing backing : all_backings) {
     if (options.backing && backing != options.backing) continue;
     try {
       const ProgressBar bar(to_string(backing));
-      results.push_back(play_scene(device, script, scene_arena(options.scene, backing),
+      results.push_back(play_scene(harness, script, scene_arena<Harness>(options.scene, backing),
                                    [&](double done) { bar.show(done); }));
     } catch (const Failure& failure) {
       if (options.backing || !is_refusal(failure)) throw;
       fmt::print(stderr, "Skipped {}: {}.\n", to_string(backing), failure.what());
     }
   }
-  if (results.empty()) throw std::runtime_error("no backing can run the scene on " + device.adapter().name());
+  if (results.empty())
+    throw std::runtime_error("no backing can run the scene on " + harness.adapter().name());
   return results;
 }
 
-}  // namespace
-
-int demo(const CommonOptions& common, const DemoOptions& options) {
-  const Instance instance({.validate = options.validate});
-  const Adapter& adapter = instance.choose(common.device);
+template <class Harness>
+void demo_on(const Harness& harness, const CommonOptions& common, const DemoOptions& options) {
+  const auto& adapter = harness.adapter();
   if (!common.json) {
     fmt::print("Device {}: {}\nUp to {} instances stream through an arena of {}.\n\n", adapter.index,
                adapter.name(), options.scene.instances, bytes_text(options.scene.capacity));
     std::fflush(stdout);
   }
-  const std::vector<SceneResult> results = play(Device(instance, adapter), options);
+  const std::vector<SceneResult> results = play(harness, options);
 
   if (common.json) {
     Json all = Json::array();
-    for (const SceneResult& result : results) all.push_back(to_json(result, adapter, options.scene));
+    for (const SceneResult& result : results) all.push_back(to_json(result, adapter.name(), options.scene));
     fmt::print("{}\n", (options.backing ? all[0] : all).dump(2, ' ', false, Json::error_handler_t::replace));
   } else {
     print_table(results);
@@ -87,9 +88,12 @@ int demo(const CommonOptions& common, const DemoOptions& options) {
                                          result.instances_wrong, result.instances_checked,
                                          to_string(result.backing)));
   }
-  if (instance.message_count() > 0)
-    throw std::runtime_error(
-        fmt::format("the validation layer gave {} message(s)", instance.message_count()));
+}
+
+}  // namespace
+
+int demo(const CommonOptions& common, const DemoOptions& options) {
+  with_harness(common.device, [&](const auto& harness) { demo_on(harness, common, options); });
   return 0;
 }
 

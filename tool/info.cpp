@@ -1,9 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
-#include "gpu/device.h"
+#include "survey.h"
 #include "text.h"
 
 namespace pave::tool {
@@ -11,177 +12,126 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr uint64_t sample_capacity = 2_GiB;
-constexpr VkBufferUsageFlags sample_usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
-
-Json describe_heaps(const vk::Allocator& allocator) {
-  Json heaps = Json::array();
-  for (const HeapBudget& heap : allocator.budgets()) {
-    heaps.push_back({{"size", heap.size},
-                     {"budget", heap.budget},
-                     {"usage", heap.usage},
-                     {"device_local", heap.device_local}});
-  }
-  return heaps;
+Survey take_survey(const DeviceOptions& options) {
+#if PAVE_HAS_VULKAN
+  if (options.api == GraphicsApi::vulkan) return survey_vulkan(options);
+#endif
+#if PAVE_HAS_D3D12
+  if (options.api == GraphicsApi::d3d12) return survey_direct3d(options);
+#endif
+  throw_not_built(options.api);
 }
 
-Json describe_types(const Adapter& adapter) {
-  constexpr const char* flag_names[] = {"device_local",    "host_visible",     "host_coherent",
-                                        "host_cached",     "lazily_allocated", "protected",
-                                        "device_coherent", "device_uncached",  "rdma_capable"};
-  VkPhysicalDeviceMemoryProperties memory;
-  vkGetPhysicalDeviceMemoryProperties(adapter.handle, &memory);
-  Json types = Json::array();
-  for (const VkMemoryType& type : std::span(memory.memoryTypes, memory.memoryTypeCount)) {
-    Json flags = Json::array();
-    for (size_t bit = 0; bit < std::size(flag_names); ++bit) {
-      if (type.propertyFlags >> bit & 1) flags.push_back(flag_names[bit]);
-    }
-    types.push_back({{"heap", type.heapIndex}, {"flags", flags}});
-  }
-  return types;
+Json to_json(const Survey::Limit& limit) {
+  if (const auto* flag = std::get_if<bool>(&limit.value)) return *flag;
+  if (const auto* number = std::get_if<uint32_t>(&limit.value)) return *number;
+  if (const auto* bytes = std::get_if<Survey::Bytes>(&limit.value)) return bytes->count;
+  return nullptr;
 }
 
-Json describe_intents(const vk::Allocator& allocator) {
-  Json intents = Json::object();
-  for (const Intent intent :
-       {Intent::device, Intent::upload, Intent::readback, Intent::dynamic, Intent::transient}) {
-    const Result<TypeChoice> choice = allocator.memory_type_for({.intent = intent});
-    intents[to_string(intent)] = choice ? Json{{"type", choice->type}, {"reason", choice->reason}}
-                                        : Json{{"type", nullptr}, {"reason", choice.error().message()}};
-  }
-  return intents;
+std::string to_text(const Survey::Limit& limit) {
+  if (const auto* flag = std::get_if<bool>(&limit.value)) return *flag ? "yes" : "no";
+  if (const auto* number = std::get_if<uint32_t>(&limit.value)) return std::to_string(*number);
+  if (const auto* bytes = std::get_if<Survey::Bytes>(&limit.value)) return bytes_text(bytes->count);
+  return "not stated";
 }
 
-Json describe_limits(const Adapter& adapter) {
-  VkPhysicalDeviceMaintenance4Properties buffers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
-  VkPhysicalDeviceMaintenance3Properties allocations{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
-  VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &allocations};
-  if (adapter.properties.apiVersion >= VK_API_VERSION_1_3) allocations.pNext = &buffers;
-  if (adapter.properties.apiVersion >= VK_API_VERSION_1_1)
-    vkGetPhysicalDeviceProperties2(adapter.handle, &properties);
-
-  const auto if_stated = [](uint64_t limit) { return limit > 0 ? Json(limit) : Json(); };
-  const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
-  return {{"maxMemoryAllocationCount", limits.maxMemoryAllocationCount},
-          {"maxMemoryAllocationSize", if_stated(allocations.maxMemoryAllocationSize)},
-          {"maxBufferSize", if_stated(buffers.maxBufferSize)},
-          {"maxStorageBufferRange", limits.maxStorageBufferRange},
-          {"maxUniformBufferRange", limits.maxUniformBufferRange},
-          {"minStorageBufferOffsetAlignment", limits.minStorageBufferOffsetAlignment},
-          {"minUniformBufferOffsetAlignment", limits.minUniformBufferOffsetAlignment},
-          {"bufferImageGranularity", limits.bufferImageGranularity},
-          {"nonCoherentAtomSize", limits.nonCoherentAtomSize}};
-}
-
-Json describe_sparse(const Device& device, vk::Allocator& allocator) {
-  // The smallest granule there is, is the device's page.
-  Result<vk::SparseBuffer> probe =
-      allocator.create_sparse_buffer({.size = 1, .usage = sample_usage, .granule = 1});
-  if (!probe) return {{"supported", false}, {"reason", probe.error().message()}};
-  const uint64_t page_size = probe->granule();
-  probe->reset_now();
-  const VkPhysicalDeviceProperties& properties = device.adapter().properties;
+Json to_json(const Result<Survey::Sparse>& sparse) {
+  if (!sparse) return {{"supported", false}, {"reason", sparse.error().message()}};
+  const std::optional<uint32_t> family = sparse->queue_family;
   return {{"supported", true},
-          {"page_size", page_size},
-          {"address_space", properties.limits.sparseAddressSpaceSize},
-          {"descriptor_reach", properties.limits.maxStorageBufferRange},
-          {"unbound_reads_zero", properties.sparseProperties.residencyNonResidentStrict != 0},
-          {"queue_family", device.allocator_desc().sparse_queue.family},
-          {"own_queue", device.binds_have_own_queue()}};
+          {"page_size", sparse->page_size},
+          {"address_space", sparse->address_space},
+          {"descriptor_reach", sparse->descriptor_reach},
+          {"unbound_reads_zero", sparse->unbound_reads_zero},
+          {"safe_stray_access", sparse->safe_stray_access},
+          {"queue_family", family ? Json(*family) : Json()},
+          {"own_queue", sparse->own_queue}};
 }
 
-Json describe_arena(const vk::Allocator& allocator) {
-  const Result<Backing> backing = allocator.backing_for({.capacity = sample_capacity, .usage = sample_usage});
-  if (backing) return {{"capacity", sample_capacity}, {"backing", to_string(*backing)}};
-  return {{"capacity", sample_capacity}, {"backing", nullptr}, {"reason", backing.error().message()}};
-}
-
-Json describe(const Instance& instance, const Adapter& adapter) {
-  const Device device(instance, adapter);
-  vk::Allocator allocator = device.create_allocator();
-  Json devices = Json::array();
-  for (const Adapter& each : instance.adapters()) devices.push_back(each.name());
-  const uint32_t version = adapter.properties.apiVersion;
-  return {{"device", adapter.name()},
-          {"device_index", adapter.index},
-          {"devices", devices},
-          {"api_version", fmt::format("{}.{}.{}", VK_API_VERSION_MAJOR(version),
-                                      VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version))},
-          {"budget_from_driver", adapter.advice.features.memory_budget},
-          {"heaps", describe_heaps(allocator)},
-          {"types", describe_types(adapter)},
-          {"intents", describe_intents(allocator)},
-          {"limits", describe_limits(adapter)},
-          {"sparse", describe_sparse(device, allocator)},
-          {"default_arena", describe_arena(allocator)}};
-}
-
-void print(const Json& info) {
-  const auto text = [](const Json& value) { return value.get<std::string>(); };
-  const auto bytes = [](const Json& value) { return bytes_text(value.get<uint64_t>()); };
-
-  fmt::print("Devices\n");
-  for (size_t i = 0; const Json& name : info["devices"]) {
-    fmt::print("{} {}  {}\n", info["device_index"] == i ? '*' : ' ', i, text(name));
-    ++i;
+Json to_json(const Survey& survey) {
+  Json info = {{"device", survey.devices[survey.device_index]},
+               {"device_index", survey.device_index},
+               {"devices", survey.devices},
+               {"api", survey.api},
+               {"api_version", survey.api_version},
+               {"budget_from_driver", survey.budget_from_driver},
+               {"sizes_assumed", survey.sizes_assumed}};
+  for (const HeapBudget& heap : survey.heaps) {
+    info["heaps"].push_back({{"size", heap.size},
+                             {"budget", heap.budget},
+                             {"usage", heap.usage},
+                             {"device_local", heap.device_local}});
   }
-  fmt::print("\nDevice {} has Vulkan {}.\n", info["device_index"].dump(), text(info["api_version"]));
+  for (const auto& [heap, flags] : survey.types) info["types"].push_back({{"heap", heap}, {"flags", flags}});
+  for (const auto& [intent, choice] : survey.intents) {
+    info["intents"][to_string(intent)] = choice
+                                             ? Json{{"type", choice->type}, {"reason", choice->reason}}
+                                             : Json{{"type", nullptr}, {"reason", choice.error().message()}};
+  }
+  for (const Survey::Limit& limit : survey.limits) info["limits"][limit.name] = to_json(limit);
+  info["sparse"] = to_json(survey.sparse);
+  info["default_arena"] = {{"capacity", Survey::arena_capacity},
+                           {"backing", survey.arena ? Json(to_string(*survey.arena)) : Json()}};
+  if (!survey.arena) info["default_arena"]["reason"] = survey.arena.error().message();
+  return info;
+}
 
-  fmt::print("\nHeaps, with budgets {}\n",
-             info["budget_from_driver"] ? "from the driver" : "of 80% of their size");
-  for (size_t i = 0; const Json& heap : info["heaps"]) {
-    fmt::print("  {}  {:6}  {:>9}  budget {:>9}  in use {:>9}\n", i++,
-               heap["device_local"] ? "device" : "host", bytes(heap["size"]), bytes(heap["budget"]),
-               bytes(heap["usage"]));
+void print(const Survey::Sparse& sparse) {
+  fmt::print("  pages of {}, in {} of address space\n", bytes_text(sparse.page_size),
+             bytes_text(sparse.address_space));
+  fmt::print("  one descriptor reaches {}\n", bytes_text(sparse.descriptor_reach));
+  if (sparse.safe_stray_access) {
+    fmt::print("  unbound pages read {}\n", sparse.unbound_reads_zero ? "zero" : "undefined bytes");
+  } else {
+    fmt::print("  touching an unbound page can remove the device, so they need safe_stray_access = false\n");
+  }
+  fmt::print("  binds go to {}{}\n", sparse.own_queue ? "a queue of their own" : "the shared queue",
+             sparse.queue_family ? fmt::format(", of family {}", *sparse.queue_family) : "");
+}
+
+void print(const Survey& survey) {
+  fmt::print("Devices\n");
+  for (size_t i = 0; i < survey.devices.size(); ++i)
+    fmt::print("{} {}  {}\n", i == survey.device_index ? '*' : ' ', i, survey.devices[i]);
+  fmt::print("\nDevice {} has {} {}.\n", survey.device_index, survey.api, survey.api_version);
+
+  fmt::print("\nHeaps, with {}budgets {}\n", survey.sizes_assumed ? "sizes from --memory-mib and " : "",
+             survey.budget_from_driver ? "from the driver" : "of 80% of their size");
+  for (size_t i = 0; const HeapBudget& heap : survey.heaps) {
+    fmt::print("  {}  {:6}  {:>9}  budget {:>9}  in use {:>9}\n", i++, heap.device_local ? "device" : "host",
+               bytes_text(heap.size), bytes_text(heap.budget), bytes_text(heap.usage));
   }
   fmt::print("\nMemory types\n");
-  for (size_t i = 0; const Json& type : info["types"]) {
-    fmt::print("  {}  heap {}  {}\n", i++, type["heap"].dump(),
-               fmt::join(type["flags"].get<std::vector<std::string>>(), " "));
-  }
+  for (size_t i = 0; const auto& [heap, flags] : survey.types)
+    fmt::print(" {:2}  heap {}  {}\n", i++, heap, fmt::join(flags, " "));
   fmt::print("\nThe first choice for each intent\n");
-  for (const auto& [intent, choice] : info["intents"].items()) {
-    fmt::print("  {:9}  {:7}  {}\n", intent,
-               choice["type"].is_null() ? "none" : "type " + choice["type"].dump(), text(choice["reason"]));
+  for (const auto& [intent, choice] : survey.intents) {
+    fmt::print("  {:9}  {:7}  {}\n", to_string(intent),
+               choice ? fmt::format("type {}", choice->type) : "none",
+               choice ? choice->reason : choice.error().message());
   }
   fmt::print("\nLimits\n");
-  for (const auto& [name, value] : info["limits"].items()) {
-    fmt::print("  {:32} {}\n", name,
-               value.is_null()           ? "not stated"
-               : name.ends_with("Count") ? value.dump()
-                                         : bytes(value));
-  }
+  for (const Survey::Limit& limit : survey.limits) fmt::print("  {:32} {}\n", limit.name, to_text(limit));
 
   fmt::print("\nSparse buffers\n");
-  if (const Json& sparse = info["sparse"]; sparse["supported"]) {
-    fmt::print("  pages of {}, in {} of address space\n", bytes(sparse["page_size"]),
-               bytes(sparse["address_space"]));
-    fmt::print("  one descriptor reaches {}\n", bytes(sparse["descriptor_reach"]));
-    fmt::print("  unbound pages read {}\n", sparse["unbound_reads_zero"] ? "zero" : "undefined bytes");
-    fmt::print("  binds go to {} of family {}\n",
-               sparse["own_queue"] ? "a queue of their own," : "the shared queue",
-               sparse["queue_family"].dump());
+  if (survey.sparse) {
+    print(*survey.sparse);
   } else {
-    fmt::print("  {}\n", text(sparse["reason"]));
+    fmt::print("  {}\n", survey.sparse.error().message());
   }
-
-  const Json& arena = info["default_arena"];
-  fmt::print(
-      "\nAn arena of {} with the default promises\n  {}\n", bytes(arena["capacity"]),
-      arena["backing"].is_null() ? "is refused: " + text(arena["reason"]) : "is " + text(arena["backing"]));
+  fmt::print("\nAn arena of {} with the default promises\n  is {}\n", bytes_text(Survey::arena_capacity),
+             survey.arena ? to_string(*survey.arena) : "refused: " + survey.arena.error().message());
 }
 
 }  // namespace
 
 int info(const CommonOptions& common) {
-  const Instance instance;
-  const Json description = describe(instance, instance.choose(common.device));
+  const Survey survey = take_survey(common.device);
   if (common.json) {
-    fmt::print("{}\n", description.dump(2, ' ', false, Json::error_handler_t::replace));
+    fmt::print("{}\n", to_json(survey).dump(2, ' ', false, Json::error_handler_t::replace));
   } else {
-    print(description);
+    print(survey);
   }
   return 0;
 }

@@ -1,30 +1,15 @@
-#include <CLI/CLI.hpp>
-#include <charconv>
 #include <cstdio>
 #include <exception>
 
 #include "commands.h"
+#include "gpu/command_line.h"
 
 namespace pave::tool {
 namespace {
 
-/// Takes plain decimal digits only: CLI11 alone would wrap -1 round, and read 010 as octal.
-CLI::Validator whole_number(uint64_t lowest, uint64_t highest) {
-  const std::string range = std::to_string(lowest) + " to " + std::to_string(highest);
-  const auto validate = [=](std::string& text) {
-    uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() || value < lowest || value > highest) {
-      return "'" + text + "' is not a whole number from " + range;
-    }
-    text = std::to_string(value);
-    return std::string();
-  };
-  return {validate, ""};
-}
-
 int run(int argc, char** argv) {
-  CLI::App app("Pave: GPU memory for Vulkan. Reserve gigabytes, and pay for what is live.", "pave");
+  CLI::App app("Pave: GPU memory for Vulkan and Direct3D 12. Reserve gigabytes, and pay for what is live.",
+               "pave");
   app.set_version_flag("--version", PAVE_VERSION);
   app.require_subcommand(0, 1);
   CLI::App* demo_command =
@@ -42,14 +27,10 @@ int run(int argc, char** argv) {
   demo_command->add_option("--seed", options.scene.seed, "Seed of the instances' sizes")
       ->transform(whole_number(0, UINT64_MAX))
       ->capture_default_str();
-  demo_command->add_flag("--validate", options.validate,
-                         "Run under the validation layer, and fail on any message");
 
   CommonOptions common;
   for (CLI::App* command : {demo_command, info_command}) {
-    command
-        ->add_option("--device", common.device, "A device's number, as info lists them; by default the best")
-        ->transform(whole_number(0, UINT32_MAX));
+    add_device_options(*command, common.device);
     command->add_flag("--json", common.json, "Print JSON");
   }
 

@@ -1,4 +1,4 @@
-// What the tests of resources and of transfers on real drivers share.
+// What the tests on real drivers share. They are compiled once for each API, with its devices.h.
 
 #pragma once
 
@@ -6,21 +6,20 @@
 #include <iostream>
 #include <random>
 
-#include "drivers/devices.h"
-#include "gpu/frame_loop.h"
-#include "gpu/infos.h"
 #include "support/results.h"
+
+#ifdef PAVE_TEST_D3D12
+#include "drivers/direct3d/devices.h"
+#else
+#include "drivers/vulkan/devices.h"
+#endif
 
 namespace pave::test::on_drivers {
 
-using tool::buffer_info;
-using tool::Device;
-using tool::image_info;
 using Bytes = std::vector<std::byte>;
-
-constexpr VkBufferUsageFlags usage =
-    VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-constexpr VkFormat rgba = VK_FORMAT_R8G8B8A8_UNORM;
+using Buffer = Harness::Buffer;
+using Slice = Harness::Slice;
+using Transfer = Harness::Transfer;
 
 inline Bytes noise(uint64_t size, uint32_t seed = 1) {
   std::mt19937 random(seed);
@@ -42,20 +41,20 @@ inline void leave_out(const std::string& what) { std::cout << "  left out: " << 
 
 /// An allocator, and frames that stay in flight.
 struct Rig {
-  Rig(const Device& on, uint64_t staging_bytes) : device(on), frames(on), cmd(frames.begin()) {
-    vk::AllocatorDesc desc = device.allocator_desc();
+  Rig(const Harness& on, uint64_t staging_bytes) : device(on), frames(on), cmd(frames.begin()) {
+    auto desc = device.allocator_desc();
     desc.limits.staging_bytes = staging_bytes;
     desc.reporter.report = [](void*, const Error& error) { ADD_FAILURE() << error.message(); };
-    pave = vk::Allocator::create(desc).value();
+    pave = Harness::Allocator::create(desc).value();
   }
 
   void end_frame() {
-    frames.submit(pave.advance(frames.point()).value());
+    frames.submit(tool::unwrap(pave.advance(frames.point())));
     cmd = frames.begin();
   }
   /// Ends the frame, and retires it.
   void drain() {
-    const vk::Point point = frames.point();
+    const auto point = frames.point();
     end_frame();
     frames.wait(point);
     pave.submit_binds().value();
@@ -65,18 +64,18 @@ struct Rig {
   /// it before what follows.
   template <class... Target>
   void upload(const Bytes& bytes, const Target&... target) {
-    vk::Transfer ticket = tool::unwrap(pave.upload(cmd, target..., bytes));
+    Transfer ticket = tool::unwrap(pave.upload(cmd, target..., bytes));
     while (!ticket.is_recorded()) resume(ticket);
   }
   template <class... Source>
   Bytes readback(uint64_t size, const Source&... source) {
     Bytes bytes(size, std::byte{0xEE});
-    vk::Transfer ticket = tool::unwrap(pave.readback(cmd, source..., bytes));
+    Transfer ticket = tool::unwrap(pave.readback(cmd, source..., bytes));
     EXPECT_FALSE(ticket.is_ready().value()) << "its frame has not been submitted";
     while (!ticket.is_ready().value()) resume(ticket);
     return bytes;
   }
-  void resume(vk::Transfer& ticket) {
+  void resume(Transfer& ticket) {
     if (frames.point().value > 10'000) throw std::runtime_error("a transfer makes no progress");
     end_frame();
     tool::unwrap(ticket.resume(cmd));
@@ -86,73 +85,44 @@ struct Rig {
   /// a mistake that both directions make.
   template <class Record>
   Bytes copy_out(uint64_t size, Record record) {
-    const vk::Buffer host =
-        pave.create_buffer(buffer_info(size, usage), {.intent = Intent::readback}).value();
-    tool::full_barrier(cmd);
+    const Buffer host =
+        pave.create_buffer(Harness::buffer_info(size, Harness::readable), {.intent = Intent::readback})
+            .value();
+    Harness::barrier(cmd);
     record(host.buffer());
     drain();
     Bytes bytes(size);
     EXPECT_OK(host.read(0, bytes));
     return bytes;
   }
-  Bytes copy_out(VkBuffer buffer, uint64_t offset, uint64_t size) {
-    const VkBufferCopy region{offset, 0, size};
-    return copy_out(size, [&](VkBuffer host) { vkCmdCopyBuffer(cmd, buffer, host, 1, &region); });
+  Bytes copy_out(Harness::Api::Buffer buffer, uint64_t offset, uint64_t size) {
+    return copy_out(size, [&](auto host) { record_copy(cmd, host, buffer, offset, size); });
   }
 
-  [[nodiscard]] VkMemoryPropertyFlags flags_of(uint32_t type) const {
-    VkPhysicalDeviceMemoryProperties memory;
-    vkGetPhysicalDeviceMemoryProperties(device.adapter().handle, &memory);
-    return memory.memoryTypes[type].propertyFlags;
-  }
-
-  [[nodiscard]] bool supports(const VkImageCreateInfo& info) const {
-    VkImageFormatProperties most;
-    return vkGetPhysicalDeviceImageFormatProperties(device.adapter().handle, info.format, info.imageType,
-                                                    info.tiling, info.usage, info.flags,
-                                                    &most) == VK_SUCCESS &&
-           info.mipLevels <= most.maxMipLevels && info.arrayLayers <= most.maxArrayLayers;
-  }
-
-  template <class Function>
-  Function load(const char* name) const {
-    return reinterpret_cast<Function>(vkGetDeviceProcAddr(device.handle(), name));
-  }
-
-  const Device& device;
-  vk::Allocator pave;
-  tool::FrameLoop frames;
-  VkCommandBuffer cmd;
+  const Harness& device;
+  Harness::Allocator pave;
+  Harness::FrameLoop frames;
+  Commands cmd;
 };
-
-struct Setting {
-  uint32_t api_version;
-  uint64_t staging_bytes;
-};
-
-inline std::string name_of(const testing::TestParamInfo<Setting>& info) {
-  return "Vulkan1_" + std::to_string(VK_API_VERSION_MINOR(info.param.api_version)) +
-         (info.param.staging_bytes < Limits{}.staging_bytes ? "_InParts" : "");
-}
 
 class OnDrivers : public testing::TestWithParam<Setting> {
  protected:
   static void with_rig(const std::function<void(Rig&)>& body, Needs needs = Needs::anything) {
-    const auto run = [&](const Device& device) {
+    const auto run = [&](const Harness& device) {
       Rig rig(device, GetParam().staging_bytes);
       body(rig);
     };
-    on_each_device(needs, run, GetParam().api_version);
+    on_each_device(needs, run, GetParam());
   }
 };
 
-const auto whole_at_each_version = {Setting{VK_API_VERSION_1_1, Limits{}.staging_bytes},
-                                    Setting{VK_API_VERSION_1_2, Limits{}.staging_bytes},
-                                    Setting{VK_API_VERSION_1_3, Limits{}.staging_bytes}};
+/// Both APIs have this suite, and each instantiates it with its own settings.
+class Buffers : public OnDrivers {};
 
 /// Fills a buffer or slice, overwrites an unaligned part of it, and reads both ways.
 template <class Target>
-void expect_round_trip(Rig& rig, const Target& target, VkBuffer buffer, uint64_t offset, uint64_t size) {
+void expect_round_trip(Rig& rig, const Target& target, Harness::Api::Buffer buffer, uint64_t offset,
+                       uint64_t size, Intent intent = Intent::device) {
   Bytes expected = noise(size);
   rig.upload(expected, target, 0u);
   const Bytes patch = noise(size / 3, 2);
@@ -161,10 +131,10 @@ void expect_round_trip(Rig& rig, const Target& target, VkBuffer buffer, uint64_t
 
   EXPECT_TRUE(same(rig.readback(size, target, 0u), expected));
   EXPECT_TRUE(same(rig.readback(size - 13, target, 13u), std::span(expected).subspan(13)));
-  EXPECT_TRUE(same(rig.copy_out(buffer, offset, size), expected));
+  if (can_be_copied(intent)) EXPECT_TRUE(same(rig.copy_out(buffer, offset, size), expected));
 }
-inline void expect_round_trip(Rig& rig, const vk::Buffer& buffer) {
-  expect_round_trip(rig, buffer, buffer.buffer(), buffer.offset(), buffer.size());
+inline void expect_round_trip(Rig& rig, const Buffer& buffer) {
+  expect_round_trip(rig, buffer, buffer.buffer(), buffer.offset(), buffer.size(), buffer.intent());
 }
 
 }  // namespace pave::test::on_drivers

@@ -1,10 +1,8 @@
 #include "gpu/example.h"
 
-#include <fmt/core.h>
-
-#include <CLI/CLI.hpp>
 #include <cstdio>
-#include <string>
+
+#include "gpu/command_line.h"
 
 namespace pave::tool {
 namespace {
@@ -15,23 +13,13 @@ struct Unsupported : Failure {
 
 }  // namespace
 
-int run_example(int argc, char** argv, void (*example)(const Device&)) {
+int example_main(int argc, char** argv, const std::function<void(const DeviceOptions&)>& run) {
   try {
     CLI::App app("An example of Pave, which checks its own results.");
-    std::string api = "vulkan";
-    bool validate = false;
-    app.add_option("--api", api, "The graphics API")
-        ->capture_default_str()
-        ->check([](const std::string& name) {
-          return name == "vulkan" ? "" : fmt::format("the examples run on vulkan, not on '{}'", name);
-        });
-    app.add_flag("--validate", validate, "Run under the validation layer, and fail on any message");
+    DeviceOptions options;
+    add_device_options(app, options);
     CLI11_PARSE(app, argc, argv);
-
-    const Instance instance({.validate = validate});
-    fmt::print("On {}\n", instance.choose().name());
-    example(Device(instance, instance.choose()));
-    expect(instance.message_count() == 0, "the validation layer has nothing to say");
+    run(options);
     return 0;
   } catch (const Unsupported& error) {
     std::fprintf(stderr, "This example cannot run here: %s\n", error.what());

@@ -1,12 +1,27 @@
 #pragma once
 
-#include "gpu/device.h"
+#include <fmt/core.h>
+
+#include <functional>
+
+#include "gpu/harness.h"
 
 namespace pave::tool {
 
-/// Runs an example on the best device, with the options `--api vulkan` and `--validate`. Returns the exit
-/// code: 0 for a success, 77 if the device lacks what the example needs, and any other for a failure.
-int run_example(int argc, char** argv, void (*example)(const Device&));
+/// Parses the command line, calls `run`, and returns the exit code: 0 for a success, 77 if the device lacks
+/// what the example needs, and any other for a failure.
+int example_main(int argc, char** argv, const std::function<void(const DeviceOptions&)>& run);
+
+/// The `main` of an example, which is called with the harness of the API that `--api` names.
+template <class Example>
+int run_example(int argc, char** argv, Example example) {
+  return example_main(argc, argv, [&](const DeviceOptions& options) {
+    with_harness(options, [&](const auto& harness) {
+      fmt::print("On {}\n", harness.adapter().name());
+      example(harness);
+    });
+  });
+}
 
 /// Fails the example unless `holds`.
 void expect(bool holds, const char* claim);

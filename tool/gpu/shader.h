@@ -1,17 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
-
-#include "gpu/owned.h"
 
 namespace pave::tool {
 
-inline Owned<VkShaderModule> create_shader(const Device& device, std::span<const uint32_t> spirv) {
-  Owned<VkShaderModule> shader(device, vkDestroyShaderModule);
-  const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
-                                      spirv.size_bytes(), spirv.data()};
-  check(vkCreateShaderModule(device.handle(), &code, nullptr, shader.out()), "vkCreateShaderModule");
-  return shader;
-}
+/// One shader, as compiled for each API. `pave_add_shaders` makes these.
+struct Shader {
+  std::span<const uint32_t> spirv;
+  std::span<const uint32_t> dxbc;
+};
 
 }  // namespace pave::tool

@@ -1,0 +1,46 @@
+# What check_dxbc.cmake and compile_dxbc.cmake share.
+#
+# Many systems have no HLSL compiler, so the DXBC of each NAME.STAGE.hlsl is committed beside it, as the words of an
+# array in NAME.STAGE.dxbc.inc. That file's first line has a hash of the source and of all that it includes.
+if(NOT DEFINED ROOT)
+  cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH ROOT)
+endif()
+file(GLOB_RECURSE hlsl_sources ${ROOT}/bench/*.hlsl ${ROOT}/examples/*.hlsl ${ROOT}/tests/*.hlsl ${ROOT}/tool/*.hlsl)
+
+# Appends a file to `text`, and then the files that it includes, each only once.
+function(append_with_includes file)
+  cmake_path(NORMAL_PATH file)
+  if(file IN_LIST seen)
+    return()
+  endif()
+  list(APPEND seen ${file})
+  file(READ ${file} source)
+  string(REPLACE "\r" "" source "${source}")
+  string(APPEND text "${source}")
+  cmake_path(GET file PARENT_PATH folder)
+  file(STRINGS ${file} lines REGEX "^[ \t]*#[ \t]*include")
+  foreach(line IN LISTS lines)
+    string(REGEX MATCH "[\"<]([^\">]+)" ignored "${line}")
+    append_with_includes(${folder}/${CMAKE_MATCH_1})
+  endforeach()
+  set(text "${text}" PARENT_SCOPE)
+  set(seen ${seen} PARENT_SCOPE)
+endfunction()
+
+# Sets `dxbc` to the compiled file of a source, `stamp` to the first line that it should have, and `is_current`.
+function(inspect_dxbc source)
+  set(text "")
+  set(seen "")
+  append_with_includes(${source})
+  string(SHA256 hash "${text}")
+  set(stamp "// From sources with the SHA-256 ${hash}")
+  cmake_path(REPLACE_EXTENSION source LAST_ONLY dxbc.inc OUTPUT_VARIABLE dxbc)
+  set(found "")
+  if(EXISTS ${dxbc})
+    file(STRINGS ${dxbc} found LIMIT_COUNT 1)
+  endif()
+  string(COMPARE EQUAL "${found}" "${stamp}" is_current)
+  foreach(result IN ITEMS dxbc stamp is_current)
+    set(${result} "${${result}}" PARENT_SCOPE)
+  endforeach()
+endfunction()

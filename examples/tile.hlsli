@@ -1,0 +1,6 @@
+// What the vertex shader hands to the pixel shader.
+
+struct Corner {
+  float4 position : SV_Position;
+  nointerpolation float4 colour : COLOUR;
+};
