@@ -102,11 +102,20 @@ Result<core::Placement> placement_of(const core::Context& context, const MemoryD
   return placement;
 }
 
+Request::Dedication dedication_for(const Needs& needs, const MemoryDesc& desc) {
+  const Blueprint* const blueprint = needs.blueprint;
+  if (must_be_alone(desc) || (blueprint && !blueprint->is_measurable())) return Request::Dedication::required;
+  // Such targets are few, and little else would fill the heaps that they need.
+  const bool is_large_multisampled =
+      blueprint && needs.contents == Contents::multisampled_targets &&
+      needs.demand.needed_size >= D3D12_DEFAULT_MSAA_RESOURCE_PLACEMENT_ALIGNMENT;
+  return is_large_multisampled ? Request::Dedication::preferred : Request::Dedication::none;
+}
+
 /// A key for all that decides which pool serves a usual desc, or 0 for a desc that is not usual.
 PAVE_ALWAYS_INLINE uint64_t route_of(const Needs& needs, const MemoryDesc& desc) {
-  if (names_heap(desc) || must_be_alone(desc) || desc.pool ||
-      desc.priority != D3D12_RESIDENCY_PRIORITY_NORMAL ||
-      (needs.blueprint && !needs.blueprint->is_measurable())) [[unlikely]]
+  if (names_heap(desc) || desc.pool || desc.priority != D3D12_RESIDENCY_PRIORITY_NORMAL ||
+      dedication_for(needs, desc) != Request::Dedication::none) [[unlikely]]
     return 0;
   const bool is_shared = needs.shared_usage.has_value();
   // Kinds of contents that have the same types still differ in which intents they may have.
@@ -121,8 +130,7 @@ PAVE_NEVER_INLINE Result<Lease> lease_slowly(core::Context& context, const Needs
     return Error(ErrorCode::invalid_argument, "the pool is another allocator's");
   const Result<core::Placement> placement = placement_of(context, desc, needs.contents, needs.type_bits);
   PAVE_TRY(placement);
-  const bool is_measured = !needs.blueprint || needs.blueprint->is_measurable();
-  if (!is_measured && desc.pool)
+  if (desc.pool && needs.blueprint && !needs.blueprint->is_measurable())
     return Error(ErrorCode::unsupported,
                  "an image with castable formats needs ID3D12Device12 to be placed in a pool");
 
@@ -131,8 +139,7 @@ PAVE_NEVER_INLINE Result<Lease> lease_slowly(core::Context& context, const Needs
       .requirements = {demand.needed_size, std::max(demand.alignment, desc.min_alignment), needs.type_bits},
       .size = demand.size,
       .placement = *placement,
-      .dedication =
-          must_be_alone(desc) || !is_measured ? Request::Dedication::required : Request::Dedication::none,
+      .dedication = dedication_for(needs, desc),
       .particulars = {needs.blueprint}};
   if (needs.shared_usage) request.shared = Device::buffer_use(*needs.shared_usage).value();
   return context.pools.allocate(request, desc.pool ? desc.pool->get() : nullptr, route_of(needs, desc));

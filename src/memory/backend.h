@@ -30,7 +30,7 @@ struct MemoryType {
   uint32_t special_flags = 0;
   /// A bit for each intent that it serves when no flags are required.
   uint32_t intents = UINT32_MAX;
-  /// Its blocks are multiples of this.
+  /// Its blocks are multiples of this, unless they have `Particulars`.
   uint64_t size_unit = 1;
 };
 

@@ -204,8 +204,9 @@ uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
   const uint64_t usual = usual_block_size(context_, spec_.type);
   const uint64_t frugal = context_.heaps.size_to_spare_allocations({0, 1u << spec_.type, spec_.placement},
                                                                    std::max(held, needed) * 8);
-  const uint64_t size =
-      std::clamp(std::max(std::bit_floor(held / 4), std::bit_ceil(needed) * 2), first_block, usual);
+  // The newest block is half empty on average, so the last doubling waits until that is under 1%.
+  const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, held / 64)));
+  const uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
   return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
 }
 
