@@ -13,7 +13,10 @@ using pave::d3d12::heap_type_gpu_upload;
 
 class ComHeap final : public Child<ID3D12Heap, Heap, ID3D12Pageable> {
  public:
-  PAVE_UNMODELLED_STRUCT(D3D12_HEAP_DESC, GetDesc)
+  PAVE_STRUCT_METHOD(D3D12_HEAP_DESC, GetDesc) {
+    const Call call = enter(__func__);
+    PAVE_RETURN_STRUCT(info.desc);
+  }
 
  private:
   void destroy() override { free_if_unheld(*gpu, *this); }
