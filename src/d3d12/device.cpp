@@ -97,6 +97,7 @@ core::DeviceTraits traits_of(const Features& features, const MemorySizes& sizes)
           .maps_objects = true,
           .no_sparse_reason = has_tiles ? nullptr : "the device has no tiled resources",
           .stray_access_is_fatal = features.tiled_tier == D3D12_TILED_RESOURCES_TIER_1,
+          .failed_binds_may_run = true,
           .destroy_orphan = [](core::Handle object) { core::from_handle<IUnknown*>(object)->Release(); }};
 }
 

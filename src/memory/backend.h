@@ -68,6 +68,8 @@ struct DeviceTraits {
   const char* no_sparse_reason = nullptr;
   /// Whether touching an unbound page can lose the device.
   bool stray_access_is_fatal = false;
+  /// Whether a batch of binds whose submission failed can execute all the same, but for its signal.
+  bool failed_binds_may_run = false;
   /// Destroys an object that has outlived the back end, where the API allows that.
   void (*destroy_orphan)(Handle object) = nullptr;
 };

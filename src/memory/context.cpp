@@ -267,7 +267,9 @@ void Context::shut_down() {
   // A wait fails when the device is lost, and then nothing is in flight, or for want of memory, which may
   // pass.
   for (int tries = 0; tries < 8; ++tries) {
-    const Result<> waited = binds.wait();
+    // A failed batch that may be running goes again, since only its signal tells when it has finished.
+    Result<> waited = device.failed_binds_may_run ? binds.submit() : Result<>();
+    if (waited) waited = binds.wait();
     if (waited || waited.error().code() == ErrorCode::device_lost) break;
   }
   is_shut_down_ = true;

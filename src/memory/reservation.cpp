@@ -120,7 +120,7 @@ Result<> Reservation::take_changes() {
 
 void Reservation::withdraw_changes() {
   Binds& binds = context_.binds;
-  if (last_batch_ <= binds.submitted()) return;
+  if (last_batch_ <= binds.submitted() || context_.device.failed_binds_may_run) return;
   binds.withdraw(buffer_.handle);
   last_batch_ = binds.submitted();
 }

@@ -57,7 +57,7 @@ class Reservation {
   /// Moves its pending changes into the open batch.
   [[nodiscard]] Result<> take_changes();
   /// For a buffer that is about to be destroyed: takes its changes back out of a batch that could not be
-  /// submitted.
+  /// submitted, unless they may be running all the same.
   void withdraw_changes();
   void stop_lingering() { table_.expire(UINT64_MAX); }
   [[nodiscard]] bool is_busy() const { return table_.change_count() > 0 || table_.idle_count() > 0; }
