@@ -91,6 +91,8 @@ core::DeviceTraits traits_of(const Features& features, const MemorySizes& sizes)
           // Tiles are counted in 32 bits.
           .max_buffer_size = std::min(space_of(features.resource_address_bits), tile_size * UINT32_MAX),
           .sparse_address_space = space_of(features.process_address_bits),
+          // A committed resource takes whole pages, however tightly it could have been placed.
+          .particular_unit = tile_size,
           .has_priorities = features.residency_priority,
           .has_timelines = true,
           .has_clears = false,

@@ -57,6 +57,8 @@ struct DeviceTraits {
   /// Powers of two: what a buffer and an optimal image may not share, and what a flush covers.
   uint64_t granularity = 1;
   uint64_t atom = 1;
+  /// Blocks that have `Particulars` take multiples of this.
+  uint64_t particular_unit = 1;
 
   bool has_priorities = false;
   bool has_timelines = false;

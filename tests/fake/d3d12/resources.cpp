@@ -219,8 +219,8 @@ HRESULT create_committed(Gpu& gpu, const D3D12_HEAP_PROPERTIES& properties, D3D1
                    "a committed resource leaves it to the device what its heap holds"))
     return refused;
   if (const HRESULT fault = gpu.fault()) return fault;
-  Heap* heap = create_implicit_heap(
-      gpu, {info->size, properties, std::max<uint64_t>(info->alignment, default_alignment), flags});
+  Heap* heap = create_implicit_heap(gpu, {round_up(info->size, default_alignment), properties,
+                                          std::max<uint64_t>(info->alignment, default_alignment), flags});
   if (!heap) return E_OUTOFMEMORY;
   *out = add_resource(gpu, request.shape, *info, heap);
   return S_OK;
