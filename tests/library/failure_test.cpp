@@ -3,8 +3,6 @@
 namespace pave::test {
 namespace {
 
-std::string name_of(Call call) { return std::string(names_of(call).front()); }
-
 TEST(Failure, FreeingAndDroppingNeedNoHostMemory) {
   for (const Backing backing : all_backings) {
     Rig rig;
@@ -40,7 +38,7 @@ TEST(Failure, AReadbackInPlaceSaysSoIfItCouldNotInvalidate) {
     if (is(Call::invalidate, name)) rig.gpu.fail_call(1, other_result);
   });
   rig.end_frame(3);
-  EXPECT_TRUE(fails(ticket.is_ready(), other_error, {name_of(Call::invalidate)}));
+  EXPECT_TRUE(fails(ticket.is_ready(), other_error, {std::string(names_of(Call::invalidate).front())}));
 }
 
 TEST(Failure, ALostDeviceIsNamedAndMemoryCanStillBeFreed) {
@@ -73,26 +71,29 @@ TEST(Failure, ShutdownWaitsAgainWhenTheWaitFails) {
   EXPECT_EQ(rig.gpu.pending_binds(), 0u);
 }
 
-TEST(Failure, ABindThatLacksMemoryGoesThroughOnceSomeHasRetired) {
-  for (const Backing backing : {Backing::fixed, Backing::sparse}) {
+// Direct3D 12 takes a batch in several calls, so a failure can leave some of it in the queue.
+TEST(Failure, WhatAFailedBatchNamedCanBeReleasedAtOnce) {
+  enum class Released { pages, buffer, allocator };
+  for (const Released released : {Released::pages, Released::buffer, Released::allocator}) {
     Rig rig;
-    rig.gpu.set_hook([&](std::string_view name) {
-      if (is(Call::bind_batch, name) && rig.gpu.allocated_bytes() > 200_MiB)
-        rig.gpu.fail_call(1, out_of_memory_result);
-    });
     auto buffer = rig.sparse_buffer();
-    auto hog = rig.arena(backing);
     ASSERT_OK(buffer.commit(0, 100));
-    ASSERT_OK(hog.allocate(256_MiB));
-    EXPECT_TRUE(fails(rig.pave.submit_binds(), ErrorCode::out_of_device_memory,
-                      {name_of(Call::bind_batch), "nothing is waiting"}));
-
-    hog.reset();
-    rig.write(buffer, 0, 100, 1);
-    rig.submit(rig.pave.advance({}).value());
-    rig.wait_for_frame(1);
-    EXPECT_TRUE(rig.gpu.is_bound(buffer.buffer(), 0));
+    rig.gpu.set_hook([&](std::string_view name) {
+      if (is(Call::bind_batch, name)) rig.gpu.fail_call(1, other_result);
+    });
+    EXPECT_TRUE(fails(rig.pave.submit_binds(), other_error));
     rig.gpu.set_hook({});
+
+    released == Released::pages ? buffer.decommit_now(0, 100).value() : buffer.reset_now();
+    if (released == Released::allocator) {
+      rig.pave = {};
+    } else {
+      ASSERT_OK(rig.pave.trim());
+      ASSERT_OK(rig.pave.wait_for_binds());
+    }
+    rig.gpu.idle();
+    EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+    if (buffer) EXPECT_FALSE(rig.gpu.is_bound(buffer.buffer(), 0));
   }
 }
 

@@ -78,7 +78,7 @@ TEST(Pool, RefusesBadInput) {
   const api::Pool pool = create({}).value();
   EXPECT_TRUE(fails(allocate_raw(rig.pave, 1, 1, {.dedicated = true, .pool = &pool}),
                     ErrorCode::invalid_argument, {"dedicated"}));
-  EXPECT_TRUE(fails(allocate_raw(rig.pave, UINT64_MAX, 1, {.pool = &pool}), ErrorCode::out_of_space));
+  EXPECT_TRUE(fails(allocate_raw(rig.pave, UINT64_MAX - 1, 1, {.pool = &pool}), ErrorCode::out_of_space));
   Rig other;
   EXPECT_TRUE(fails(allocate_raw(other.pave, 1, 1, {.pool = &pool}), ErrorCode::invalid_argument,
                     {"another allocator"}));

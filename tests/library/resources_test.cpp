@@ -114,8 +114,9 @@ void churn(Rig& rig, uint64_t seed) {
     if (random() % 3 != 0) {
       auto& [buffer, tag] = buffers[random() % buffers.size()];
       if (buffer) rig.gpu.cmd_expect(rig.cmd(), {buffer.buffer(), buffer.offset()}, buffer.size(), tag);
+      const Usage usage = random() % 2 == 0 ? storage : shader_writes;
       buffer =
-          rig.pave.create_buffer(buffer_info(size, storage), {.intent = intent, .shared = random() % 2 == 0})
+          rig.pave.create_buffer(buffer_info(size, usage), {.intent = intent, .shared = random() % 2 == 0})
               .value();
       rig.gpu.cmd_write(rig.cmd(), {buffer.buffer(), buffer.offset()}, size, tag = step);
     } else if (random() % 4 == 0) {

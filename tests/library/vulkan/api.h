@@ -15,11 +15,9 @@ using BufferInfo = VkBufferCreateInfo;
 using ImageInfo = VkImageCreateInfo;
 using DriverResult = VkResult;
 
-/// Usages that suit any intent.
 inline constexpr Usage storage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
 inline constexpr Usage addressed = storage | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
 inline constexpr Usage uniform = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
-/// Usages for device memory.
 inline constexpr Usage shader_writes = storage;
 inline constexpr Usage acceleration_structures = VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR;
 

@@ -12,7 +12,7 @@ TEST(Pool, OfANamedMemoryTypeIsMappedIfThatCanBe) {
   EXPECT_NE(buffer.data(), nullptr);
 }
 
-TEST(Pool, RefusesAMemoryTypeThatDoesNotSuit) {
+TEST(Pool, RefusesTypesAndRequirementsThatDoNotSuit) {
   Rig rig;
   const auto create = [&](const vk::PoolDesc& desc) { return rig.pave.create_pool(desc); };
   EXPECT_TRUE(fails(create({.memory_type = 9}), ErrorCode::invalid_argument, {"type 9"}));
@@ -22,6 +22,7 @@ TEST(Pool, RefusesAMemoryTypeThatDoesNotSuit) {
 
   const vk::Pool pool = rig.pool();
   EXPECT_TRUE(fails(rig.pave.allocate({1, 1, 2}, {.pool = &pool}), ErrorCode::unsupported, {"mask 0x2"}));
+  EXPECT_TRUE(fails(rig.pave.allocate({UINT64_MAX, 1, 1}, {.pool = &pool}), ErrorCode::out_of_space));
 }
 
 }  // namespace
