@@ -6,6 +6,8 @@ pave_add_library(core
   algorithms/linear_fit.cpp
   algorithms/lowest_fit.cpp
   algorithms/page_table.cpp
+  algorithms/planner/plan.cpp
+  algorithms/planner/validate.cpp
   algorithms/range_allocator.cpp
   algorithms/recycling_fit.cpp
   algorithms/result.cpp
