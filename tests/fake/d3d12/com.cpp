@@ -7,9 +7,10 @@ void add_reference(Gpu& gpu, Identity& identity) {
 }
 
 bool drop_reference(Gpu& gpu, Identity& identity) {
-  return gpu.require(identity.references > identity.kept, "lifetime",
-                     "{} is released by someone who holds no reference to it", *identity.object) &&
-         --identity.references == 0;
+  if (!gpu.require(identity.references > identity.kept, "lifetime",
+                   "{} is released by someone who holds no reference to it", *identity.object))
+    return false;
+  return --identity.references == 0;
 }
 
 HRESULT set_debug_name(Gpu& gpu, Identity& identity, REFGUID iid, UINT size, const void* data) {

@@ -238,9 +238,9 @@ HRESULT evict(Gpu& gpu, Pageables objects) {
   if (const HRESULT fault = gpu.fault()) return fault;
   for (Heap* heap : heaps) {
     if (!gpu.require(heap->info.residency > 0, "B4", "{} is evicted more often than it was made resident",
-                     *heap) ||
-        --heap->info.residency > 0)
+                     *heap))
       continue;
+    if (--heap->info.residency > 0) continue;
     gpu.require(gpu.is_idle(*heap), "B4", "{} is evicted before the host has seen the work on it finish",
                 *heap);
     gpu.segments[heap->info.heap].resident -= heap->size;
