@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 if(NOT MSVC)
   # GoogleTest's assertions are safe under an unbraced if, which GCC cannot tell.
@@ -18,16 +17,23 @@ function(pave_add_test name)
   if(NOT arg_LABEL)
     set(arg_LABEL ${name})
   endif()
+  if(CMAKE_CROSSCOMPILING)
+    # An emulator takes too long to start once for each case.
+    add_test(NAME ${name} COMMAND ${target} --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES LABELS ${arg_LABEL} TIMEOUT 1200)
+    return()
+  endif()
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     TEST_PREFIX "${arg_PREFIX}"
     PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-add_subdirectory(algorithms)
-if(PAVE_VULKAN)
-  add_subdirectory(docs)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(algorithms)
+  add_subdirectory(package)
 endif()
+add_subdirectory(docs)
 add_subdirectory(drivers)
 add_subdirectory(fake)
+add_subdirectory(headers)
 add_subdirectory(library)
-add_subdirectory(package)

@@ -30,13 +30,13 @@ struct BasicSlice {
   uint64_t size = 0;
   /// The GPU address of the first byte, or 0 unless the usage asks for one.
   uint64_t address = 0;
-  /// The first byte in coherent host memory, or null for `Intent::device`.
+  /// The first byte in coherent host memory, or null for `Intent::device`. See `d3d12::invalidate` too.
   std::byte* data = nullptr;
   SliceId id = {};
 };
 
 /// Hands out slices of any size from one of four backings, lowest offset first, so that churn empties the
-/// high end and its memory can go back. Users name it as `pave::vk::Arena`.
+/// high end and its memory can go back. Each API names it `Arena`.
 ///
 /// Every method may be called from any thread. A call that fails changes nothing. `allocate` and `free` take
 /// time logarithmic in the number of holes.

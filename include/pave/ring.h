@@ -167,7 +167,7 @@ class BasicRingCursor : public core::RingWriter<Api, BasicRingCursor<Api>> {
 
 /// Memory for what the host writes anew each frame: constants, dynamic geometry. Nothing is freed; space
 /// comes back when its frame retires, and never before. A full ring moves on to a larger buffer, and after a
-/// spike to a smaller one, while earlier slices stay valid. Users name it as `pave::vk::Ring`.
+/// spike to a smaller one, while earlier slices stay valid. Each API names it `Ring`.
 ///
 /// Every method may be called from any thread. `push` and `allocate` take a lock here, and none on a cursor.
 template <class Api>

@@ -39,7 +39,7 @@ class Commit {
 };
 
 /// A buffer that reserves address space and pays only for the bytes that are committed. Its handle and its
-/// GPU address never change. Users name it as `pave::vk::SparseBuffer`.
+/// GPU address never change. Each API names it `SparseBuffer`.
 ///
 /// Commits are counted per byte. A granule is backed while any byte of it is committed. Page tables change in
 /// `advance` and `submit_binds`, so work that uses a commit waits on a `ready` point obtained after it.

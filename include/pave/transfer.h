@@ -13,12 +13,12 @@ class Transfer;
 
 struct TransferOptions {
   /// Puts a barrier on each side of a buffer's copies. Turn it off to put one pair around many transfers:
-  /// before them to the transfer stage, and after them from it, for a readback to the host. Images always get
-  /// theirs.
+  /// before them to the transfer stage, and after them from it, for a readback to the host. On Direct3D 12
+  /// the buffer must then be in the state for the copy. Images always get theirs.
   bool barriers = true;
 };
 
-/// The ticket of an upload or a readback. Users name it as `pave::vk::Transfer`.
+/// The ticket of an upload or a readback. Each API names it `Transfer`.
 ///
 /// Data up to the staging limit is recorded whole by the call that makes the ticket, and the resource can
 /// then be dropped as usual. An upload's bytes can be reused, and its ticket should be dropped, as it keeps
@@ -58,7 +58,8 @@ class BasicTransfer {
   /// For a program with no frames: says that the GPU has finished what was recorded so far.
   [[nodiscard]] Result<> complete_now();
 
-  /// Gives up the rest, and empties the ticket. An image in parts is left in its transfer layout.
+  /// Gives up the rest, and empties the ticket. An image in parts is left in its transfer layout, or on
+  /// Direct3D 12 in the common one.
   void cancel();
 
  private:

@@ -1,5 +1,5 @@
 # Writes the C++ blocks of PAGES to OUTPUT. Errors point at the page and its line.
-set(code "#include \"prelude.h\"\n")
+set(code "#include \"${PRELUDE}\"\n")
 set(count 0)
 foreach(page IN LISTS PAGES)
   file(READ ${page} rest)
