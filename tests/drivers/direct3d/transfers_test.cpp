@@ -148,13 +148,13 @@ TEST_P(Images, ADepthBufferKeepsItsDepths) {
 
 TEST_P(Images, DepthAndStencilGoSeparately) {
   with_rig([](Rig& rig) {
+    // vkd3d, also as it is in Wine 8, takes the second plane for a layer past the end. Its age gives it away.
+    if (!tool::direct3d::query<ID3D12Device1>(rig.device.handle()))
+      GTEST_SKIP() << "a runtime without ID3D12Device1 cannot be trusted to copy a stencil plane";
+
     constexpr D3D12_RESOURCE_STATES depth = D3D12_RESOURCE_STATE_DEPTH_WRITE;
     const D3D12_RESOURCE_DESC info =
         image_info(DXGI_FORMAT_D32_FLOAT_S8X24_UINT, 75, 5, 1, D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL);
-    UINT64 second_plane = 0;
-    rig.device.handle()->GetCopyableFootprints(&info, 1, 1, 0, nullptr, nullptr, nullptr, &second_plane);
-    if (second_plane == UINT64_MAX) GTEST_SKIP() << "the runtime has no subresource for the stencil";
-
     const d3d12::Image image = rig.pave.create_image(info, {}, {.initial = depth}).value();
     const d3d12::ImageRange first = image.range(depth, depth);
     d3d12::ImageRange second = first;
