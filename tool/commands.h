@@ -3,6 +3,7 @@
 #include <pave/options.h>
 
 #include <optional>
+#include <string>
 
 #include "gpu/options.h"
 #include "scene/script.h"
@@ -19,11 +20,19 @@ struct DemoOptions {
   std::optional<Backing> backing;
 };
 
+struct PlanOptions {
+  std::string file;
+  std::optional<uint32_t> time_limit_ms;
+  std::optional<std::string> output;
+  std::optional<std::string> svg;
+};
+
 inline constexpr Backing all_backings[] = {Backing::sparse, Backing::fixed, Backing::relocating,
                                            Backing::blocks};
 
 // Each returns the program's exit code, or throws.
 int info(const CommonOptions& common);
 int demo(const CommonOptions& common, const DemoOptions& options);
+int plan(const CommonOptions& common, const PlanOptions& options);
 
 }  // namespace pave::tool

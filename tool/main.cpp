@@ -7,6 +7,27 @@
 namespace pave::tool {
 namespace {
 
+CLI::App* add_plan_command(CLI::App& app, CommonOptions& common, PlanOptions& options) {
+  CLI::App* command = app.add_subcommand("plan", "Pack buffers with known lifetimes into the least memory");
+  const auto add_file = [command](const char* name, std::optional<std::string>& path, const char* help) {
+    command->add_option_function<std::string>(
+               name, [&path](const std::string& text) { path = text; }, help)
+        ->type_name("FILE");
+  };
+  command
+      ->add_option("FILE", options.file,
+                   "CSV with the columns id, lower, upper, size and optionally alignment")
+      ->required();
+  command
+      ->add_option("--time-limit-ms", options.time_limit_ms,
+                   "Search for up to this long; by default, for a fixed number of steps")
+      ->transform(whole_number(0, UINT32_MAX));
+  add_file("--output", options.output, "Write the rows with their offsets, as CSV");
+  add_file("--svg", options.svg, "Draw the plan");
+  command->add_flag("--json", common.json, "Print JSON");
+  return command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Pave: GPU memory for Vulkan and Direct3D 12. Reserve gigabytes, and pay for what is live.",
                "pave");
@@ -34,12 +55,16 @@ int run(int argc, char** argv) {
     command->add_flag("--json", common.json, "Print JSON");
   }
 
+  PlanOptions plan_options;
+  const CLI::App* plan_command = add_plan_command(app, common, plan_options);
+
   CLI11_PARSE(app, argc, argv);
   for (const Backing each : all_backings) {
     if (backing == to_string(each)) options.backing = each;
   }
   if (*demo_command) return demo(common, options);
   if (*info_command) return info(common);
+  if (*plan_command) return plan(common, plan_options);
   return app.exit(CLI::CallForHelp());
 }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace pave::tool {
+
+/// Any bytes, as UTF-8 that a terminal and XML both take for text. A control character becomes its Unicode
+/// picture, and what is not a character becomes U+FFFD. Past `limit` characters, the last is an ellipsis.
+[[nodiscard]] std::string printable(std::string_view bytes, size_t limit = 60);
+
+}  // namespace pave::tool
