@@ -5,6 +5,16 @@ if(NOT MSVC)
   add_compile_options(-Wno-dangling-else)
 endif()
 
+# Most of the time that tests take to compile and to lint goes on headers, so each target here is one file.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+configure_file(.clang-tidy .clang-tidy COPYONLY)
+
+# Most of the rest would go on optimising GoogleTest's macros.
+function(pave_skip_optimising target)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-O0>)
+endfunction()
+
 # pave_add_test(name SOURCES ... LIBRARIES ... [LABEL label] [PREFIX prefix]): one program, each of its cases
 # a CTest test whose name starts with the prefix.
 function(pave_add_test name)
@@ -12,6 +22,9 @@ function(pave_add_test name)
   set(target test_${name})
   add_executable(${target} ${arg_SOURCES})
   pave_configure(${target})
+  if(NOT name STREQUAL algorithms)
+    pave_skip_optimising(${target})
+  endif()
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   if(NOT arg_LABEL)

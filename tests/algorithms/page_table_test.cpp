@@ -11,10 +11,10 @@ struct Slot {};
 namespace {
 
 constexpr uint64_t granule = 8;
-constexpr uint64_t size = 300 * granule;  // three leaves
+constexpr uint64_t table_size = 300 * granule;  // three leaves
 
 /// Keeps a count for every byte, and the device's page table beside it.
-struct Model {
+struct TableModel {
   struct Granule {
     Slot* slot = nullptr;
     uint64_t linger_until = 0;
@@ -26,7 +26,7 @@ struct Model {
                        [](int n) { return n == 0; });
   }
 
-  std::vector<int> counts = std::vector<int>(size);
+  std::vector<int> counts = std::vector<int>(table_size);
   std::map<uint64_t, Granule> backed;
   std::map<uint64_t, Slot*> device;
 };
@@ -35,7 +35,7 @@ TEST(PageTable, AgreesWithACountForEveryByte) {
   test::property([](test::Dice& dice) {
     PageTable table{Host()};
     table.set_granule(granule);
-    Model model;
+    TableModel model;
     std::vector<Slot> slots(20'000);
     size_t next_slot = 0;
     std::vector<ByteRange> added;
@@ -43,12 +43,12 @@ TEST(PageTable, AgreesWithACountForEveryByte) {
     for (uint64_t frame = 1; dice.more(); frame += dice.roll(2)) {
       const uint64_t action = dice.roll(10);
       if (action < 4) {
-        const uint64_t offset = dice.roll(2) ? dice.roll(size) : 1000 + dice.roll(50);
-        const ByteRange range{offset, 1 + dice.roll(std::min(size - offset, uint64_t{60}))};
+        const uint64_t offset = dice.roll(2) ? dice.roll(table_size) : 1000 + dice.roll(50);
+        const ByteRange range{offset, 1 + dice.roll(std::min(table_size - offset, uint64_t{60}))};
         size_t model_slot = next_slot;
         for (uint64_t at = range.offset; at < range.end(); ++at) {
           ++model.counts[at];
-          Model::Granule& entry = model.backed[at / granule];
+          TableModel::Granule& entry = model.backed[at / granule];
           entry = {entry.slot ? entry.slot : &slots[model_slot++]};
         }
         RC_ASSERT(table.missing(range) == model_slot - next_slot);

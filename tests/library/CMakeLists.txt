@@ -3,19 +3,6 @@
 add_custom_target(test_threads)
 set(analysed ${CMAKE_EXPORT_COMPILE_COMMANDS})
 
-# Most of the compile time is GoogleTest's headers and the optimisation of its macros. Tools that read
-# compile_commands.json need each file on its own.
-function(pave_compile_quickly)
-  if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-    set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  endif()
-  if(NOT MSVC)
-    foreach(target IN LISTS ARGN)
-      target_compile_options(${target} PRIVATE -O0)
-    endforeach()
-  endif()
-endfunction()
-
 # pave_add_scenarios(api LIBRARIES...): the programs test_<api> and test_<api>_threads.
 function(pave_add_scenarios api)
   add_library(pave_${api}_native STATIC ${api}/native.cpp)
@@ -39,7 +26,7 @@ function(pave_add_scenarios api)
   foreach(part IN ITEMS native rig scenarios)
     pave_configure(pave_${api}_${part})
   endforeach()
-  pave_compile_quickly(pave_${api}_scenarios test_${api} test_${api}_threads)
+  pave_skip_optimising(pave_${api}_scenarios)
 
   # One API's compile of the shared files is enough to analyse.
   set_target_properties(pave_${api}_rig pave_${api}_scenarios test_${api}_threads

@@ -4,13 +4,13 @@ namespace pave::fake::d3d12 {
 namespace {
 
 /// The members of a family are numbered consecutively, but for BGRA and BGRX.
-struct Run {
+struct Members {
   Format format;
   DXGI_FORMAT last = format.family;
   DXGI_FORMAT first = format.family;
 };
 
-constexpr Run runs[] = {
+constexpr Members formats[] = {
     {{DXGI_FORMAT_R32G32B32A32_TYPELESS, 16}, DXGI_FORMAT_R32G32B32A32_SINT},
     {{DXGI_FORMAT_R32G32B32_TYPELESS, 12}, DXGI_FORMAT_R32G32B32_SINT},
     {{DXGI_FORMAT_R16G16B16A16_TYPELESS, 8}, DXGI_FORMAT_R16G16B16A16_SINT},
@@ -51,8 +51,8 @@ DXGI_FORMAT Format::copy_family(uint32_t plane) const {
 }
 
 std::optional<Format> find_format(DXGI_FORMAT format) {
-  for (const Run& run : runs)
-    if (run.first <= format && format <= run.last) return run.format;
+  for (const Members& members : formats)
+    if (members.first <= format && format <= members.last) return members.format;
   return std::nullopt;
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr UINT render_target = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET;
 constexpr UINT depth_stencil = D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL;
-constexpr UINT unordered_access = D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
+constexpr UINT unordered_flag = D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
 constexpr UINT simultaneous_access = D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS;
 
 /// The least that the specification allows, so that nobody can count on more.
@@ -66,10 +66,10 @@ std::string_view texture_flaw(const Shape& shape) {
   if (!std::has_single_bit(desc.SampleDesc.Count) || desc.SampleDesc.Count > 8)
     return "its sample count is not supported";
   if (shape.is_multisampled() &&
-      (!is_flat || desc.MipLevels != 1 || !shape.is_target() || shape.has(unordered_access)))
+      (!is_flat || desc.MipLevels != 1 || !shape.is_target() || shape.has(unordered_flag)))
     return "only a 2D target with one mip and no unordered access can be multisampled";
   if (shape.has(depth_stencil) &&
-      (shape.has(render_target | unordered_access | simultaneous_access) || shape.is_volume() ||
+      (shape.has(render_target | unordered_flag | simultaneous_access) || shape.is_volume() ||
        (shape.format.planes == 1 && !is_for_depth(desc.Format))))
     return "it cannot be a depth-stencil";
   if (shape.has(render_target) && (shape.format.block > 1 || shape.format.planes > 1))

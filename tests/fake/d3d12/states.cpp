@@ -24,13 +24,13 @@ constexpr UINT compute_states =
            D3D12_RESOURCE_STATE_INDIRECT_ARGUMENT);
 
 bool has_flags_for(const Shape& shape, UINT state) {
-  constexpr UINT structure_flag = D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE;
-  constexpr UINT unordered_flag = D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
   return (!(state & D3D12_RESOURCE_STATE_RENDER_TARGET) ||
           shape.has(D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)) &&
          (!(state & depth_states) || shape.has(D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)) &&
-         (!(state & unordered_access) || shape.has(unordered_flag)) &&
-         (!(state & structure) || (shape.is_buffer() && shape.has(unordered_flag | structure_flag)));
+         (!(state & unordered_access) || shape.has(UINT{D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS})) &&
+         (!(state & structure) ||
+          (shape.is_buffer() && shape.has(UINT{D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS} |
+                                          UINT{D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE})));
 }
 
 /// The layout of the same meaning that any queue can use.
