@@ -5,6 +5,7 @@
 #include <pave/sparse_buffer.h>
 #include <pave/statistics.h>
 #include <pave/transfer.h>
+#include <pave/transient.h>
 
 #include <initializer_list>
 #include <span>
@@ -120,6 +121,17 @@ class BasicAllocator {
   /// Gives back all the memory that it can without waiting, and submits the unbinds of lingering granules.
   /// Follow it with `wait_for_binds` to have their memory back too.
   [[nodiscard]] Result<> trim();
+
+  /// It is empty, and takes no memory, until its first `declare`.
+  [[nodiscard]] Result<BasicTransientSet<Api>> create_transient_set(const TransientSetDesc& desc = {});
+
+  /// Aliasing by hand: resources at offsets of your choice in one block of device memory that suits them all.
+  /// It refuses a misaligned offset, resources that no one memory type holds, and two that share no byte and
+  /// would disturb each other all the same. The barriers between them are yours to record.
+  [[nodiscard]] Result<BasicAliases<Api>> create_aliases(std::span<const typename Api::Alias> aliases,
+                                                         const AliasesDesc& desc = {});
+  /// The size and the alignment that one of those would have, by which to choose the offsets.
+  [[nodiscard]] Result<AliasNeeds> needs_of(const typename Api::Alias& alias) const;
 
   /// Copies bytes to the device; see `BasicTransfer`. A target that has a pointer is written at once, so the
   /// GPU must not be using those bytes. Any other goes through staging memory, with the copies recorded in

@@ -3,6 +3,7 @@
 #include <pave/allocator.h>
 #include <pave/arena.h>
 #include <pave/d3d12/resources.h>
+#include <pave/d3d12/transient.h>
 #include <pave/host_allocator.h>
 #include <pave/options.h>
 #include <pave/ring.h>
@@ -29,10 +30,14 @@ struct CommandList {
 
 struct Api {
   using Buffer = ID3D12Resource*;
+  using Image = ID3D12Resource*;
   using CommandList = d3d12::CommandList;
   using Timeline = ID3D12Fence*;
   using OwnedBuffer = d3d12::Buffer;
   using ImageRange = d3d12::ImageRange;
+  using Transient = d3d12::Transient;
+  using Activation = d3d12::Activation;
+  using Alias = d3d12::Alias;
 };
 
 using Point = BasicPoint<Api>;
@@ -43,6 +48,8 @@ using Slice = BasicSlice<Api>;
 using Ring = BasicRing<Api>;
 using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
+using TransientSet = BasicTransientSet<Api>;
+using Aliases = BasicAliases<Api>;
 using pave::Pool;
 
 /// The sizes of DXGI's two memory segment groups, which are heaps 0 and 1 of `budgets()` and `Limits`.

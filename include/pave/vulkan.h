@@ -11,6 +11,7 @@
 #include <pave/vulkan/features.h>
 #include <pave/vulkan/functions.h>
 #include <pave/vulkan/resources.h>
+#include <pave/vulkan/transient.h>
 
 #include <optional>
 #include <span>
@@ -20,10 +21,14 @@ namespace pave::vk {
 
 struct Api {
   using Buffer = VkBuffer;
+  using Image = VkImage;
   using CommandList = VkCommandBuffer;
   using Timeline = VkSemaphore;
   using OwnedBuffer = vk::Buffer;
   using ImageRange = vk::ImageRange;
+  using Transient = vk::Transient;
+  using Activation = vk::Activation;
+  using Alias = vk::Alias;
 };
 
 using Point = BasicPoint<Api>;
@@ -34,6 +39,8 @@ using Slice = BasicSlice<Api>;
 using Ring = BasicRing<Api>;
 using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
+using TransientSet = BasicTransientSet<Api>;
+using Aliases = BasicAliases<Api>;
 using pave::Pool;
 
 /// Where binds are submitted. A queue runs in order, so one of Pave's own keeps them from waiting behind your
