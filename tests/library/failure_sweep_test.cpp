@@ -93,7 +93,7 @@ class Tour {
           insist([&] { return rig_.pave.create_image(texture_info(100, 100, 2)); }, false);
       api::Ring ring = insist([&] { return rig_.pave.create_ring({.usage = storage, .size = 4_KiB}); });
 
-      const std::vector<std::byte> bytes = noise(50'000);
+      static const std::vector<std::byte> bytes = noise(50'000);
       for (api::Ring::Cursor cursor = ring.cursor(); const api::Buffer& each : buffers) {
         finish([&] { return rig_.pave.upload(rig_.cmd(), each, 0, bytes); });
         const api::RingSlice slice = insist([&]() -> Result<api::RingSlice> {
@@ -142,6 +142,7 @@ class Tour {
       if (result || attempt == 20) return std::move(result).value();
       ++refusals;
       const Error& error = result.error();
+      // Not every call can give every result, and which memory has run out can depend on the call.
       EXPECT_TRUE(error.code() == expected_ || error.native() == out_of_memory_result) << error.message();
       rig_.take_reports();
       if (error.code() == ErrorCode::device_lost) throw DeviceLost();
