@@ -83,8 +83,7 @@ Number from_unsigned(std::string_view text) {
 }  // namespace
 
 Number read_number(std::string_view text) {
-  if (text.starts_with('-'))
-    return from_unsigned(text.substr(1)).fault == not_a_number.fault ? not_a_number : negative;
+  if (text.starts_with('-') && is_digits(text.substr(1, 1))) return negative;
   return from_unsigned(text.substr(text.starts_with('+') ? 1 : 0));
 }
 
