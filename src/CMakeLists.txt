@@ -6,6 +6,7 @@ pave_add_library(core
   algorithms/linear_fit.cpp
   algorithms/lowest_fit.cpp
   algorithms/page_table.cpp
+  algorithms/pass_order.cpp
   algorithms/planner/plan.cpp
   algorithms/planner/validate.cpp
   algorithms/range_allocator.cpp
@@ -13,6 +14,9 @@ pave_add_library(core
   algorithms/result.cpp
   algorithms/segregated_fit.cpp
   algorithms/texel_layout.cpp
+  memory/alias_layout.cpp
+  memory/alias_set.cpp
+  memory/alias_trace.cpp
   memory/allocation.cpp
   memory/arena.cpp
   memory/backing_choice.cpp
@@ -42,8 +46,10 @@ target_link_libraries(pave_core PRIVATE Threads::Threads)
 
 if(PAVE_VULKAN)
   pave_add_library(vulkan
+    vulkan/aliasing.cpp
     vulkan/allocator.cpp
     vulkan/backend.cpp
+    vulkan/creation.cpp
     vulkan/device.cpp
     vulkan/dispatch.cpp
     vulkan/features.cpp
@@ -57,6 +63,8 @@ endif()
 
 if(PAVE_D3D12)
   pave_add_library(d3d12
+    d3d12/activations.cpp
+    d3d12/aliasing.cpp
     d3d12/allocator.cpp
     d3d12/backend.cpp
     d3d12/blueprint.cpp

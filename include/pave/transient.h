@@ -34,9 +34,9 @@ struct PassWait {
 struct TransientOptions {
   static constexpr uint32_t max_queues = 32;
 
-  /// The queue of each pass, by a number of your choice. If it is empty, all run on one. Two resources share
-  /// memory only if queue order and `waits` put every use of one before every use of the other, both within a
-  /// frame and from one frame to the next.
+  /// The queue of each pass, by a number that stays the same from one declaration to the next. If it is
+  /// empty, all run on queue 0. Two resources share memory only if queue order and `waits` put every use of
+  /// one before every use of the other, both within a frame and from one frame to the next.
   std::span<const uint32_t> queues = {};
   std::span<const PassWait> waits = {};
   /// Turn it off to see whether a fault comes from aliasing. The activations stay as they are.

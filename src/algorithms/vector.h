@@ -40,6 +40,12 @@ class Vector {
   }
   void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
+  /// Both have the same host. Pointers to their items stay valid.
+  void swap(Vector& other) {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
 
   [[nodiscard]] size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }

@@ -1,5 +1,6 @@
 #include <pave/d3d12.h>
 
+#include "d3d12/aliasing.h"
 #include "d3d12/backend.h"
 #include "memory/descs.h"
 #include "memory/handles.h"
@@ -11,6 +12,8 @@ template class pave::BasicArena<pave::d3d12::Api>;
 template class pave::BasicRing<pave::d3d12::Api>;
 template class pave::BasicRingCursor<pave::d3d12::Api>;
 template class pave::BasicTransfer<pave::d3d12::Api>;
+template class pave::BasicAliases<pave::d3d12::Api>;
+template class pave::BasicTransientSet<pave::d3d12::Api>;
 
 namespace pave::d3d12 {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "d3d12/backend.h"
 #include "d3d12/formats.h"
+#include "d3d12/states.h"
 
 namespace pave::d3d12 {
 namespace {
@@ -22,9 +23,7 @@ class Transitions {
            UINT subresource = D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES) {
     if (resource == 0 || from == to) return;
     if (count_ == std::size(barriers_)) record();
-    D3D12_RESOURCE_BARRIER& barrier = barriers_[count_++] = {D3D12_RESOURCE_BARRIER_TYPE_TRANSITION};
-    barrier.Transition = {from_handle<ID3D12Resource*>(resource), subresource,
-                          static_cast<D3D12_RESOURCE_STATES>(from), static_cast<D3D12_RESOURCE_STATES>(to)};
+    barriers_[count_++] = transition(from_handle<ID3D12Resource*>(resource), from, to, subresource);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "d3d12/backend.h"
 #include "d3d12/errors.h"
 #include "d3d12/formats.h"
+#include "d3d12/states.h"
 
 namespace pave::d3d12 {
 namespace {
@@ -60,10 +61,6 @@ Result<core::TexelLayout> texels_of(const ImageRange& range) {
   return all.select(selection);
 }
 
-uint32_t number_of(const ImageState& state) {
-  return std::visit([](auto value) { return static_cast<uint32_t>(value); }, state);
-}
-
 }  // namespace
 
 Result<uint64_t> ImageRange::size() const {
@@ -83,7 +80,7 @@ Result<ImageUse> Translation<d3d12::Api>::image_use(const Context& context, cons
                                                     Direction direction) {
   Result<TexelLayout> texels = d3d12::texels_of(range);
   PAVE_TRY(texels);
-  const bool has_layouts = std::holds_alternative<D3D12_BARRIER_LAYOUT>(range.old_state);
+  const bool has_layouts = d3d12::is_layout(range.old_state);
   const d3d12::ImageState undefined = D3D12_BARRIER_LAYOUT_UNDEFINED;
   if (range.old_state.index() != range.new_state.index())
     return Error(ErrorCode::invalid_argument, "old_state and new_state must both be states, or both layouts");

@@ -7,6 +7,7 @@
 #include <pave/ring.h>
 #include <pave/sparse_buffer.h>
 
+#include "memory/alias_handles.h"
 #include "memory/arena.h"
 #include "memory/context.h"
 #include "memory/ring.h"

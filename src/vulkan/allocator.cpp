@@ -2,6 +2,7 @@
 
 #include "memory/descs.h"
 #include "memory/handles.h"
+#include "vulkan/aliasing.h"
 #include "vulkan/backend.h"
 
 template class pave::BasicAllocator<pave::vk::Api>;
@@ -11,6 +12,8 @@ template class pave::BasicArena<pave::vk::Api>;
 template class pave::BasicRing<pave::vk::Api>;
 template class pave::BasicRingCursor<pave::vk::Api>;
 template class pave::BasicTransfer<pave::vk::Api>;
+template class pave::BasicAliases<pave::vk::Api>;
+template class pave::BasicTransientSet<pave::vk::Api>;
 
 namespace pave::vk {
 namespace {

@@ -6,23 +6,12 @@
 #include <bit>
 
 #include "memory/placing.h"
-#include "vulkan/backend.h"
+#include "vulkan/creation.h"
 
 namespace pave::vk {
 namespace {
 
-using core::ObjectKind;
 using core::Request;
-using core::to_handle;
-
-/// `VkBufferUsageFlags2CreateInfo`, which older headers lack. It takes the place of a buffer's `usage`.
-struct Usage2 {
-  static constexpr int32_t type = 1000470006;
-  VkBaseInStructure header;
-  uint64_t usage;
-};
-
-bool is_external(const MemoryDesc& desc) { return desc.external.export_types != 0 || desc.external.next; }
 
 PAVE_ALWAYS_INLINE Result<> check_desc(const core::Context* context, const MemoryDesc& desc) {
   PAVE_TRY(core::check_memory_desc(context, desc));
@@ -40,16 +29,6 @@ core::Placement placement_of(const MemoryDesc& desc) {
           .preferred = desc.preferred,
           .priority = desc.priority};
 }
-
-/// What a resource needs of its memory.
-struct Needs {
-  core::Demand demand;
-  uint32_t type_bits = UINT32_MAX;
-  Request::Dedication dedication = Request::Dedication::none;
-  VkMemoryPropertyFlags required = 0;
-  /// Not 0 for a shared buffer.
-  VkBufferUsageFlags shared_usage = 0;
-};
 
 /// A key for all that decides which pool serves a usual desc, or 0 for a desc that is not usual.
 PAVE_ALWAYS_INLINE uint64_t route_of(const Needs& needs, const MemoryDesc& desc) {
@@ -116,100 +95,6 @@ PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const 
       });
 }
 
-template <class Declaration>
-PAVE_ALWAYS_INLINE Result<> check_declared(const void* chain_head, VkStructureType type,
-                                           const MemoryDesc& desc) {
-  if (!is_external(desc)) [[likely]]
-    return {};
-  const auto* declared = find_in_chain<Declaration>(chain_head, type);
-  const VkExternalMemoryHandleTypeFlags types = declared ? declared->handleTypes : 0;
-  if (types != 0 && (types & desc.external.export_types) == desc.external.export_types) return {};
-  return Error(
-      ErrorCode::invalid_argument,
-      "external memory needs its handle types ({x}) in the create info's pNext too, which declares {x}",
-      desc.external.export_types, types);
-}
-
-/// Queries through Vulkan 1.1 where that is there, to learn whether the driver wants dedicated memory.
-template <class Info, class Native, class Query, class Query2>
-PAVE_ALWAYS_INLINE Needs needs_of(const Device& device, const Info& info, Native object, ObjectKind kind,
-                                  Query query, Query2 query2) {
-  VkMemoryDedicatedRequirements dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
-  VkMemoryRequirements2 reply{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
-  if (device.features.api_version >= VK_API_VERSION_1_1) {
-    query2(device.handle, &info, &reply);
-  } else {
-    query(device.handle, object, &reply.memoryRequirements);
-  }
-  const auto [size, alignment, type_bits] = reply.memoryRequirements;
-  return {.demand = {size, size, alignment, Request::Tiling::linear, {to_handle(object), kind}},
-          .type_bits = type_bits,
-          .dedication = dedicated.requiresDedicatedAllocation  ? Request::Dedication::required
-                        : dedicated.prefersDedicatedAllocation ? Request::Dedication::preferred
-                                                               : Request::Dedication::none};
-}
-
-PAVE_ALWAYS_INLINE Result<> check_buffer(const core::Context& context, const VkBufferCreateInfo& info,
-                                         uint64_t usage, const MemoryDesc& desc) {
-  PAVE_TRY(core::check_buffer_desc(context, info.size, desc, is_external(desc)));
-  if (info.flags & (VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT |
-                    VK_BUFFER_CREATE_SPARSE_ALIASED_BIT)) {
-    return Error(ErrorCode::invalid_argument,
-                 "create_buffer cannot bind a sparse buffer: use create_sparse_buffer, or allocate");
-  }
-  PAVE_TRY(device_of(context).check_usage(usage));
-  return check_declared<VkExternalMemoryBufferCreateInfo>(
-      info.pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, desc);
-}
-
-Result<> check_image(const Device& device, const VkImageCreateInfo& info, const MemoryDesc& desc) {
-  const auto [width, height, depth] = info.extent;
-  const uint32_t longest = std::max({width, height, depth});
-  if (std::min({width, height, depth, info.mipLevels, info.arrayLayers}) == 0 || info.usage == 0) {
-    return Error(ErrorCode::invalid_argument,
-                 "an image of {} x {} x {} with {} mip(s), {} layer(s) and usage {x}: none may be 0", width,
-                 height, depth, info.mipLevels, info.arrayLayers, info.usage);
-  }
-  if (info.mipLevels > static_cast<uint32_t>(std::bit_width(longest))) {
-    return Error(ErrorCode::invalid_argument, "an image whose longest side is {} cannot have {} mips",
-                 longest, info.mipLevels);
-  }
-  const bool is_volume = info.imageType == VK_IMAGE_TYPE_3D;
-  if ((info.imageType == VK_IMAGE_TYPE_1D && height > 1) || (is_volume ? info.arrayLayers : depth) > 1) {
-    return Error(ErrorCode::invalid_argument, "a {}D image cannot be {} x {} x {} with {} layer(s)",
-                 info.imageType + 1, width, height, depth, info.arrayLayers);
-  }
-  // An external format comes through `pNext`.
-  if (!core::is_power_of_two(info.samples) || (info.format == VK_FORMAT_UNDEFINED && !info.pNext)) {
-    return Error(ErrorCode::invalid_argument, "an image needs a format and one sample count, not {} and {}",
-                 static_cast<uint32_t>(info.format), static_cast<uint32_t>(info.samples));
-  }
-  const VkPhysicalDeviceLimits& limits = device.limits;
-  const uint32_t side = info.imageType == VK_IMAGE_TYPE_1D                 ? limits.maxImageDimension1D
-                        : info.imageType == VK_IMAGE_TYPE_3D               ? limits.maxImageDimension3D
-                        : info.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT ? limits.maxImageDimensionCube
-                                                                           : limits.maxImageDimension2D;
-  if (longest > side || info.arrayLayers > limits.maxImageArrayLayers) {
-    return Error(ErrorCode::limit_exceeded,
-                 "an image with a side of {} and {} layer(s) is past the device's limits, {} and {}", longest,
-                 info.arrayLayers, side, limits.maxImageArrayLayers);
-  }
-  if (info.flags & (VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT |
-                    VK_IMAGE_CREATE_SPARSE_ALIASED_BIT | VK_IMAGE_CREATE_DISJOINT_BIT)) {
-    return Error(ErrorCode::invalid_argument,
-                 "create_image cannot bind a sparse or disjoint image: use allocate, and bind it yourself");
-  }
-  if (desc.shared) return Error(ErrorCode::invalid_argument, "only a buffer can be shared");
-  if (core::is_for_host(desc.intent) && info.tiling == VK_IMAGE_TILING_OPTIMAL) {
-    return Error(ErrorCode::invalid_argument,
-                 "the host cannot interpret an optimal image, so its intent cannot be {text}: use upload or "
-                 "readback on a device image",
-                 to_string(desc.intent));
-  }
-  return check_declared<VkExternalMemoryImageCreateInfo>(
-      info.pNext, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, desc);
-}
-
 Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info, const MemoryDesc& desc) {
   const Needs needs{.demand = {info.size, info.size, 16}, .shared_usage = info.usage};
   return place(context, needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
@@ -228,55 +113,34 @@ VkDeviceMemory memory_of(const core::Lease& lease) {
 
 Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const MemoryDesc& desc) {
   PAVE_TRY(check_desc(context(), desc));
-  const auto* usage2 = find_in_chain<Usage2>(info.pNext, Usage2::type);
-  const uint64_t usage = usage2 ? usage2->usage : info.usage;
+  const uint64_t usage = usage_of(info);
   PAVE_TRY(check_buffer(*context(), info, usage, desc));
   const bool is_plain = !info.pNext && info.flags == 0 && info.sharingMode == VK_SHARING_MODE_EXCLUSIVE;
   if (desc.shared && is_plain && info.size <= core::Pools::largest_shared)
     return create_shared(*context(), info, desc);
 
-  const Backend& backend = backend_of(*context());
-  const Device& device = backend.device();
-  VkBufferCreateInfo copyable = info;
-  copyable.usage |= copy_usage;
-  VkBuffer handle = VK_NULL_HANDLE;
-  PAVE_TRY(check("vkCreateBuffer",
-                 device.vk.vkCreateBuffer(device.handle, &copyable, backend.callbacks(), &handle)));
-
-  const VkBufferMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, nullptr,
-                                              handle};
-  Needs needs = needs_of(device, query, handle, ObjectKind::buffer, device.vk.vkGetBufferMemoryRequirements,
-                         device.vk.vkGetBufferMemoryRequirements2);
-  needs.demand.size = info.size;
-  if (info.flags & VK_BUFFER_CREATE_PROTECTED_BIT) needs.required = VK_MEMORY_PROPERTY_PROTECTED_BIT;
-  return place(*context(), needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
+  const Device& device = device_of(*context());
+  const Result<Needs> needs = create_unbound(*context(), info);
+  PAVE_TRY(needs);
+  const auto handle = core::from_handle<VkBuffer>(needs->demand.object.handle);
+  return place(*context(), *needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
     const VkResult bound =
         device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
     if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindBufferMemory", bound));
     return Buffer(lease, handle, device.address_of(handle, usage),
-                  usage2 ? static_cast<VkBufferUsageFlags>(usage) : copyable.usage,
+                  static_cast<VkBufferUsageFlags>(has_usage2(info) ? usage : usage | copy_usage),
                   desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
   });
 }
 
 Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const MemoryDesc& desc) {
   PAVE_TRY(check_desc(context(), desc));
-  const Backend& backend = backend_of(*context());
-  const Device& device = backend.device();
+  const Device& device = device_of(*context());
   PAVE_TRY(check_image(device, info, desc));
-  VkImage handle = VK_NULL_HANDLE;
-  PAVE_TRY(
-      check("vkCreateImage", device.vk.vkCreateImage(device.handle, &info, backend.callbacks(), &handle)));
-
-  const VkImageMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, nullptr,
-                                             handle};
-  Needs needs = needs_of(device, query, handle, ObjectKind::image, device.vk.vkGetImageMemoryRequirements,
-                         device.vk.vkGetImageMemoryRequirements2);
-  needs.demand.tiling = info.tiling == VK_IMAGE_TILING_OPTIMAL  ? Request::Tiling::optimal
-                        : info.tiling == VK_IMAGE_TILING_LINEAR ? Request::Tiling::linear
-                                                                : Request::Tiling::unknown;
-  if (info.flags & VK_IMAGE_CREATE_PROTECTED_BIT) needs.required = VK_MEMORY_PROPERTY_PROTECTED_BIT;
-  return place(*context(), needs, desc, [&](const core::Lease& lease) -> Result<Image> {
+  const Result<Needs> needs = create_unbound(*context(), info);
+  PAVE_TRY(needs);
+  const auto handle = core::from_handle<VkImage>(needs->demand.object.handle);
+  return place(*context(), *needs, desc, [&](const core::Lease& lease) -> Result<Image> {
     const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
     if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindImageMemory", bound));
     return Image(lease, info);

@@ -26,8 +26,8 @@ struct Transient {
   /// depth-write state, which takes a direct queue, or on a queue other than 0 in the unordered-access state
   /// if this is that.
   Use first_use = {};
-  /// The state that you leave it in at the end of each frame, and all that uses it after your last barrier on
-  /// it.
+  /// The legacy state that you leave an image in at the end of each frame, and all that uses it after your
+  /// last barrier on it.
   Use last_use = {};
   std::optional<D3D12_CLEAR_VALUE> clear_value = {};
   /// Its contents outlive the frame, so it is committed and never activated, and starts as `first_use` says.
