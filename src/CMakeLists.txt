@@ -75,6 +75,7 @@ if(PAVE_D3D12)
     d3d12/mapping.cpp
     d3d12/recording.cpp
     d3d12/resources.cpp
+    d3d12/states.cpp
     d3d12/tiles.cpp
     d3d12/transfers.cpp
     d3d12/views.cpp)

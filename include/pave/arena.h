@@ -15,9 +15,10 @@ class Arena;
 
 /// Which allocation of which arena a slice is. Opaque.
 struct SliceId {
-  uint64_t arena : 62 = 0;
+  uint64_t arena : 61 = 0;
   uint64_t may_move : 1 = 0;
   uint64_t is_readback : 1 = 0;
+  uint64_t forbids_copies : 1 = 0;
   uint32_t index = 0;
   uint32_t stamp = 0;
 };

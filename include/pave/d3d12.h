@@ -155,7 +155,8 @@ struct RingDesc {
 };
 
 /// The desc for `CreateConstantBufferView`, with the size rounded up to 256. It fails for an address that is
-/// not a multiple of 256, such as a later slice of `pack`, and for more than 64 KiB.
+/// not a multiple of 256, such as a later slice of `pack`, and for more than 64 KiB. The view must lie in its
+/// resource, as it does for any slice; a `Buffer` that is not shared needs a width that is a multiple of 256.
 [[nodiscard]] Result<D3D12_CONSTANT_BUFFER_VIEW_DESC> constant_view(uint64_t address, uint64_t size);
 [[nodiscard]] inline Result<D3D12_CONSTANT_BUFFER_VIEW_DESC> constant_view(const RingSlice& slice) {
   return constant_view(slice.address, slice.size);

@@ -77,7 +77,7 @@ class BasicSparseBuffer : public core::Owner {
   /// The most bytes that one descriptor can cover. Past it, use several descriptors or the GPU address.
   [[nodiscard]] uint64_t descriptor_reach() const;
 
- private:
+  /// For Pave's own use.
   [[nodiscard]] core::SparseBuffer* get() const;
 };
 

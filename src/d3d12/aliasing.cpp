@@ -46,8 +46,9 @@ Result<> BlueprintMaker::measure(size_t index, const D3D12_RESOURCE_DESC& info, 
   // Using an alias disturbs others in units of its alignment, so it takes whole ones.
   const uint64_t alignment =
       std::max<uint64_t>(measured->Alignment, D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT);
-  member.needs = {core::round_up(measured->SizeInBytes, alignment), alignment,
-                  device.types.bits_for(blueprint.contents())};
+  member.needs = {
+      core::round_up(measured->SizeInBytes, alignment), alignment,
+      is_buffer ? device.types.bits_for_buffer(info.Flags) : device.types.bits_for(blueprint.contents())};
   member.must_be_alone = !blueprint.is_measurable();
   if (member.is_persistent) member.particulars = {&blueprint};
   return {};

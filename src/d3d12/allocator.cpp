@@ -58,9 +58,6 @@ std::span<const MemoryType> Allocator::memory_types() const {
 Result<SparseBuffer> Allocator::create_sparse_buffer(const SparseBufferDesc& desc) {
   const Result<core::BufferUse> use = buffer_use(context(), desc.usage);
   PAVE_TRY(use);
-  if (desc.zeroed && use->holds_acceleration_structures)
-    return Error(ErrorCode::invalid_argument,
-                 "a buffer of acceleration structures cannot be cleared, so not zeroed");
   return core::open_sparse_buffer<Api>(*context(), desc, *use);
 }
 

@@ -38,6 +38,7 @@ class Backend final : public core::Backend {
   Result<uint64_t> read_timeline(core::Handle timeline) override;
   Result<> wait_timeline(core::Handle timeline, uint64_t value) override;
 
+  [[nodiscard]] Result<> check_states(core::Commands commands, const core::ImageUse* image) const override;
   void record_barrier_before_copies(core::Commands commands, const core::Copies& copies) override;
   void record_barrier_after_copies(core::Commands commands, const core::Copies& copies) override;
   void record_copy(core::Handle commands, core::Handle source, uint64_t source_offset, core::Handle target,

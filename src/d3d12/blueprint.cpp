@@ -19,16 +19,21 @@ void set_flags(D3D12_RESOURCE_DESC1& desc, UINT flags) {
   desc.Flags = static_cast<D3D12_RESOURCE_FLAGS>(flags);
 }
 
-/// The tiles under its largest mip, if they are as square as powers of two allow.
+/// The tiles under one layer of its largest mip, if they are as near to squares or cubes as powers of two
+/// allow.
 uint64_t tile_count(const D3D12_RESOURCE_DESC1& desc, uint64_t tile_bytes) {
   const core::TexelBlock block = texel_block(desc.Format);
   const uint64_t blocks =
       block.bytes > 0 ? tile_bytes / std::bit_ceil(uint64_t{block.bytes} * desc.SampleDesc.Count) : 0;
   if (blocks == 0) return UINT64_MAX;
-  const uint64_t height = uint64_t{1} << std::countr_zero(blocks) / 2;
-  return core::saturating_multiply(
-      core::divide_up(desc.Width, blocks / height * block.width),
-      core::divide_up(desc.Height, height * block.height) * desc.DepthOrArraySize);
+  const bool is_volume = desc.Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D;
+  const int sides = is_volume ? 3 : desc.Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE2D ? 2 : 1;
+  const int bits = std::countr_zero(blocks);
+  const uint64_t depth = is_volume ? uint64_t{1} << bits / 3 : 1;
+  const uint64_t height = sides > 1 ? uint64_t{1} << std::countr_zero(blocks / depth) / 2 : 1;
+  const uint64_t planes = is_volume ? core::divide_up(desc.DepthOrArraySize, depth) : 1;
+  return core::saturating_multiply(core::divide_up(desc.Width, blocks / depth / height * block.width),
+                                   core::divide_up(desc.Height, height * block.height) * planes);
 }
 
 }  // namespace
@@ -83,7 +88,13 @@ Result<D3D12_RESOURCE_ALLOCATION_INFO> Blueprint::measure(bool packs) {
       desc_ = plain;
     }
   }
-  const D3D12_RESOURCE_ALLOCATION_INFO usual = ask();
+  D3D12_RESOURCE_ALLOCATION_INFO usual = ask();
+  if (usual.SizeInBytes == failed && !is_measurable()) {
+    // Its flags may be valid only for a format that it is cast to. The size is then just for the budget.
+    desc_.Flags = D3D12_RESOURCE_FLAG_NONE;
+    usual = ask();
+    desc_ = plain;
+  }
   if (usual.SizeInBytes != failed && usual.SizeInBytes > 0 && core::is_power_of_two(usual.Alignment))
     return usual;
   return describe(refusal(ErrorCode::invalid_argument, "GetResourceAllocationInfo rejected the desc"));

@@ -126,12 +126,13 @@ Result<core::BufferUse> Device::buffer_use(D3D12_RESOURCE_FLAGS usage) {
   const auto flags = static_cast<UINT>(usage);
   if (flags & for_textures)
     return refusal(ErrorCode::invalid_argument, "a buffer cannot have the flags {x}", flags & for_textures);
-  return core::BufferUse{
-      .native_usage = flags,
-      // A raw view counts 32-bit words.
-      .descriptor_reach = uint64_t{4} << D3D12_REQ_BUFFER_RESOURCE_TEXEL_COUNT_2_TO_EXP,
-      .descriptor_alignment = D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT,
-      .holds_acceleration_structures = (flags & D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE) != 0};
+  const bool holds_structures = (flags & D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE) != 0;
+  return core::BufferUse{.native_usage = flags,
+                         // A raw view counts 32-bit words.
+                         .descriptor_reach = uint64_t{4} << D3D12_REQ_BUFFER_RESOURCE_TEXEL_COUNT_2_TO_EXP,
+                         .descriptor_alignment = D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT,
+                         .holds_acceleration_structures = holds_structures,
+                         .forbids_copies = holds_structures};
 }
 
 D3D12_RESIDENCY_PRIORITY level_of(float priority) {

@@ -71,6 +71,7 @@ void HeapTypes::add_kind(const D3D12_HEAP_PROPERTIES& properties, uint32_t inten
     const uint32_t heap = is_local ? 0 : 1;
     for (const Contents contents : held) holds_[static_cast<size_t>(contents)] |= 1u << count_;
     if (has_fixed_state(properties.Type)) fixed_state_ |= 1u << count_;
+    if (is_local && !is_mappable) like_default_ |= 1u << count_;
     kind_of_[count_] = kind;
     types_[count_] = {properties, flags, alignment, heap};
     traits.types[count_++] = {.heap = heap,

@@ -24,15 +24,14 @@ class HeapTypes {
   /// The types that can hold it.
   [[nodiscard]] uint32_t bits_for(Contents contents) const { return holds_[static_cast<size_t>(contents)]; }
   [[nodiscard]] uint32_t bits_for_buffer(D3D12_RESOURCE_FLAGS usage) const {
-    return bits_for(Contents::buffers) & (usage & writable ? ~fixed_state_ : UINT32_MAX);
+    if (usage & D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE)
+      return bits_for(Contents::buffers) & like_default_;
+    return bits_for(Contents::buffers) &
+           (usage & D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS ? ~fixed_state_ : UINT32_MAX);
   }
 
   /// The native flag of the kind of heap that has these properties, or why the device has none.
   [[nodiscard]] Result<uint32_t> find(const D3D12_HEAP_PROPERTIES& properties) const;
-
-  /// These flags put a buffer in states that upload and readback heaps do not allow.
-  static constexpr UINT writable = UINT{D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS} |
-                                   UINT{D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE};
 
  private:
   void add_kind(const D3D12_HEAP_PROPERTIES& properties, uint32_t intents, core::DeviceTraits& traits);
@@ -44,6 +43,7 @@ class HeapTypes {
   uint32_t kind_count_ = 0;
   uint32_t holds_[static_cast<size_t>(Contents::multisampled_targets) + 1] = {};
   uint32_t fixed_state_ = 0;
+  uint32_t like_default_ = 0;
 };
 
 /// Whether buffers in such a heap have one state for life, and nothing else is allowed in it.

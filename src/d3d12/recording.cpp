@@ -93,25 +93,36 @@ void change_layout(Handle commands, const core::ImageUse& use, Direction directi
       (desc_of(image).Flags & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS))
     copies.layout = D3D12_BARRIER_LAYOUT_COMMON;
   const auto layout = static_cast<D3D12_BARRIER_LAYOUT>(callers);
-  const Scope others{
-      D3D12_BARRIER_SYNC_ALL,
-      layout == D3D12_BARRIER_LAYOUT_UNDEFINED ? D3D12_BARRIER_ACCESS_NO_ACCESS : D3D12_BARRIER_ACCESS_COMMON,
-      layout};
+  const Scope others{D3D12_BARRIER_SYNC_ALL, access_in(layout), layout};
+  // What a part or a box leaves out of a target must be initialised all the same.
+  const bool discards = layout == D3D12_BARRIER_LAYOUT_UNDEFINED && use.texels.is_indivisible;
 
   const Scope& from = side == Side::before ? others : copies;
   const Scope& to = side == Side::before ? copies : others;
   const core::TexelBox& first = use.texels.first;
   const D3D12_TEXTURE_BARRIER barrier{
-      from.sync,   to.sync,
-      from.access, to.access,
-      from.layout, to.layout,
-      image,       {first.mip, use.texels.mip_count, first.layer, first.layers, use.copied_aspect, 1}};
+      from.sync,
+      to.sync,
+      from.access,
+      to.access,
+      from.layout,
+      to.layout,
+      image,
+      {first.mip, use.texels.mip_count, first.layer, first.layers, use.copied_aspect, 1},
+      discards ? D3D12_TEXTURE_BARRIER_FLAG_DISCARD : D3D12_TEXTURE_BARRIER_FLAG_NONE};
   D3D12_BARRIER_GROUP group{D3D12_BARRIER_TYPE_TEXTURE, 1};
   group.pTextureBarriers = &barrier;
   list->Barrier(1, &group);
 }
 
 }  // namespace
+
+Result<> Backend::check_states(core::Commands commands, const core::ImageUse* image) const {
+  const D3D12_COMMAND_LIST_TYPE list = from_handle<ID3D12CommandList*>(commands.list)->GetType();
+  if (!image) return check_state(list, commands.buffer_state, false);
+  PAVE_TRY(check_state(list, image->state_before, image->has_layouts));
+  return check_state(list, image->state_after, image->has_layouts);
+}
 
 void Backend::record_barrier_before_copies(core::Commands commands, const core::Copies& copies) {
   Transitions transitions(commands.list);

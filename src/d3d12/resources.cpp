@@ -57,9 +57,10 @@ Error no_type(const Device& device, const MemoryDesc& desc, Contents contents) {
   if (contents == Contents::anything && is_tier1)
     return refusal(ErrorCode::unsupported, "on heap tier 1 no heap holds {text}: say which in contents",
                    noun);
-  if (contents == Contents::buffers && core::is_for_host(intent_of(desc)) && !desc.pool)
+  if (contents == Contents::buffers && !desc.pool)
     return refusal(ErrorCode::invalid_argument,
-                   "a buffer in an upload or readback heap cannot allow unordered access");
+                   "that heap cannot hold a buffer with these flags: unordered access rules out upload and "
+                   "readback heaps, and acceleration structures need a default one");
   if (desc.pool) {
     return refusal(ErrorCode::unsupported,
                    "the pool's heaps cannot hold {text} like this, by their type or contents{text}", noun,

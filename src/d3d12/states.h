@@ -12,6 +12,11 @@ namespace pave::d3d12 {
   return std::visit([](auto value) { return static_cast<uint32_t>(value); }, state);
 }
 
+/// Refuses a state or a layout that a type of list cannot name in a barrier.
+[[nodiscard]] Result<> check_state(D3D12_COMMAND_LIST_TYPE list, uint32_t state, bool is_layout);
+/// The one access that a layout allows, or else that which stands for any.
+[[nodiscard]] D3D12_BARRIER_ACCESS access_in(D3D12_BARRIER_LAYOUT layout);
+
 [[nodiscard]] inline D3D12_RESOURCE_BARRIER transition(
     ID3D12Resource* resource, uint32_t from, uint32_t to,
     UINT subresource = D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES) {

@@ -73,7 +73,7 @@ namespace pave::core {
 
 Result<> Translation<d3d12::Api>::check_copy(const d3d12::Buffer& buffer, Direction /*direction*/) {
   if (!(buffer.usage() & D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE)) return {};
-  return Error(ErrorCode::invalid_argument, "a buffer of acceleration structures cannot be copied as bytes");
+  return cannot_copy_structures();
 }
 
 Result<ImageUse> Translation<d3d12::Api>::image_use(const Context& context, const d3d12::ImageRange& range,

@@ -3,7 +3,7 @@
 namespace pave::core {
 namespace {
 
-constexpr uint64_t owner_mask = UINT64_MAX >> 2;
+constexpr uint64_t owner_mask = UINT64_MAX >> 3;
 
 }  // namespace
 
@@ -68,6 +68,7 @@ Result<Slice> Arena::locate(const SliceId& slice, ByteRange range) const {
 Result<bool> Arena::resize(Commands commands) {
   if (commands.list == 0) return Error(ErrorCode::invalid_argument, "resize needs a command list");
   PAVE_TRY(check_open());
+  PAVE_TRY(context_.backend.check_states(commands, nullptr));
   return relocate(commands);
 }
 
@@ -123,13 +124,14 @@ Result<> Arena::check_live(const SliceId& slice, ByteRange range) const {
 Slice Arena::describe(Id id) const {
   const Extent extent = ranges_.extent(id);
   const Buffer& buffer = buffer_of(extent.region);
-  return {.buffer = buffer.handle,
-          .offset = extent.offset,
-          .size = extent.size,
-          .address = buffer.address != 0 ? buffer.address + extent.offset : 0,
-          .data = buffer.data ? buffer.data + extent.offset : nullptr,
-          .id = {id_ & owner_mask, spec_.backing == Backing::relocating,
-                 spec_.placement.intent == Intent::readback, id, ranges_.stamp(id)}};
+  return {
+      .buffer = buffer.handle,
+      .offset = extent.offset,
+      .size = extent.size,
+      .address = buffer.address != 0 ? buffer.address + extent.offset : 0,
+      .data = buffer.data ? buffer.data + extent.offset : nullptr,
+      .id = {id_ & owner_mask, spec_.backing == Backing::relocating,
+             spec_.placement.intent == Intent::readback, spec_.use.forbids_copies, id, ranges_.stamp(id)}};
 }
 
 void Arena::reclaim(Id id, Release when) {

@@ -76,8 +76,8 @@ struct DeviceTraits {
   void (*destroy_orphan)(Handle object) = nullptr;
 };
 
-/// What a buffer is for, translated by the back end from the user's desc. Every buffer can be copied to and
-/// from.
+/// What a buffer is for, translated by the back end from the user's desc. A buffer can be copied to and
+/// from, unless it holds acceleration structures on an API that forbids that.
 struct BufferUse {
   static constexpr uint64_t every_queue = UINT64_MAX;
 
@@ -86,7 +86,13 @@ struct BufferUse {
   uint64_t descriptor_reach = 0;
   uint64_t descriptor_alignment = 1;
   bool holds_acceleration_structures = false;
+  bool forbids_copies = false;
 };
+
+inline Error cannot_copy_structures() {
+  return {ErrorCode::invalid_argument,
+          "a buffer of acceleration structures cannot be copied or cleared as bytes"};
+}
 
 struct Requirements {
   uint64_t size = 0;
@@ -219,6 +225,8 @@ class Backend {
   virtual Result<uint64_t> read_timeline(Handle timeline) = 0;
   virtual Result<> wait_timeline(Handle timeline, uint64_t value) = 0;
 
+  /// Refuses a list whose queue cannot take the caller's states: that of its buffer, or those of an image.
+  [[nodiscard]] virtual Result<> check_states(Commands commands, const ImageUse* image) const = 0;
   /// The barriers order a group of copies and clears after all earlier work, and before all later work.
   virtual void record_barrier_before_copies(Commands commands, const Copies& copies) = 0;
   virtual void record_barrier_after_copies(Commands commands, const Copies& copies) = 0;

@@ -159,7 +159,7 @@ Result<Point> Context::try_upkeep(Chunks::Pace pace) {
   const Result<> result = health_ ? maintain_resources(dead, garbage) : health_;
   if (!result && result.error().code() == ErrorCode::device_lost) {
     health_ = result;
-    heaps.lose_device();
+    heaps.lose_device(result.error().native());
   }
   const Point ready{backend.bind_timeline(), binds.submitted()};
   lock.unlock();

@@ -169,7 +169,8 @@ void Heaps::add_to(AllocatorStatistics& statistics) const {
 
 Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling) {
   if (lost_)
-    return Error(ErrorCode::device_lost, "{size} cannot be allocated: the device is lost", request.size);
+    return Error(ErrorCode::device_lost, "{size} cannot be allocated: the device is lost", request.size)
+        .with_native(loss_);
   const uint64_t size = round_up(
       request.size, request.particulars.native ? device_.particular_unit : device_.types[type].size_unit);
   PAVE_TRY(check_allocation_size(size));

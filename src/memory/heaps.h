@@ -125,7 +125,10 @@ class Heaps {
   /// Whether a block for one resource would leave enough of the device's allocation count.
   [[nodiscard]] bool has_allocations_to_spare() const;
   /// From now on every allocation fails, since nothing can use it.
-  void lose_device() { lost_ = true; }
+  void lose_device(int32_t native) {
+    loss_ = native;
+    lost_ = true;
+  }
   [[nodiscard]] bool is_lost() const { return lost_; }
 
   /// The block size at which `expected` more bytes would fit in the allocations that are left, or 0 while
@@ -173,6 +176,7 @@ class Heaps {
   const uint32_t max_count_;
 
   std::atomic<bool> lost_ = false;
+  std::atomic<int32_t> loss_ = 0;  // the native result that told of it
   std::atomic<uint32_t> budget_age_ = 0;
 
   mutable std::mutex mutex_;

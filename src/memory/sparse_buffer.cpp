@@ -22,6 +22,7 @@ constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts
 
 Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.size == 0) return Error(ErrorCode::invalid_argument, "a sparse buffer's size cannot be 0");
+  if (spec.zeroed && spec.use.forbids_copies) return cannot_copy_structures();
   if (spec.safe_stray_access) PAVE_TRY(Reservation::check_stray_access(context_));
   spec_ = spec;
   PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement));
@@ -74,6 +75,7 @@ Result<> SparseBuffer::record_clears(Commands commands, const Commit& commit) co
   if (commit.buffer_ != id_)
     return Error(ErrorCode::not_allocated, "the commit to clear is not of this buffer");
   if (commands.list == 0) return Error(ErrorCode::invalid_argument, "record_clears needs a command list");
+  PAVE_TRY(context_.backend.check_states(commands, nullptr));
   if (commit.fresh().empty()) return {};
 
   Backend& backend = context_.backend;

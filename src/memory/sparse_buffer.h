@@ -30,6 +30,7 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] Result<> record_clears(Commands commands, const Commit& commit) const;
 
   [[nodiscard]] const Buffer& buffer() const { return reservation_.buffer(); }
+  [[nodiscard]] const BufferUse& use() const { return spec_.use; }
   [[nodiscard]] uint64_t size() const { return spec_.size; }
   [[nodiscard]] uint64_t granule() const { return reservation_.granule(); }
   [[nodiscard]] uint64_t descriptor_reach() const { return std::min(spec_.size, spec_.use.descriptor_reach); }

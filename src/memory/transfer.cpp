@@ -80,6 +80,7 @@ Result<> Transfer::resume(Commands commands) {
   PAVE_TRY(check_open());
   if (commands.list == 0) return Error(ErrorCode::invalid_argument, "a transfer needs a command list");
   if (is_recorded()) return {};
+  PAVE_TRY(context_.backend.check_states(commands, spec_.image ? &*spec_.image : nullptr));
   if (!pieces_.empty()) {
     PAVE_TRY(context_.frames.poll());
     PAVE_TRY(collect(context_.frames.retired()));

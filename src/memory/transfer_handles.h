@@ -4,6 +4,7 @@
 
 #include <pave/allocator.h>
 
+#include "memory/sparse_buffer.h"
 #include "memory/transfer.h"
 
 namespace pave {
@@ -19,6 +20,7 @@ inline std::span<std::byte> unconst(std::span<const std::byte> bytes) {
 template <class Api>
 Result<> aim(TransferSpec& spec, const BasicSlice<Api>& slice, uint64_t offset) {
   if (!slice.buffer) return Error(ErrorCode::invalid_argument, "the buffer or slice of a transfer is empty");
+  if (slice.id.forbids_copies) return cannot_copy_structures();
   if (offset > slice.size || spec.host.size() > slice.size - offset) {
     return Error(ErrorCode::out_of_bounds, "cannot transfer {size} at {}: the buffer or slice ends at {}",
                  spec.host.size(), offset, slice.size);
@@ -46,7 +48,8 @@ Result<> aim(TransferSpec& spec, const typename Api::OwnedBuffer& buffer, uint64
 
 template <class Api>
 Result<> aim(TransferSpec& spec, const BasicSparseBuffer<Api>& buffer, uint64_t offset) {
-  PAVE_TRY(aim(spec, BasicSlice<Api>{buffer.buffer(), 0, buffer.size()}, offset));
+  const SliceId id{.forbids_copies = buffer && buffer.get()->use().forbids_copies};
+  PAVE_TRY(aim(spec, BasicSlice<Api>{buffer.buffer(), 0, buffer.size(), 0, nullptr, id}, offset));
   if (spec.host.empty() || buffer.is_committed(offset, spec.host.size())) return {};
   return Error(ErrorCode::not_allocated, "cannot transfer {size} at {}: they are not all committed",
                spec.host.size(), offset);

@@ -25,7 +25,7 @@ Result<> Zeros::acquire(Context& context) {
         BoundBuffer::create(context, use, size, {.intent = Intent::upload, .coherent = true});
     PAVE_TRY(created);
     buffer_ = *created;
-    std::memset(buffer_->buffer.data, 0, size);
+    std::memset(buffer_->buffer.data, 0, static_cast<size_t>(size));
   }
   ++users_;
   return {};

@@ -92,8 +92,7 @@ uint64_t usual_alignment(const Shape& shape) {
 uint64_t smallest_alignment(const Shape& shape, const Profile& profile) {
   if (shape.is_buffer()) return shape.is_tight() ? tight_buffer_alignment : default_alignment;
   const uint64_t usual = usual_alignment(shape);
-  if (shape.desc.Layout != D3D12_TEXTURE_LAYOUT_UNKNOWN || shape.range_of(0).size() * shape.layers() > usual)
-    return usual;
+  if (shape.desc.Layout != D3D12_TEXTURE_LAYOUT_UNKNOWN || shape.range_of(0).size() > usual) return usual;
   if (shape.is_multisampled()) return profile.small_multisampled_alignment ? default_alignment : usual;
   return shape.is_target() ? usual : D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT;
 }

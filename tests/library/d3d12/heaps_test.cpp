@@ -222,6 +222,18 @@ TEST(Heaps, WhatDoesNotFitVideoMemorySpillsToACustomHeap) {
             D3D12_HEAP_TYPE_UPLOAD);
 }
 
+TEST(Heaps, AccelerationStructuresStayInDefaultOnes) {
+  Rig rig;
+  rig.gpu.set_budget(0, 1_MiB);
+  ASSERT_EQ(rig.pave.budgets().heaps[0].budget, 1_MiB);
+  const BufferInfo info = buffer_info(4_MiB, acceleration_structures);
+  EXPECT_EQ(memory_of(rig, rig.pave.create_buffer(info).value()).desc.Properties.Type,
+            D3D12_HEAP_TYPE_DEFAULT);
+  for (const api::MemoryDesc& desc : {api::MemoryDesc{Intent::dynamic}, {.heap = custom_heap(hidden, l0)}})
+    EXPECT_TRUE(
+        is_rejected(rig.pave.create_buffer(info, desc), ErrorCode::invalid_argument, "need a default one"));
+}
+
 TEST(Heaps, TheirSizesAreTheAdaptersOrElseTheCallers) {
   Rig rig({.creates_allocator = false});
   const auto budgets = [&](const api::AllocatorDesc& desc) {

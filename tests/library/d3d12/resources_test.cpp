@@ -39,6 +39,13 @@ TEST(Placement, TakesTheSmallestAlignmentThatTheDeviceGives) {
   EXPECT_EQ(alignment_of(multisampled_info(256, 256)), 64_KiB);
   EXPECT_EQ(alignment_of(multisampled_info(1024, 1024)), 4_MiB);
 
+  ImageInfo cube = texture_info(64, 64);
+  cube.DepthOrArraySize = 6;
+  EXPECT_EQ(alignment_of(cube), 4_KiB);
+  ImageInfo line = texture_info(1024, 1);
+  line.Dimension = D3D12_RESOURCE_DIMENSION_TEXTURE1D;
+  EXPECT_EQ(alignment_of(line), 4_KiB);
+
   ImageInfo insisting = texture_info(16, 16);
   insisting.Alignment = 64_KiB;
   EXPECT_EQ(alignment_of(insisting), 64_KiB);

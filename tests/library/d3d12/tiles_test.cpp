@@ -80,6 +80,7 @@ TEST(Tiles, ARemovedDeviceGivesItsReason) {
   const Result<api::Point> ready = rig.pave.advance(rig.point());
   ASSERT_TRUE(fails(ready, ErrorCode::device_lost, {"GetDeviceRemovedReason", "0x887a000"}));
   EXPECT_EQ(ready.error().native(), rig.gpu.device()->GetDeviceRemovedReason());
+  EXPECT_EQ(buffer.commit(512_MiB, 64_MiB).error().native(), ready.error().native());
 }
 
 }  // namespace

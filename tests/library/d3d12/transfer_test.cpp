@@ -172,6 +172,48 @@ TEST(Footprints, RefuseBadInputAndRecordNothing) {
   EXPECT_EQ(rig.calls(Call::barrier) + rig.calls(Call::copy) + rig.gpu.calls("CopyTextureRegion"), 0u);
 }
 
+TEST(BufferStates, NothingCopiesOrClearsAccelerationStructures) {
+  Rig rig;
+  Bytes bytes(16);
+  api::Arena arena = rig.pave.create_arena({.capacity = 1_GiB, .usage = acceleration_structures}).value();
+  api::SparseBuffer sparse =
+      rig.pave.create_sparse_buffer({.size = 1_GiB, .usage = acceleration_structures}).value();
+  ASSERT_OK(sparse.commit(0, 16));
+  const auto is_refused = [](const auto& result) {
+    return fails(result, ErrorCode::invalid_argument, {"acceleration structures"});
+  };
+  EXPECT_TRUE(is_refused(rig.pave.upload(rig.cmd(), arena.allocate(16).value(), 0, bytes)));
+  EXPECT_TRUE(is_refused(rig.pave.readback(rig.cmd(), sparse, 0, bytes)));
+  EXPECT_TRUE(is_refused(
+      rig.pave.create_sparse_buffer({.size = 1_GiB, .usage = acceleration_structures, .zeroed = true})));
+  EXPECT_EQ(rig.calls(Call::barrier), 0u);
+}
+
+TEST(BufferStates, AListTakesOnlyThoseOfItsQueue) {
+  Rig rig;
+  const api::Image image = rig.image(texture_info(2, 2));
+  const api::Buffer buffer = rig.pave.create_buffer(buffer_info(16, shader_writes)).value();
+  api::Arena arena = rig.arena(Backing::relocating);
+  const Bytes bytes(16);
+  const Commands copy = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COPY);
+  const Commands compute = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COMPUTE);
+  const auto upload = [&](Commands list, d3d12::ImageState from, d3d12::ImageState to) {
+    return rig.pave.upload(list, image.range(from, to), bytes);
+  };
+  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+  EXPECT_TRUE(is_rejected(upload(copy, common, sampled), invalid, "a copy list"));
+  EXPECT_TRUE(is_rejected(upload(compute, sampled, common), invalid, "a compute list"));
+  EXPECT_TRUE(is_rejected(upload(copy, D3D12_BARRIER_LAYOUT_UNDEFINED, D3D12_BARRIER_LAYOUT_COMMON), invalid,
+                          "the layout"));
+  EXPECT_TRUE(is_rejected(upload(compute, D3D12_BARRIER_LAYOUT_COMMON, D3D12_BARRIER_LAYOUT_RENDER_TARGET),
+                          invalid, "the layout"));
+  EXPECT_TRUE(is_rejected(rig.pave.upload({copy, written}, buffer, 0, bytes), invalid, "the state 0x8"));
+  EXPECT_TRUE(is_rejected(arena.resize({copy, written}), invalid, "the state 0x8"));
+  EXPECT_EQ(rig.calls(Call::barrier), 0u);
+  EXPECT_OK(upload(compute, common, D3D12_RESOURCE_STATE_NON_PIXEL_SHADER_RESOURCE));
+  rig.gpu.wait(rig.gpu.submit(rig.gpu.queue(1), compute));
+}
+
 TEST(BufferStates, EachCopyLeavesTheBufferInTheStateThatWasNamed) {
   Rig rig({fake::discrete(), {.real_bytes = true}});
   const auto to_written = [&](ID3D12Resource* buffer) {
