@@ -7,8 +7,16 @@ pave_add_library(core
   algorithms/lowest_fit.cpp
   algorithms/page_table.cpp
   algorithms/pass_order.cpp
+  algorithms/planner/cliques.cpp
+  algorithms/planner/first_fit_packer.cpp
+  algorithms/planner/level_packer.cpp
+  algorithms/planner/model.cpp
   algorithms/planner/plan.cpp
+  algorithms/planner/restarts.cpp
+  algorithms/planner/search.cpp
+  algorithms/planner/skyline_packer.cpp
   algorithms/planner/validate.cpp
+  algorithms/planner/wheel.cpp
   algorithms/range_allocator.cpp
   algorithms/recycling_fit.cpp
   algorithms/result.cpp

@@ -36,8 +36,10 @@ struct PlanProblem {
 /// How long the planner may go on improving its first plan. It stops at whichever comes first, and at once
 /// when it reaches the lower bound or has proved that nothing is lower.
 struct PlanEffort {
-  /// With no time limit, the same steps give the same plan on every machine. 0 gives the first plan.
-  uint64_t steps = 100'000;
+  /// A step is a look at one item, or about a nanosecond's work. With no time limit, the same steps give the
+  /// same plan on every machine, and more never give a higher one. 0 gives the first plan.
+  uint64_t steps = 1'000'000;
+  /// Counted from the start of the call. The first plan is made even if that takes longer.
   std::optional<std::chrono::nanoseconds> time = {};
 
   [[nodiscard]] static PlanEffort within(std::chrono::nanoseconds limit) { return {UINT64_MAX, limit}; }
@@ -46,19 +48,24 @@ struct PlanEffort {
 struct Plan {
   /// The bytes that the plan needs: the end of its highest item.
   uint64_t height = 0;
-  /// The most bytes that are live at once. No plan is lower, and alignment or pairs can put the best one above.
+  /// The most bytes that are live at once. No plan is lower, and alignment or pairs can put the best one
+  /// above.
   uint64_t lower_bound = 0;
   /// Whether no plan is lower than this one.
   bool is_optimal = false;
 };
 
-/// Gives each item an offset, such that no two that are live at once, or named in a pair, overlap. `offsets` has
-/// one element for each item. It uses one thread, keeps no state, and needs no graphics API.
+/// Gives each item an offset, such that no two that are live at once, or named in a pair, overlap. `offsets`
+/// has one element for each item. It uses one thread, keeps no state, and needs no graphics API.
+///
+/// The first plan takes O(n log n), and time to read the pairs. The second is that of greedy by size. With up
+/// to 2,048 items it also searches, and given enough effort that finds the optimum and proves it. A height
+/// must be below `UINT64_MAX`. After a failure `offsets` holds nothing of use.
 [[nodiscard]] Result<Plan> plan(const PlanProblem& problem, std::span<uint64_t> offsets,
                                 const PlanEffort& effort = {}, const HostAllocator& host = {});
 
-/// Returns the height of a plan from anywhere, or names an item that is misaligned or two that collide. It shares
-/// no code with the planner.
+/// Returns the height of a plan from anywhere, or names an item that is misaligned or two that collide. It
+/// shares no code with the planner, and takes O(n log n).
 [[nodiscard]] Result<uint64_t> validate(const PlanProblem& problem, std::span<const uint64_t> offsets,
                                         const HostAllocator& host = {});
 

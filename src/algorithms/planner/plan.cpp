@@ -1,15 +1,19 @@
 #include <pave/planner.h>
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
-#include "algorithms/arithmetic.h"
-#include "algorithms/vector.h"
+#include "algorithms/planner/first_fit_packer.h"
+#include "algorithms/planner/level_packer.h"
+#include "algorithms/planner/restarts.h"
+#include "algorithms/planner/skyline_packer.h"
+#include "algorithms/planner/wheel.h"
 
 namespace pave {
 namespace {
 
 using namespace core;
+using namespace core::planner;
 
 constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 
@@ -33,53 +37,89 @@ Result<> check(const PlanProblem& problem, size_t offset_count) {
   return {};
 }
 
+/// Makes a first plan with a quick packer, and then shares the budget between three methods. No one of them
+/// is best for every kind of problem, so the one that last lowered the plan gets the greatest share.
+///
+///     Method                  Is best for
+///     Wheel, bottom up        large problems
+///     Wheel, first fit        mixed alignments. Its first turn is greedy by size
+///     Restarts of a search    tight problems, and proofs. It takes small models only
+class Planner {
+ public:
+  Planner(const Model& model, Workspace& workspace, Best& best)
+      : model_(model), workspace_(workspace), best_(best), restarts_(model, workspace.host()) {}
+
+  Result<> make_first_plan(size_t pairs) {
+    // The skyline does badly among many pairs. But then there are so many that a quadratic packer costs no
+    // more than reading them.
+    const bool is_dense = !model_.is_small() && pairs >= uint64_t{model_.count()} * model_.count() / 256;
+    Budget unlimited;
+    return give_turn(entrants_[is_dense ? 1 : 0], unlimited);
+  }
+
+  Result<> improve(Budget& budget) {
+    const auto entrants = std::span(entrants_).first(model_.is_small() ? 3 : 2);
+    while (!best_.is_optimal() && budget.spend(0))
+      PAVE_TRY(give_turn(*std::ranges::min_element(entrants, {}, &Entrant::charged), budget));
+    return {};
+  }
+
+ private:
+  struct Entrant {
+    Method& method;
+    /// What a step costs it, unless it made the best plan. The turn goes to the one that has been charged
+    /// least.
+    uint64_t price;
+    uint64_t charged = 0;
+    bool is_prepared = false;
+  };
+
+  Result<> give_turn(Entrant& entrant, Budget& budget) {
+    const uint64_t before = budget.spent();
+    if (!std::exchange(entrant.is_prepared, true)) PAVE_TRY(entrant.method.prepare(workspace_, budget));
+    if (entrant.method.take_turn(best_, budget)) leader_ = &entrant;
+    entrant.charged += (budget.spent() - before) * (&entrant == leader_ ? 1 : entrant.price);
+    return {};
+  }
+
+  const Model& model_;
+  Workspace& workspace_;
+  Best& best_;
+  LevelPacker level_{model_};
+  SkylinePacker skyline_{model_};
+  FirstFitPacker first_fit_{model_};
+  Wheel bottom_up_{model_, model_.is_small() ? static_cast<Packer&>(level_) : skyline_};
+  Wheel lowest_gap_{model_, first_fit_};
+  Restarts restarts_;
+  /// The search is cheap even when it does not lead, since only it can prove a plan optimal and end the work.
+  Entrant entrants_[3] = {{bottom_up_, 8}, {lowest_gap_, 8}, {restarts_, 1}};
+  const Entrant* leader_ = nullptr;
+};
+
+Error too_high(std::span<const PlanItem> items, std::span<const uint64_t> offsets) {
+  size_t item = 0;
+  while (saturating_add(offsets[item], items[item].size) != overflow) ++item;
+  return {invalid, "the plan's height overflows 64 bits at item {}, of {size}", item, items[item].size};
+}
+
 }  // namespace
 
-// Greedy by size: the largest item first, each at the lowest offset that is free.
-Result<Plan> plan(const PlanProblem& problem, std::span<uint64_t> offsets, const PlanEffort& /*effort*/,
+Result<Plan> plan(const PlanProblem& problem, std::span<uint64_t> offsets, const PlanEffort& effort,
                   const HostAllocator& host) {
+  Budget budget(effort);
   PAVE_TRY(Host::check(host));
   PAVE_TRY(check(problem, offsets.size()));
-  const auto items = problem.items;
-  Vector<uint32_t> order{Host(host)};
-  Vector<uint32_t> apart_from{Host(host)};
-  PAVE_TRY(order.reserve(items.size(), "a plan"));
-  PAVE_TRY(apart_from.reserve(items.size(), "a plan"));
-  for (uint32_t i = 0; i < items.size(); ++i) {
-    order.push_back(i);
-    apart_from.push_back(UINT32_MAX);
-  }
-  std::sort(order.begin(), order.end(),
-            [&](uint32_t a, uint32_t b) { return std::tie(items[b].size, a) < std::tie(items[a].size, b); });
+  Workspace workspace{Host(host)};
+  Model model;
+  PAVE_TRY(model.build(problem, workspace));
+  Best best(model, offsets);
+  if (model.count() == 0) return Plan{.is_optimal = true};
 
-  Plan result;
-  for (uint32_t* next = order.begin(); next != order.end(); ++next) {
-    const uint32_t index = *next;
-    const PlanItem& item = items[index];
-    for (const auto [a, b] : problem.apart) {
-      if (a == index || b == index) apart_from[a ^ b ^ index] = index;
-    }
-    uint64_t offset = 0;
-    for (const uint32_t other : std::span(order.begin(), next)) {
-      const bool meet = std::max(item.begin, items[other].begin) < std::min(item.end, items[other].end);
-      if ((meet || apart_from[other] == index) && offsets[other] < saturating_add(offset, item.size))
-        offset = std::max(offset, round_up(offsets[other] + items[other].size, item.alignment));
-    }
-    if (item.size > UINT64_MAX - offset)
-      return Error(invalid, "the height overflows 64 bits at item {}", index);
-    offsets[index] = offset;
-    result.height = std::max(result.height, offset + item.size);
-    std::rotate(std::partition_point(order.begin(), next, [&](uint32_t i) { return offsets[i] <= offset; }),
-                next, next + 1);
-  }
-  for (const PlanItem& item : items) {
-    uint64_t live = 0;
-    for (const PlanItem& other : items)
-      live += other.begin <= item.begin && item.begin < other.end ? other.size : 0;
-    result.lower_bound = std::max(result.lower_bound, live);
-  }
-  result.is_optimal = result.height == result.lower_bound;
-  return result;
+  Planner planner(model, workspace, best);
+  PAVE_TRY(planner.make_first_plan(problem.apart.size()));
+  if (best.height() == overflow) return too_high(problem.items, offsets);
+  PAVE_TRY(planner.improve(budget));
+  return Plan{best.height(), model.peak(), best.is_optimal()};
 }
 
 }  // namespace pave

@@ -1,0 +1,208 @@
+#include "algorithms/planner/search.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace pave::core::planner {
+
+Result<> Search::prepare(Workspace& workspace) {
+  const size_t count = model_.count();
+  for (auto* array : {&priorities_, &offsets_, &blame_, &floors_}) workspace.take(*array, count);
+  for (Bits* set : {&unplaced_, &ready_, &reason_}) workspace.take(*set, words_for(count));
+  workspace.take(ceilings_, cliques_.count());
+  workspace.take(witnesses_, cliques_.count());
+  PAVE_TRY(workspace.check());
+  for (uint32_t clique = 0; clique < cliques_.count(); ++clique)
+    for_each_in(cliques_.members(clique), [&](uint32_t box) { witnesses_[clique] = box; });
+
+  size_t conflicts = 0;
+  for (uint32_t box = 0; box < count; ++box) {
+    for (const uint64_t word : model_.conflicts(box)) conflicts += static_cast<size_t>(std::popcount(word));
+  }
+  conflicts /= 2;
+  // A box is reversed at most once for each box that goes under it. No proof that could be finished goes as
+  // deep as the limit.
+  max_reversed_ = std::min<size_t>(count + conflicts + 1, 8192);
+  PAVE_TRY(trail_.reserve(count + conflicts + max_reversed_, "a plan"));
+  PAVE_TRY(decisions_.reserve(count + max_reversed_, "a plan"));
+  return reasons_.reserve(max_reversed_ * reason_.size(), "a plan");
+}
+
+Search::Outcome Search::run(const Limits& limits, std::span<const uint64_t> priorities, Budget& budget) {
+  std::ranges::copy(priorities, priorities_.begin());
+  start(limits.capacity);
+  uint64_t dead_ends = 0;
+  bool fits = true;
+  while (budget.spend(std::exchange(steps_, 0))) {
+    if (!fits) {
+      // What was reversed before a stretch might fit after it, so then there is no proof.
+      if (!back_up()) return capacity_ == limits.capacity ? Outcome::impossible : Outcome::gave_up;
+      if (reasons_.size() == max_reversed_ * reason_.size()) break;
+      if (++dead_ends % limits.patience == 0) {
+        if (capacity_ == limits.max_capacity) break;
+        stretch(std::min(limits.stretch, limits.max_capacity - capacity_));
+      }
+      fits = cliques_fit();
+    } else if (const uint32_t box = choose(); box != none) {
+      offsets_[box] = floors_[box];
+      fits = place(box) && cliques_fit();
+    } else if (is_empty(unplaced_)) {
+      return Outcome::found;
+    } else {
+      // Each waits for another, and one would have to be lowest.
+      std::ranges::copy(unplaced_, reason_.begin());
+      fits = false;
+    }
+  }
+  return Outcome::gave_up;
+}
+
+void Search::start(uint64_t capacity) {
+  capacity_ = capacity;
+  std::ranges::fill(floors_, 0);
+  std::ranges::fill(blame_, 0);
+  fill(unplaced_, model_.count());
+  fill(ready_, model_.count());
+  for (uint32_t clique = 0; clique < cliques_.count(); ++clique)
+    ceilings_[clique] = capacity - cliques_.height(clique);
+  trail_.clear();
+  decisions_.clear();
+  reasons_.clear();
+  steps_ = steps_per_move * model_.count();
+}
+
+void Search::stretch(uint64_t bytes) {
+  capacity_ += bytes;
+  for (uint64_t& ceiling : ceilings_) ceiling += bytes;
+}
+
+// A box whose floor is the lowest, but for its own alignment, counts as lowest too. Otherwise the least
+// aligned would always go first, whatever the priorities.
+uint32_t Search::choose() {
+  uint64_t level = overflow;
+  uint64_t looks = 0;
+  for_each_in(ready_, [&](uint32_t box) {
+    level = std::min(level, floors_[box]);
+    ++looks;
+  });
+  uint32_t best = none;
+  for_each_in(ready_, [&](uint32_t box) {
+    if (floors_[box] - level < model_[box].alignment &&
+        (best == none || priorities_[box] > priorities_[best]))
+      best = box;
+  });
+  steps_ += 2 * steps_per_move + 2 * looks;
+  return best;
+}
+
+bool Search::place(uint32_t box) {
+  const uint64_t top = floors_[box] + model_[box].size;
+  decisions_.push_back({box, static_cast<uint32_t>(trail_.size()), false});
+  // No clique can take it for a witness now.
+  change(box, overflow);
+  erase(unplaced_, box);
+  erase(ready_, box);
+  uint64_t looks = 0;
+  for_each_in(cliques_.containing(box), [&, footprint = cliques_.footprint(box)](uint32_t clique) {
+    ceilings_[clique] += footprint;
+    ++looks;
+  });
+
+  uint32_t too_high = none;
+  for_each_in_both(model_.conflicts(box), unplaced_, [&](uint32_t other) {
+    const uint64_t floor = std::max(floors_[other], round_up(top, model_[other].alignment));
+    change(other, floor);
+    if (floor > capacity_ - model_[other].size) too_high = other;
+    looks += 3;
+  });
+  for (size_t i = 0; i < ready_.size(); ++i) ready_[i] |= model_.conflicts(box)[i] & unplaced_[i];
+  steps_ += 2 * steps_per_move + 2 * looks;
+
+  if (too_high == none) return true;
+  clear(reason_);
+  insert(reason_, too_high);
+  ++blame_[too_high];
+  return false;
+}
+
+bool Search::cliques_fit() {
+  steps_ += steps_per_move + cliques_.count();
+  for (uint32_t clique = 0; clique < cliques_.count(); ++clique) {
+    const uint64_t ceiling = ceilings_[clique];
+    if (floors_[witnesses_[clique]] <= ceiling || ceiling >= capacity_) continue;
+    const ConstBits members = cliques_.members(clique);
+    uint64_t looks = 0;
+    const uint32_t witness = find_in_both(members, unplaced_, [&](uint32_t box) {
+      ++looks;
+      return floors_[box] <= ceiling;
+    });
+    steps_ += 10 + 2 * looks;
+    if (witness != none) {
+      witnesses_[clique] = witness;
+    } else if (looks != 0) {
+      std::ranges::copy(members, reason_.begin());
+      intersect(reason_, unplaced_);
+      for_each_in(reason_, [&](uint32_t box) { ++blame_[box]; });
+      return false;
+    }
+  }
+  return true;
+}
+
+// Returns false if there is no decision left to reverse.
+bool Search::back_up() {
+  for (; !decisions_.empty(); decisions_.truncate(decisions_.size() - 1)) {
+    Decision& decision = decisions_.back();
+    const uint32_t box = decision.box;
+    if (decision.reversed) {
+      // If the reversal had a part in this dead end, then so had what forced it.
+      const size_t rest = reasons_.size() - reason_.size();
+      if (contains(reason_, box)) unite(reason_, {reasons_.begin() + rest, reason_.size()});
+      reasons_.truncate(rest);
+      undo(decision);
+      continue;
+    }
+
+    // One of the boxes that it raised, and that are in the reason, has to go under it.
+    uint64_t lowest_top = overflow;
+    for (const Change& old : std::span(trail_).subspan(decision.trail_size + 1)) {
+      if (!contains(reason_, old.box) || old.floor == floors_[old.box]) continue;
+      lowest_top = std::min(lowest_top, old.floor + model_[old.box].size);
+      // It will probably be in the way of the next choice too.
+      priorities_[old.box] += priority_range / 64;
+    }
+    undo(decision);
+    if (lowest_top == overflow) continue;
+    insert(reason_, box);
+    const uint64_t floor = std::max(floors_[box], round_up(lowest_top, model_[box].alignment));
+    if (floor > capacity_ - model_[box].size) continue;
+
+    decision.reversed = true;
+    for (const uint64_t word : reason_) reasons_.push_back(word);
+    change(box, floor);
+    erase(ready_, box);
+    return true;
+  }
+  return false;
+}
+
+void Search::change(uint32_t box, uint64_t floor) {
+  trail_.push_back({std::exchange(floors_[box], floor), box, !contains(ready_, box)});
+}
+
+void Search::undo(const Decision& decision) {
+  for (const Change& old : std::span(trail_).subspan(decision.trail_size)) {
+    floors_[old.box] = old.floor;
+    if (old.waiting) erase(ready_, old.box);
+  }
+  steps_ += 2 * steps_per_move + 4 * (trail_.size() - decision.trail_size);
+  trail_.truncate(decision.trail_size);
+  insert(ready_, decision.box);
+  if (decision.reversed) return;
+  insert(unplaced_, decision.box);
+  for_each_in(cliques_.containing(decision.box), [&, footprint = cliques_.footprint(decision.box)](
+                                                     uint32_t clique) { ceilings_[clique] -= footprint; });
+}
+
+}  // namespace pave::core::planner
