@@ -30,6 +30,7 @@ if(PAVE_VULKAN)
     gpu/vulkan/canvas.cpp
     gpu/vulkan/device.cpp
     gpu/vulkan/frame_loop.cpp
+    gpu/vulkan/graph_renderer.cpp
     gpu/vulkan/harness.cpp
     gpu/vulkan/kernel.cpp
     gpu/vulkan/painter.cpp)
@@ -41,6 +42,7 @@ if(PAVE_D3D12 AND PAVE_D3D12_LIBRARY)
     gpu/direct3d/canvas.cpp
     gpu/direct3d/device.cpp
     gpu/direct3d/frame_loop.cpp
+    gpu/direct3d/graph_renderer.cpp
     gpu/direct3d/harness.cpp
     gpu/direct3d/kernel.cpp
     gpu/direct3d/painter.cpp

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "gpu/direct3d/frame_loop.h"
+#include "gpu/direct3d/graph_renderer.h"
 #include "gpu/direct3d/kernel.h"
 #include "gpu/direct3d/painter.h"
 
@@ -38,6 +39,7 @@ class Harness : public Device {
   using Kernel = direct3d::Kernel;
   using Canvas = direct3d::Canvas;
   using Painter = direct3d::Painter;
+  using GraphRenderer = direct3d::GraphRenderer;
 
   using Device::Device;
 

@@ -3,8 +3,10 @@
 namespace pave::tool::direct3d {
 
 Com<ID3D12RootSignature> create_root_signature(const Device& device,
-                                               std::span<const D3D12_ROOT_PARAMETER> parameters) {
-  const D3D12_ROOT_SIGNATURE_DESC desc{static_cast<UINT>(parameters.size()), parameters.data()};
+                                               std::span<const D3D12_ROOT_PARAMETER> parameters,
+                                               std::span<const D3D12_STATIC_SAMPLER_DESC> samplers) {
+  const D3D12_ROOT_SIGNATURE_DESC desc{static_cast<UINT>(parameters.size()), parameters.data(),
+                                       static_cast<UINT>(samplers.size()), samplers.data()};
   Com<ID3DBlob> blob;
   check(D3D12SerializeRootSignature(&desc, D3D_ROOT_SIGNATURE_VERSION_1_0, blob.out(), nullptr),
         "D3D12SerializeRootSignature");

@@ -23,7 +23,8 @@ namespace pave::tool::direct3d {
 }
 
 [[nodiscard]] Com<ID3D12RootSignature> create_root_signature(
-    const Device& device, std::span<const D3D12_ROOT_PARAMETER> parameters);
+    const Device& device, std::span<const D3D12_ROOT_PARAMETER> parameters,
+    std::span<const D3D12_STATIC_SAMPLER_DESC> samplers = {});
 [[nodiscard]] Com<ID3D12PipelineState> create_compute_pipeline(const Device& device,
                                                                ID3D12RootSignature* signature,
                                                                const Shader& shader);

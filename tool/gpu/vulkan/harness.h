@@ -4,6 +4,7 @@
 
 #include "gpu/options.h"
 #include "gpu/vulkan/frame_loop.h"
+#include "gpu/vulkan/graph_renderer.h"
 #include "gpu/vulkan/infos.h"
 #include "gpu/vulkan/kernel.h"
 #include "gpu/vulkan/painter.h"
@@ -26,6 +27,7 @@ class Harness : public Device {
   using Kernel = vulkan::Kernel;
   using Canvas = vulkan::Canvas;
   using Painter = vulkan::Painter;
+  using GraphRenderer = vulkan::GraphRenderer;
 
   using Device::Device;
 
