@@ -9,6 +9,10 @@ function(pave_add_example name)
   endif()
 endfunction()
 
+pave_add_example(aliasing
+  aliasing/blur.comp aliasing/cover.vert aliasing/culling.comp aliasing/lighting.frag aliasing/occlusion.comp
+  aliasing/plates.vert aliasing/resample.frag aliasing/shadow.vert aliasing/surface.frag aliasing/temporal.frag
+  aliasing/tone.frag aliasing/upsample.comp)
 pave_add_example(constants tile.vert flat.frag)
 pave_add_example(pressure)
 pave_add_example(sparse)
