@@ -141,7 +141,7 @@ TEST(PlanSheet, a_bad_row_is_refused_with_its_line_and_cause) {
       {"b,2,1,8", "the lifetime is reversed: upper 1 is below lower 2"},
       {"b,-1,1,8", "lower '-1' is negative"},
       {"b,0,1,18446744073709551616", "size '18446744073709551616' overflows 64 bits"},
-      {"b,0,1,18446744073709551608", "the sum of the sizes overflows 64 bits"},
+      {"b,0,1,18446744073709551607", "the sum of the sizes overflows 64 bits"},
       {"b,0,,8", "upper is empty"},
       {",0,1,8", "id is empty"},
       {"b,0,1", "the header has 4 cells, and the row that starts with 'b' has 3"},
@@ -289,7 +289,7 @@ TEST(PlanPicture, ids_stay_text) {
 }
 
 TEST(PlanPicture, the_axes_reach_the_end_of_64_bits) {
-  EXPECT_THAT(written(write_svg, header + "a,0,18446744073709551615,18446744073709551615\n"),
+  EXPECT_THAT(written(write_svg, header + "a,0,18446744073709551615,18446744073709551614\n"),
               AllOf(HasSubstr(">15000000000000000000</text>"), HasSubstr(">14 EiB</text>")));
 }
 

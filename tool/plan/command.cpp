@@ -11,8 +11,11 @@
 namespace pave::tool {
 namespace {
 
+/// The library's default has to fit in a frame. At a prompt, a fraction of a second is no wait.
+constexpr uint64_t default_steps = 200'000'000;
+
 PlanEffort effort_of(const PlanOptions& options) {
-  if (!options.time_limit_ms) return {};
+  if (!options.time_limit_ms) return {.steps = default_steps};
   return PlanEffort::within(std::chrono::milliseconds(*options.time_limit_ms));
 }
 

@@ -79,7 +79,8 @@ void fit_header(Header& header, size_t row_width) {
 void add_item(Sheet& sheet, const PlanItem& item, uint32_t line) {
   const uint64_t padding = (item.alignment - sheet.unshared % item.alignment) % item.alignment;
   const uint64_t room = UINT64_MAX - sheet.unshared;
-  if (padding > room || item.size > room - padding)
+  // To the planner, a height of UINT64_MAX is already an overflow.
+  if (padding > room || item.size >= room - padding)
     throw BadInput(line, "the sum of the sizes overflows 64 bits");
   sheet.unshared += padding + item.size;
   sheet.items.push_back(item);
