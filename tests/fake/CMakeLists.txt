@@ -11,6 +11,7 @@ endif()
 find_package(nlohmann_json REQUIRED)
 
 add_library(pave_fake STATIC
+  aliasing.cpp
   buffers.cpp
   commands.cpp
   contents.cpp
@@ -30,7 +31,8 @@ add_library(pave_fake STATIC
   reports.cpp
   resources.cpp
   semaphores.cpp
-  sparse.cpp)
+  sparse.cpp
+  stages.cpp)
 pave_configure(pave_fake)
 target_link_libraries(pave_fake
   PUBLIC pave_fake_common Vulkan::Headers
@@ -40,6 +42,7 @@ set_source_files_properties(reports.cpp PROPERTIES
 
 pave_add_test(fake
   SOURCES
+    tests/aliasing_test.cpp
     tests/commands_test.cpp
     tests/device_test.cpp
     tests/host_access_test.cpp

@@ -56,6 +56,14 @@ struct Stray {
   bool writes = false;
 };
 
+/// A `PassUse`, for a buffer or one subresource.
+struct Use {
+  Slice slice;
+  VkPipelineStageFlags stages = 0;
+  VkAccessFlags access = 0;
+  uint64_t tag = 0;
+};
+
 struct Copy {
   struct Region {
     Slice from;
@@ -86,7 +94,7 @@ struct PipelineBarrier {
   std::vector<ImageBarrier> images;
 };
 
-using Command = std::variant<Write, Expect, ExpectBytes, ExpectLayout, Stray, Copy, PipelineBarrier>;
+using Command = std::variant<Write, Expect, ExpectBytes, ExpectLayout, Stray, Use, Copy, PipelineBarrier>;
 
 struct CommandBuffer : Dispatchable {
   std::vector<Command> commands;
@@ -103,7 +111,8 @@ struct Bind {
 struct Queue : Dispatchable, WorkQueue {
   VkQueueFlags flags = 0;
   Barriers barriers;
-  std::deque<UnseenWrite> unsent[2];  ///< Its transfer writes and its shader writes, oldest first.
+  std::map<uint64_t, PipelineBarrier> passed;  ///< By tick, and only where aliasing is allowed.
+  std::deque<UnseenWrite> unsent[2];           ///< Its transfer writes and its shader writes, oldest first.
 
   // Used outside the device's lock, which would hide what they are there to find.
   std::atomic<int> threads_inside = 0;

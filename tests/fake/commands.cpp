@@ -4,6 +4,7 @@
 
 #include "fake/buffers.h"
 #include "fake/entry_points.h"
+#include "fake/images.h"
 
 namespace pave::fake {
 namespace {
@@ -15,6 +16,11 @@ CommandBuffer* find_recording(Gpu& gpu, VkCommandBuffer handle) {
   return gpu.require(open, "handle", "a command buffer is null, submitted already or of another device")
              ? cmd
              : nullptr;
+}
+
+bool check_access(Gpu& gpu, VkAccessFlags access, VkPipelineStageFlags stages) {
+  return gpu.require(suits_stages(access, stages), "barrier", "stages {} do not make access {}", stages,
+                     access);
 }
 
 VKAPI_ATTR void VKAPI_CALL copy_buffer(VkCommandBuffer cmd, VkBuffer source, VkBuffer destination,
@@ -64,6 +70,13 @@ VKAPI_ATTR void VKAPI_CALL pipeline_barrier(VkCommandBuffer cmd, VkPipelineStage
       "H4", "a barrier to host reads needs the host stage, which is not among all commands");
   for (const VkImageMemoryBarrier& image : std::span(images, image_count))
     add_image_barrier(*gpu, cmd, image, barrier);
+  Barrier all = barrier.global;
+  for (const ImageBarrier& image : barrier.images) {
+    all.src_access |= image.src_access;
+    all.dst_access |= image.dst_access;
+  }
+  check_access(*gpu, all.src_access, src_stages);
+  check_access(*gpu, all.dst_access, dst_stages);
   record(*gpu, cmd, std::move(barrier));
 }
 
@@ -91,6 +104,29 @@ std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target targ
     gpu.require(slice->resource->usage & usage, "usage", "{} needs transfer {} usage", *slice->resource,
                 std::string_view(usage == VK_BUFFER_USAGE_TRANSFER_SRC_BIT ? "source" : "destination"));
   return slice;
+}
+
+void record_use(Gpu& gpu, VkCommandBuffer cmd, const PassUse& pass) {
+  if (!gpu.require(gpu.options.allow_aliasing && !gpu.real_bytes, "unmodelled",
+                   "passes are modelled only with Options::allow_aliasing, and without real bytes") ||
+      !gpu.require(named_stages(pass.stages) != 0, "usage", "a pass needs a stage") ||
+      !check_access(gpu, pass.access, pass.stages))
+    return;
+  if (pass.buffer) {
+    const Buffer* buffer = gpu.find(gpu.buffers, pass.buffer);
+    if (const auto slice = buffer ? use_slice(gpu, cmd, {pass.buffer, 0}, buffer->size) : std::nullopt)
+      record(gpu, cmd, Use{*slice, pass.stages, pass.access, pass.tag});
+    return;
+  }
+  Image* image = find_bound_image(gpu, pass.image);
+  if (!image || !use(gpu, cmd, *image)) return;
+  for (uint32_t mip = 0; mip < image->mips; ++mip)
+    for (uint32_t layer = 0; layer < image->layers; ++layer) {
+      record(gpu, cmd, ExpectLayout{image, {mip, layer}, pass.layout});
+      record(
+          gpu, cmd,
+          Use{slice_of(*image, {mip, layer}, image->format.aspects()), pass.stages, pass.access, pass.tag});
+    }
 }
 
 std::vector<Command> take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch) {

@@ -22,6 +22,8 @@ std::optional<Slice> use_for_transfer(Gpu& gpu, VkCommandBuffer cmd, Target targ
 void add_image_barrier(Gpu& gpu, VkCommandBuffer cmd, const VkImageMemoryBarrier& info,
                        PipelineBarrier& barrier);
 
+void record_use(Gpu& gpu, VkCommandBuffer cmd, const PassUse& pass);
+
 /// Empties a command buffer for the batch that submits it, which gets the objects that it names.
 std::vector<Command> take_commands(Gpu& gpu, VkCommandBuffer handle, Batch& batch);
 

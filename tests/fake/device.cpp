@@ -105,6 +105,11 @@ void Device::cmd_stray_read(VkCommandBuffer cmd, Target target, uint64_t size) {
   if (const auto slice = use_slice(*gpu_, cmd, target, size)) record(*gpu_, cmd, Stray{*slice, false});
 }
 
+void Device::cmd_use(VkCommandBuffer cmd, const PassUse& use) {
+  const Lock lock(gpu_->mutex);
+  record_use(*gpu_, cmd, use);
+}
+
 void Device::cmd_barrier(VkCommandBuffer cmd) {
   constexpr VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
   constexpr VkAccessFlags access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;

@@ -40,7 +40,8 @@ struct Options {
   std::chrono::milliseconds patience{5000};
   /// Memory holds bytes as well as tags, and costs by the bytes written. See `Device`.
   bool real_bytes = false;
-  /// Live resources that are not sparse may overlap. Those that do not must still keep V2 and H3.
+  /// Live resources that are not sparse may overlap, or share a page of `bufferImageGranularity`. Each byte
+  /// then belongs to the last to write it, and another needs a barrier or a semaphore after all its uses.
   bool allow_aliasing = false;
 };
 
@@ -57,6 +58,17 @@ struct Target {
 
   VkBuffer buffer = VK_NULL_HANDLE;
   uint64_t offset = 0;
+};
+
+/// What a pass does with all of a buffer or an image.
+struct PassUse {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkImage image = VK_NULL_HANDLE;
+  VkImageLayout layout = VK_IMAGE_LAYOUT_UNDEFINED;
+  VkPipelineStageFlags stages = 0;
+  VkAccessFlags access = 0;
+  /// It writes this if the access has a write, and else expects it.
+  uint64_t tag = 0;
 };
 
 struct MemoryInfo {
@@ -130,6 +142,8 @@ class Device {
   /// Needs no order and no bound pages, but leaves whatever memory is bound there undefined.
   void cmd_stray_write(VkCommandBuffer cmd, Target target, uint64_t size);
   void cmd_stray_read(VkCommandBuffer cmd, Target target, uint64_t size);
+  /// Stands for any command, and needs a barrier for its very stages and access. Needs `allow_aliasing`.
+  void cmd_use(VkCommandBuffer cmd, const PassUse& use);
   /// Orders everything but host reads. Two shader accesses on one queue need none.
   void cmd_barrier(VkCommandBuffer cmd);
   /// `cmd` may be null, and null semaphores are skipped.

@@ -1,6 +1,7 @@
 // Runs commands: moves tags and bytes through the bindings of the moment, and checks each access against
 // those before it.
 
+#include "fake/aliasing.h"
 #include "fake/contents.h"
 #include "fake/images.h"
 #include "fake/queues.h"
@@ -57,6 +58,20 @@ class Executor {
     if (has_bytes()) discard(queue_, {stamp_, shader, true}, command.slice);
   }
 
+  void operator()(const Use& command) {
+    const Slice& slice = command.slice;
+    check_stages(command.stages);
+    const Touch now{
+        slice.resource, slice.subresource, stamp_, named_stages(command.stages), command.access, true};
+    translate(slice, [&](Memory& memory, Range range, uint64_t shift) {
+      track(memory, range, now);
+      if (now.writes()) return memory.cells.assign(range, {command.tag});
+      memory.cells.visit(range, [&](Range part, const Cell& cell) {
+        gpu_.expect_tag(*now.resource, part.shifted(0 - shift), cell.tag, command.tag);
+      });
+    });
+  }
+
   /// All reads come first, so that a write to any byte of any source meets them.
   void operator()(const Copy& command) {
     std::vector<std::pair<Slice, Tag>> runs;
@@ -73,6 +88,8 @@ class Executor {
 
   void operator()(const PipelineBarrier& command) {
     const Barrier& global = command.global;
+    check_stages(global.src_stages | global.dst_stages);
+    if (gpu_.options.allow_aliasing) queue_.passed.emplace(stamp_.tick, command);
     for (const ImageBarrier& barrier : command.images)
       if (barrier.image->alive) pass(barrier, global);
     queue_.barriers.add(global, stamp_.tick);
@@ -86,6 +103,27 @@ class Executor {
   /// Whether the slice's tags stand in for its bytes in a mapping.
   [[nodiscard]] bool is_mirrored(const Slice& slice) const {
     return !has_bytes() && !slice.resource->is_optimal;
+  }
+
+  void check_stages(VkPipelineStageFlags stages) {
+    gpu_.require(suits_queue(stages, queue_.flags), "usage",
+                 "a queue with the flags {} lacks some of stages {}", queue_.flags, stages);
+  }
+
+  void track(Memory& memory, Range range, const Touch& now) {
+    if (gpu_.options.allow_aliasing) touch(gpu_, queue_, clock_, memory, range, now);
+  }
+
+  static Touch touch_of(const Slice& slice, const Access& access) {
+    Touch now{slice.resource, slice.subresource, access.stamp};
+    if (access.stage == transfer) {
+      now.stages = VK_PIPELINE_STAGE_TRANSFER_BIT;
+      now.access = access.writes ? VK_ACCESS_TRANSFER_WRITE_BIT : VK_ACCESS_TRANSFER_READ_BIT;
+    } else {
+      now.stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+      now.access = access.writes ? VK_ACCESS_SHADER_WRITE_BIT : VK_ACCESS_SHADER_READ_BIT;
+    }
+    return now;
   }
 
   /// The use of a destroyed resource has been reported already.
@@ -121,6 +159,8 @@ class Executor {
     const Access access{stamp_, transition, true};
     image.state(barrier.subresource).layout = barrier.new_layout;
     translate(slice, [&](Memory& memory, Range range, uint64_t shift) {
+      track(memory, range,
+            {.resource = &image, .subresource = barrier.subresource, .stamp = stamp_, .discards = discards});
       memory.cells.update(range, [&](Range part, Cell& cell) {
         if (cell.write.stamp != stamp_) check_write(cell, access, slice, part.begin - shift);
         cell = {cell.tag, access};
@@ -157,6 +197,7 @@ class Executor {
       const auto check = [&](const Access& earlier, uint64_t at) {
         check_order(earlier, access, slice, at - shift);
       };
+      track(memory, range, touch_of(slice, access));
       memory.read_tags(range, access, check, [&](Range part, const Tag& tag) {
         function(part.shifted(0 - shift),
                  is_mirrored(slice) && host_zeroed(memory, part, tag) ? Tag(0) : tag);
@@ -167,6 +208,7 @@ class Executor {
   void write(const Slice& slice, Stage stage, const Tag& tag) {
     const Access access{stamp_, stage, true};
     translate(slice, [&](Memory& memory, Range range, uint64_t shift) {
+      track(memory, range, touch_of(slice, access));
       memory.write_tag(range, access, tag, [&](const Access& earlier, uint64_t at) {
         check_order(earlier, access, slice, at - shift);
       });

@@ -16,6 +16,7 @@
 #include "fake/common/work.h"
 #include "fake/formats.h"
 #include "fake/order.h"
+#include "fake/stages.h"
 
 namespace pave::fake {
 
@@ -34,6 +35,34 @@ struct Owner {
   std::optional<Stamp> released;
 };
 
+struct Subresource {
+  uint32_t mip = 0;
+  uint32_t layer = 0;
+
+  auto operator<=>(const Subresource&) const = default;
+};
+
+/// An access to memory that may have aliases.
+struct Touch {
+  const Resource* resource = nullptr;
+  Subresource subresource;
+  Stamp stamp;
+  VkPipelineStageFlags stages = 0;  ///< None for a layout transition.
+  VkAccessFlags access = 0;
+  bool is_of_pass = false;
+  bool discards = false;  ///< A transition from the undefined layout.
+
+  [[nodiscard]] bool is_transition() const { return stages == 0; }
+  [[nodiscard]] bool writes() const { return is_transition() || writes_of(access) != 0; }
+};
+
+/// Whose contents some bytes hold, their last write, and the reads since.
+struct Tenancy {
+  const Resource* owner = nullptr;
+  Touch write;
+  std::vector<Touch> reads;
+};
+
 struct Memory : Object, HostAllocated, Storage {
   using Handle = VkDeviceMemory;
   static constexpr std::string_view name = "memory object";
@@ -48,6 +77,7 @@ struct Memory : Object, HostAllocated, Storage {
   IntervalMap<Owner> owners;
   std::vector<const Resource*> aliased;  ///< Those whose place in `owners` an alias has taken.
   bool has_held[2]{};                    ///< Linear resources, and optimal ones.
+  IntervalMap<Tenancy> tenancies;        ///< Only where aliasing is allowed.
   std::optional<Range> mapping;
 };
 
@@ -78,13 +108,6 @@ struct Buffer : Resource {
   static constexpr std::string_view name = "buffer";
 
   VkDeviceAddress address = 0;
-};
-
-struct Subresource {
-  uint32_t mip = 0;
-  uint32_t layer = 0;
-
-  auto operator<=>(const Subresource&) const = default;
 };
 
 struct Image : Resource {

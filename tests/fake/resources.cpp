@@ -50,7 +50,8 @@ void visit_neighbours(const Memory& memory, Range place, uint64_t unit, auto&& f
 void check_neighbours(Gpu& gpu, const Resource& resource, const Memory& memory, Range place) {
   const uint64_t granularity = gpu.profile.buffer_image_granularity;
   const uint64_t atom = gpu.profile.non_coherent_atom_size;
-  if (memory.has_held[!resource.is_optimal])
+  // Among aliases, sharing a page is judged when they are used.
+  if (memory.has_held[!resource.is_optimal] && !gpu.options.allow_aliasing)
     visit_neighbours(memory, place, granularity, [&](const Resource& other) {
       gpu.require(other.is_optimal == resource.is_optimal, "V2",
                   "{} at {} of {} shares a page of {} bytes with {}, and only one of them is linear",

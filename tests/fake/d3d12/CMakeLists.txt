@@ -1,5 +1,6 @@
 add_library(pave_fake_d3d12 STATIC
   adapter.cpp
+  aliasing.cpp
   com.cpp
   com_device.cpp
   device.cpp
@@ -9,9 +10,11 @@ add_library(pave_fake_d3d12 STATIC
   inspection.cpp
   lists.cpp
   mapping.cpp
+  passes.cpp
   profile.cpp
   queues.cpp
   resources.cpp
+  scopes.cpp
   shape.cpp
   states.cpp
   texture_barriers.cpp
@@ -24,6 +27,7 @@ target_link_libraries(pave_fake_d3d12 PUBLIC pave_fake_common pave::d3d12)
 
 pave_add_test(fake_d3d12
   SOURCES
+    tests/aliasing_test.cpp
     tests/commands_test.cpp
     tests/objects_test.cpp
     tests/queues_test.cpp

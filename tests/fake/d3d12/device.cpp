@@ -4,6 +4,7 @@
 
 #include "fake/d3d12/execution.h"
 #include "fake/d3d12/lists.h"
+#include "fake/d3d12/passes.h"
 #include "fake/d3d12/queues.h"
 #include "fake/d3d12/roots.h"
 #include "fake/d3d12/states.h"
@@ -136,6 +137,11 @@ void Device::cmd_stray_write(ID3D12GraphicsCommandList* cmd, Target target, uint
 void Device::cmd_stray_read(ID3D12GraphicsCommandList* cmd, Target target, uint64_t size) {
   record_shader(*gpu_, cmd, target, size, Use::stray,
                 [](Execution& run, const Slice& slice) { run.stray(slice, false); });
+}
+
+void Device::cmd_use(ID3D12GraphicsCommandList* cmd, const PassUse& use) {
+  const Lock lock(gpu_->mutex);
+  if (List* list = find_open(*gpu_, cmd)) use_in_pass(*gpu_, *list, use);
 }
 
 void Device::cmd_barrier(ID3D12GraphicsCommandList* cmd) {

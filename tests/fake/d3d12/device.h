@@ -28,7 +28,9 @@ struct Options {
   std::chrono::milliseconds patience{5000};
   /// Memory holds bytes as well as tags, and costs by the bytes written. See `Device`.
   bool real_bytes = false;
-  /// Live placed resources and mapped tiles may overlap.
+  /// Live placed resources and mapped tiles may overlap. Each byte then belongs to the last placed resource
+  /// to use it, and another needs a barrier or a later list, a fence on another queue, and initialising if it
+  /// is a target.
   bool allow_aliasing = false;
   /// Two queues may write different bytes of one resource at once, which A11 forbids.
   bool allow_concurrent_writers = false;
@@ -51,6 +53,18 @@ struct Target {
 
 /// A state of the legacy barriers, or a layout of the enhanced ones.
 using State = std::variant<D3D12_RESOURCE_STATES, D3D12_BARRIER_LAYOUT>;
+
+/// What a pass does with all of a buffer or a texture.
+struct PassUse {
+  ID3D12Resource* resource = nullptr;
+  /// For a buffer under enhanced barriers, any layout.
+  State state;
+  D3D12_BARRIER_SYNC sync = D3D12_BARRIER_SYNC_ALL;
+  D3D12_BARRIER_ACCESS access = D3D12_BARRIER_ACCESS_COMMON;
+  /// Whether it writes the tag, or expects it.
+  bool writes = false;
+  uint64_t tag = 0;
+};
 
 /// A heap, or the one that a committed resource implies.
 struct MemoryInfo {
@@ -169,6 +183,8 @@ class Device {
   /// undefined.
   void cmd_stray_write(ID3D12GraphicsCommandList* cmd, Target target, uint64_t size);
   void cmd_stray_read(ID3D12GraphicsCommandList* cmd, Target target, uint64_t size);
+  /// Stands for any draw, dispatch or copy, but makes no transition and does not initialise a target.
+  void cmd_use(ID3D12GraphicsCommandList* cmd, const PassUse& use);
   /// Returns every buffer that a copy has implicitly promoted to the common state.
   void cmd_barrier(ID3D12GraphicsCommandList* cmd);
   /// `Wait`, `ExecuteCommandLists` and `Signal`. `cmd` may be null, and null fences are skipped.

@@ -42,7 +42,10 @@ std::vector<std::byte> load(const Slice& slice) {
 }
 
 Execution::Execution(Gpu& device, Batch& batch)
-    : gpu(device), queue_(static_cast<Queue&>(*batch.queue)), clock_(batch.clock) {
+    : gpu(device),
+      aliasing(device, batch.clock, stamp_),
+      queue_(static_cast<Queue&>(*batch.queue)),
+      clock_(batch.clock) {
   clock_.add(queue_.awaited);
 }
 
@@ -138,19 +141,22 @@ void Execution::check_order(const Access& earlier, const Resource& resource, uin
                {resource, offset});
 }
 
-void Execution::write(const Slice& slice, uint64_t tag) {
+void Execution::write(const Slice& slice, uint64_t tag, Scope scope) {
+  aliasing.access(*slice.resource, scope, true);
   write_tag(slice, tag);
   if (gpu.real_bytes) store(slice, repeat(static_cast<uint32_t>(tag), slice.range.size()));
 }
 
-void Execution::expect(const Slice& slice, uint64_t tag) {
+void Execution::expect(const Slice& slice, uint64_t tag, Scope scope) {
   // The host can write zeros, but no other tag.
-  if (gpu.real_bytes && tag == 0) return expect_bytes(slice, repeat(0, slice.range.size()));
+  if (gpu.real_bytes && tag == 0) return expect_bytes(slice, repeat(0, slice.range.size()), scope);
+  aliasing.access(*slice.resource, scope, false);
   read_tags(slice,
             [&](Range range, const Tag& found) { gpu.expect_tag(*slice.resource, range, found, tag); });
 }
 
-void Execution::expect_bytes(const Slice& slice, std::span<const std::byte> bytes) {
+void Execution::expect_bytes(const Slice& slice, std::span<const std::byte> bytes, Scope scope) {
+  aliasing.access(*slice.resource, scope, false);
   read_tags(slice, [](Range, const Tag&) {});
   gpu.expect_bytes(*slice.resource, slice.range.begin, load(slice), bytes);
 }
@@ -170,6 +176,11 @@ void Execution::stray(const Slice& slice, bool writes) {
 }
 
 void Execution::copy(const std::vector<CopyRegion>& regions) {
+  // The regions of one copy are all between the same two resources.
+  aliasing.access(*regions.front().from.resource, {D3D12_BARRIER_SYNC_COPY, D3D12_BARRIER_ACCESS_COPY_SOURCE},
+                  false);
+  aliasing.access(*regions.front().to.resource, {D3D12_BARRIER_SYNC_COPY, D3D12_BARRIER_ACCESS_COPY_DEST},
+                  true);
   // All reads come first, so that a write to any byte of any source meets them.
   std::vector<std::pair<Slice, Tag>> runs;
   for (const CopyRegion& region : regions)

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "fake/d3d12/aliasing.h"
 #include "fake/d3d12/gpu.h"
 
 namespace pave::fake::d3d12 {
+
+constexpr Scope shader_write{D3D12_BARRIER_SYNC_COMPUTE_SHADING, D3D12_BARRIER_ACCESS_UNORDERED_ACCESS};
+constexpr Scope shader_read{D3D12_BARRIER_SYNC_COMPUTE_SHADING, D3D12_BARRIER_ACCESS_SHADER_RESOURCE};
 
 struct CopyRegion {
   Slice from;
@@ -10,7 +14,7 @@ struct CopyRegion {
 };
 
 /// The run of one batch. It moves tags and bytes through the bindings of the moment, and checks each access
-/// against those of other queues. Within a queue, resource states are all the order that there is to check.
+/// against those of other queues. Within a queue, there are only resource states and aliases to check.
 class Execution {
  public:
   Execution(Gpu& device, Batch& batch);
@@ -22,9 +26,9 @@ class Execution {
 
   // What commands are made of.
 
-  void write(const Slice& slice, uint64_t tag);
-  void expect(const Slice& slice, uint64_t tag);
-  void expect_bytes(const Slice& slice, std::span<const std::byte> bytes);
+  void write(const Slice& slice, uint64_t tag, Scope scope = shader_write);
+  void expect(const Slice& slice, uint64_t tag, Scope scope = shader_read);
+  void expect_bytes(const Slice& slice, std::span<const std::byte> bytes, Scope scope = shader_read);
   void stray(const Slice& slice, bool writes);
   void copy(const std::vector<CopyRegion>& regions);
   /// A write of undefined contents.
@@ -33,6 +37,7 @@ class Execution {
   Subresource* use(Resource& texture, uint32_t index, bool changes_state);
 
   Gpu& gpu;
+  Aliasing aliasing;
 
  private:
   void translate(const Slice& slice, auto&& function);

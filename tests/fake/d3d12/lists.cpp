@@ -1,6 +1,7 @@
 #include "fake/d3d12/lists.h"
 
 #include "fake/d3d12/execution.h"
+#include "fake/d3d12/passes.h"
 #include "fake/d3d12/states.h"
 #include "fake/d3d12/textures.h"
 #include "fake/d3d12/unmodelled_list.h"
@@ -34,9 +35,10 @@ void copy_buffer(Gpu& gpu, List& list, Target destination, Target source, uint64
 
 void resource_barrier(Gpu& gpu, List& list, const D3D12_RESOURCE_BARRIER& any) {
   if (!gpu.require(
-          any.Type == D3D12_RESOURCE_BARRIER_TYPE_TRANSITION && any.Flags == D3D12_RESOURCE_BARRIER_FLAG_NONE,
-          "unmodelled", "of the legacy barriers, only transitions that are not split are modelled"))
+          any.Type != D3D12_RESOURCE_BARRIER_TYPE_UAV && any.Flags == D3D12_RESOURCE_BARRIER_FLAG_NONE,
+          "unmodelled", "split barriers, and those for unordered access, are not modelled"))
     return;
+  if (any.Type == D3D12_RESOURCE_BARRIER_TYPE_ALIASING) return aliasing_barrier(gpu, list, any.Aliasing);
   const D3D12_RESOURCE_TRANSITION_BARRIER& barrier = any.Transition;
   Resource* resource = use_resource(gpu, list, barrier.pResource);
   if (!resource || !check_state(gpu, resource->shape, barrier.StateBefore, list.type) ||
@@ -50,6 +52,16 @@ void resource_barrier(Gpu& gpu, List& list, const D3D12_RESOURCE_BARRIER& any) {
                barrier.Subresource == 0 || barrier.Subresource == D3D12_RESOURCE_BARRIER_ALL_SUBRESOURCES,
                "bounds", "{} has no subresource {}", *resource, barrier.Subresource))
     transition_buffer(gpu, list, *resource, barrier.StateBefore, barrier.StateAfter);
+}
+
+void barrier_group(Gpu& gpu, List& list, const D3D12_BARRIER_GROUP& group) {
+  if (group.Type == D3D12_BARRIER_TYPE_TEXTURE)
+    for (const D3D12_TEXTURE_BARRIER& barrier : std::span(group.pTextureBarriers, group.NumBarriers))
+      texture_barrier(gpu, list, barrier);
+  else if (gpu.require(group.Type == D3D12_BARRIER_TYPE_BUFFER, "unmodelled",
+                       "global barriers are not modelled"))
+    for (const D3D12_BUFFER_BARRIER& barrier : std::span(group.pBufferBarriers, group.NumBarriers))
+      buffer_barrier(gpu, list, barrier);
 }
 
 class ComList final : public UnmodelledList {
@@ -91,11 +103,7 @@ class ComList final : public UnmodelledList {
     if (!check_open(*call, *this) ||
         !call->require_feature(call->profile.enhanced_barriers, "an enhanced barrier"))
       return;
-    for (const D3D12_BARRIER_GROUP& group : std::span(groups, count))
-      if (call->require(group.Type == D3D12_BARRIER_TYPE_TEXTURE, "unmodelled",
-                        "of the enhanced barriers, only those on textures are modelled"))
-        for (const D3D12_TEXTURE_BARRIER& barrier : std::span(group.pTextureBarriers, group.NumBarriers))
-          texture_barrier(*call, *this, barrier);
+    for (const D3D12_BARRIER_GROUP& group : std::span(groups, count)) barrier_group(*call, *this, group);
   }
 
  private:

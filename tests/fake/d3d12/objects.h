@@ -42,6 +42,7 @@ struct Heap : Object, Identity, Storage {
   D3D12_GPU_VIRTUAL_ADDRESS address = 0;
   size_t placed = 0;
   IntervalMap<std::vector<Owner>> owners;  ///< Several only where aliasing is allowed.
+  IntervalMap<const Resource*> tenants;    ///< The last of those to have been used.
 };
 
 /// What is behind part of a resource.
@@ -81,6 +82,7 @@ struct Resource : Object, Identity {
   Shape shape;
   Heap* heap = nullptr;  ///< Null if it is reserved.
   IntervalMap<Binding> bindings;
+  Clock accesses;  ///< To its memory, and only where aliasing is allowed.
 
   // Of a buffer.
   D3D12_GPU_VIRTUAL_ADDRESS address = 0;

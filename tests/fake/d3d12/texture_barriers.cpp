@@ -2,6 +2,7 @@
 
 #include "fake/d3d12/execution.h"
 #include "fake/d3d12/lists.h"
+#include "fake/d3d12/scopes.h"
 #include "fake/d3d12/states.h"
 #include "fake/d3d12/textures.h"
 
@@ -9,7 +10,6 @@ namespace pave::fake::d3d12 {
 namespace {
 
 constexpr auto undefined = D3D12_BARRIER_LAYOUT_UNDEFINED;
-constexpr auto no_access = static_cast<UINT>(D3D12_BARRIER_ACCESS_NO_ACCESS);
 
 UINT number_of(const State& state) {
   return std::visit([](auto value) { return static_cast<UINT>(value); }, state);
@@ -63,10 +63,7 @@ bool check_side(Gpu& gpu, const List& list, const Resource& texture, D3D12_BARRI
   const auto suits = [&](bool writes) {
     return !(scope.access & copy_access(writes)) || allows_copy(layout, writes);
   };
-  if (!gpu.require(
-          scope.access == no_access || (scope.sync != D3D12_BARRIER_SYNC_NONE && !(scope.access & no_access)),
-          "barrier", "SYNC_NONE needs NO_ACCESS, which goes with no other access"))
-    return false;
+  if (!check_scope(gpu, scope, list.type)) return false;
   if (layout == undefined)
     return gpu.require(scope.access == no_access || !changes_layout, "barrier",
                        "the undefined layout needs NO_ACCESS");
@@ -105,7 +102,8 @@ void pass_barrier(Execution& execution, Resource& texture, uint32_t index, const
       "barrier", "a barrier on subresource {} of {} does not wait for the copy before it", index, texture);
   if (before.state == State(undefined) && after.state != before.state)
     execution.discard({&texture, texture.shape.range_of(index)});
-  subresource->state = after.state;
+  // With the undefined layout on both sides, a barrier concerns only memory.
+  if (before.state != State(undefined) || after.state != State(undefined)) subresource->state = after.state;
   subresource->in_list = {.allowed = after.scope};
   if (initializes) subresource->needs_initializing = false;
 }
@@ -134,6 +132,7 @@ void transition_texture(Gpu& gpu, List& list, Resource& texture,
                         const D3D12_RESOURCE_TRANSITION_BARRIER& barrier) {
   for (const uint32_t index : find_indices(gpu, texture, {barrier.Subresource}))
     list.commands.emplace_back([&texture, index, barrier](Execution& execution) {
+      execution.aliasing.occupy(texture);
       pass_barrier(execution, texture, index, {barrier.StateBefore}, {barrier.StateAfter}, false);
     });
 }
@@ -152,7 +151,12 @@ void texture_barrier(Gpu& gpu, List& list, const D3D12_TEXTURE_BARRIER& barrier)
       !gpu.require(!discards || barrier.LayoutBefore == undefined, "A3",
                    "a barrier discards only from the undefined layout"))
     return;
-  for (const uint32_t index : find_indices(gpu, *texture, barrier.Subresources))
+  const std::vector<uint32_t> indices = find_indices(gpu, *texture, barrier.Subresources);
+  list.commands.emplace_back(
+      [=, whole = indices.size() == texture->shape.subresources()](Execution& execution) {
+        execution.aliasing.enhanced_barrier(*texture, before.scope, after.scope, changes_layout, whole);
+      });
+  for (const uint32_t index : indices)
     list.commands.emplace_back(
         [=](Execution& execution) { pass_barrier(execution, *texture, index, before, after, discards); });
 }
@@ -173,6 +177,7 @@ void discard_texture(Gpu& gpu, List& list, ID3D12Resource* handle, const D3D12_D
     list.commands.emplace_back([texture, index, type = list.type](Execution& execution) {
       Subresource* subresource = execution.use(*texture, index, false);
       if (!subresource) return;
+      execution.aliasing.occupy(*texture);
       const State& state = subresource->state;
       execution.gpu.require(allows_discard(texture->shape, state, type), rule_for(state),
                             "subresource {} of {} cannot be discarded in {} {}", index, *texture,
@@ -182,10 +187,24 @@ void discard_texture(Gpu& gpu, List& list, ID3D12Resource* handle, const D3D12_D
     });
 }
 
+void use_texture_for_pass(Execution& execution, Resource& texture, uint32_t index, const State& wanted) {
+  const Subresource* subresource = execution.use(texture, index, false);
+  if (!subresource) return;
+  execution.aliasing.occupy(texture);
+  const State& state = subresource->state;
+  execution.gpu.require(state == wanted, rule_for(wanted),
+                        "subresource {} of {} is in {} {}, but a pass needs {}", index, texture,
+                        rule_for(state), number_of(state), number_of(wanted));
+  execution.gpu.require(!subresource->needs_initializing, "A1",
+                        "a pass uses subresource {} of placed target {} before it is initialised", index,
+                        texture);
+}
+
 void use_texture_for_copy(Execution& execution, Resource& texture, uint32_t index, bool writes, bool whole) {
   Gpu& gpu = execution.gpu;
   Subresource* subresource = execution.use(texture, index, false);
   if (!subresource) return;
+  execution.aliasing.occupy(texture);
   State& state = subresource->state;
   Subresource::InList& in_list = subresource->in_list;
   if (state == State(D3D12_RESOURCE_STATE_COMMON)) {

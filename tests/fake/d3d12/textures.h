@@ -17,6 +17,8 @@ void discard_texture(Gpu& gpu, List& list, ID3D12Resource* handle, const D3D12_D
 /// What a copy does to a subresource's state as it executes. It may cover the `whole` of it.
 void use_texture_for_copy(Execution& execution, Resource& texture, uint32_t index, bool writes, bool whole);
 
+void use_texture_for_pass(Execution& execution, Resource& texture, uint32_t index, const State& wanted);
+
 /// Where a copy starts in its destination, in texels.
 struct Origin {
   UINT x = 0;

@@ -27,7 +27,7 @@ TEST_F(D3d12Buffers, AliasesAreNotCopiedOntoEachOther) {
   restart(discrete(), {.allow_aliasing = true});
   ID3D12Heap* memory = heap(tile);
   cmd->CopyBufferRegion(place(memory, 0, buffer_desc(64)), 0, place(memory, 0, buffer_desc(64)), 8, 16);
-  EXPECT_EQ(run(), "M2");
+  EXPECT_EQ(run(), "A2 M2");
 }
 
 TEST_F(D3d12Buffers, OnlyAZeroedHeapStartsAsZeros) {

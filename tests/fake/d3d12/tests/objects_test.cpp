@@ -206,6 +206,7 @@ TEST_F(D3d12Objects, AliasesShareBytesWhereTheyAreAllowed) {
   restart(discrete(), {.allow_aliasing = true});
   ID3D12Heap* memory = heap(mib);
   gpu->cmd_write(cmd, {place(memory, 0, buffer_desc(2 * tile)), tile}, 16, 7);
+  submit(direct);
   gpu->cmd_expect(cmd, {place(memory, tile, buffer_desc(16)), 0}, 16, 7);
   EXPECT_EQ(run(), "");
 }
