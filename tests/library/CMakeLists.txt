@@ -5,11 +5,11 @@ set(analysed ${CMAKE_EXPORT_COMPILE_COMMANDS})
 
 # pave_add_scenarios(api LIBRARIES...): the programs test_<api> and test_<api>_threads.
 function(pave_add_scenarios api)
-  add_library(pave_${api}_native STATIC ${api}/native.cpp)
+  add_library(pave_${api}_native STATIC ${api}/native.cpp ${api}/passes.cpp)
   target_include_directories(pave_${api}_native PUBLIC ${api})
   target_link_libraries(pave_${api}_native PUBLIC pave::${api} ${ARGN})
 
-  add_library(pave_${api}_rig STATIC rig.cpp)
+  add_library(pave_${api}_rig STATIC graph.cpp graph_rig.cpp rig.cpp)
   target_link_libraries(pave_${api}_rig PUBLIC pave_${api}_native GTest::gmock)
 
   file(GLOB scenarios CONFIGURE_DEPENDS *_test.cpp)
