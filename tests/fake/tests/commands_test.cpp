@@ -10,7 +10,6 @@ namespace {
 
 using Commands = Rig;
 
-constexpr VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
 
 TEST_F(Commands, FreshMemoryIsUndefinedAndRecycledMemoryIsStale) {

@@ -9,7 +9,6 @@ namespace {
 constexpr uint32_t coherent = 0;
 constexpr uint32_t cached = 1;
 
-constexpr VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkPipelineStageFlags host = VK_PIPELINE_STAGE_HOST_BIT;
 
 class HostAccess : public Rig {

@@ -19,7 +19,6 @@ struct Side {
   VkPipelineStageFlags stage = VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT;
   VkAccessFlags access = 0;
 };
-constexpr VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr Side written{destination, transfer, VK_ACCESS_TRANSFER_WRITE_BIT};
 constexpr Side copied{source, transfer, VK_ACCESS_TRANSFER_READ_BIT};
 constexpr Side drawn{sampled, VK_PIPELINE_STAGE_FRAGMENT_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT};

@@ -24,6 +24,7 @@ constexpr VkMemoryAllocateFlagsInfo address_flag{.sType = VK_STRUCTURE_TYPE_MEMO
                                                  .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
 
 constexpr VkImageAspectFlags color = VK_IMAGE_ASPECT_COLOR_BIT;
+constexpr VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 
 /// A 2D optimal image for transfers and sampling.
 inline VkImageCreateInfo image_info(VkFormat format = VK_FORMAT_R8G8B8A8_UNORM, uint32_t width = 16,
