@@ -133,14 +133,11 @@ d3d12::Activation Native::Activations::add_legacy(const AliasLayout& layout, Res
 }
 
 // Each outgoing resource is ended once, with its data given up and its layout left alone, so that the
-// incoming ones may discard in their own barriers. Barriers with the same `SyncAfter` complete in order. What
-// the frame before or another queue used needs no ending, since the end of its `ExecuteCommandLists` has
-// flushed it.
+// incoming ones may discard in their own barriers. It ends in the scope of its last use, which each of those
+// waits for, in this pass or a later one. What the frame before or another queue used needs no ending, since
+// the end of its `ExecuteCommandLists` has flushed it.
 d3d12::Activation Native::Activations::add_enhanced(const AliasLayout& layout, Resources resources,
                                                     std::span<const uint32_t> indices) {
-  uint32_t first_uses = 0;
-  for (const uint32_t index : indices) first_uses |= static_cast<uint32_t>(resources[index].first_use.sync);
-  const D3D12_BARRIER_SYNC after = sync_of(first_uses);
   constexpr auto none = D3D12_BARRIER_ACCESS_NO_ACCESS;
   constexpr auto undefined = D3D12_BARRIER_LAYOUT_UNDEFINED;
   constexpr D3D12_BARRIER_SUBRESOURCE_RANGE all{UINT32_MAX};
@@ -167,9 +164,9 @@ d3d12::Activation Native::Activations::add_enhanced(const AliasLayout& layout, R
     const D3D12_BARRIER_SYNC sync = is_foreign ? D3D12_BARRIER_SYNC_ALL : use.sync;
     const D3D12_BARRIER_ACCESS access = is_foreign ? D3D12_BARRIER_ACCESS_COMMON : use.access;
     if (is_image(resources[index])) {
-      textures_.push_back({sync, after, access, none, undefined, undefined, resource_of(member), all});
+      textures_.push_back({sync, sync, access, none, undefined, undefined, resource_of(member), all});
     } else {
-      buffers_.push_back({sync, after, access, none, resource_of(member), 0, UINT64_MAX});
+      buffers_.push_back({sync, sync, access, none, resource_of(member), 0, UINT64_MAX});
     }
   }
   close_groups();
@@ -180,11 +177,11 @@ d3d12::Activation Native::Activations::add_enhanced(const AliasLayout& layout, R
     const D3D12_BARRIER_SYNC before =
         member.follows_other_queue ? D3D12_BARRIER_SYNC_ALL : sync_of(member.previous_uses.stages);
     if (is_image(resources[index])) {
-      textures_.push_back({before, after, none, use.access, undefined,
+      textures_.push_back({before, use.sync, none, use.access, undefined,
                            static_cast<D3D12_BARRIER_LAYOUT>(d3d12::number_of(use.state)),
                            resource_of(member), all, D3D12_TEXTURE_BARRIER_FLAG_DISCARD});
     } else {
-      buffers_.push_back({before, after, none, use.access, resource_of(member), 0, UINT64_MAX});
+      buffers_.push_back({before, use.sync, none, use.access, resource_of(member), 0, UINT64_MAX});
     }
   }
   close_groups();
