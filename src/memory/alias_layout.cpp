@@ -112,6 +112,7 @@ class GroupPlanner {
       AliasMember& taken = layout_.members[group_[at]];
       taken.block = index;
       taken.offset = offsets_[at];
+      taken.padding = items_[at].size - taken.needs.size;
       block.needs.size = std::max(block.needs.size, end_of(at));
     }
     group_.truncate(left);

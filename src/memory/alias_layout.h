@@ -40,6 +40,8 @@ struct AliasMember {
   // From the layout.
   uint32_t block = no_index;
   uint64_t offset = 0;
+  /// The bytes after its end that using it disturbs: the rest of a page of the buffer-image granularity.
+  uint64_t padding = 0;
   /// The last uses of all that had its bytes before it, and whether any of those is on another queue.
   Scope previous_uses;
   bool follows_other_queue = false;

@@ -57,7 +57,8 @@ Result<> AliasLayout::trace(const Host& host, const PassOrder& order) {
   Occupants occupants(host);
   PAVE_TRY(occupants.reserve(members.size()));
   const auto run_of = [&](uint32_t index) {
-    return Occupants::Run{members[index].block, members[index].offset, members[index].range().end(), index};
+    const AliasMember& member = members[index];
+    return Occupants::Run{member.block, member.offset, member.range().end() + member.padding, index};
   };
   // One frame leaves the occupants that the next begins with.
   for (const uint32_t index : by_first_pass) occupants.occupy(run_of(index), [](uint32_t) {});

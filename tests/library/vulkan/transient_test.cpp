@@ -45,6 +45,18 @@ TEST(VulkanTransients, AnActivationNamesOnlyThePreviousOccupants) {
   EXPECT_EQ(alone.images[0].subresourceRange.aspectMask, VK_IMAGE_ASPECT_DEPTH_BIT);
 }
 
+TEST(VulkanTransients, AnImageWaitsForTheBuffersOnItsPageOfTheGranularity) {
+  GraphRig rig(aliasing_on(fake::phone()));
+  const Form small{Role::scratch_buffer, 16};
+  rig.render({{{small, {{0, Action::compute_write}}},
+               {small, {{0, Action::copy_write}}},
+               written_in(1, {Role::color, 16})}},
+             2);
+  EXPECT_EQ(rig.set.statistics().planned_bytes, 4_KiB);
+  EXPECT_EQ(rig.set.activation(1).source_stages,
+            VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT);
+}
+
 TEST(VulkanTransients, TheDefaultUsesAreRightForAny) {
   GraphRig rig(aliasing_on(fake::discrete()), {.effort = {.steps = 0}});
   const Graph graph = random_graph(5, 3);
