@@ -44,6 +44,7 @@ TEST(Resources, RawMemoryTakesAliasesThatTheCallerBinds) {
               VK_SUCCESS);
   }
   rig.gpu.cmd_write(rig.cmd(), {aliases[0], 0}, 4096, 7);
+  rig.gpu.cmd_barrier(rig.cmd());
   rig.gpu.cmd_expect(rig.cmd(), {aliases[1], 0}, 4096, 7);
   rig.end_frame(2);
   for (VkBuffer alias : aliases)
