@@ -3,6 +3,8 @@ include(GoogleTest)
 if(NOT MSVC)
   # GoogleTest's assertions are safe under an unbraced if, which GCC cannot tell.
   add_compile_options(-Wno-dangling-else)
+  # More makes the fake devices slower to build, and hardly faster to run.
+  add_compile_options(-O1)
 endif()
 
 # Most of the time that tests take to compile and to lint goes on headers, so each target here is one file.
