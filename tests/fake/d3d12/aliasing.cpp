@@ -66,15 +66,29 @@ void Aliasing::take_over(Resource& resource, UINT before, UINT after) {
   if (!resource.alive || resource.info.kind != ResourceInfo::placed) return;
   Heap& heap = *resource.heap;
   const Range place = Range{0, resource.info.size}.shifted(resource.info.offset);
+  std::vector<const Resource*> displaced;
   heap.tenants.visit(place, [&](Range part, const Resource* tenant) {
     if (!tenant || tenant == &resource) return;
-    check_handover(*tenant, resource, before, after);
+    displaced.push_back(tenant);
     require_initializing(resource);
     // Only buffers inherit each other's contents.
     if (!tenant->shape.is_buffer() || !resource.shape.is_buffer()) heap.forget_tags(part);
   });
+  for (const Resource* old : displaced) {
+    if (std::ranges::none_of(displaced, [&](const Resource* other) { return has_followed(other, old); }))
+      check_handover(*old, resource, before, after);
+    followed_[&resource].insert(followed_[old].begin(), followed_[old].end());
+    followed_[&resource][old] = stamp_.tick;
+  }
   heap.tenants.assign(place, &resource);
   resource.accesses.add(stamp_);
+}
+
+bool Aliasing::has_followed(const Resource* heir, const Resource* old) const {
+  const auto followed = followed_.find(heir);
+  const auto activity = activities_.find(old);
+  return heir != old && followed != followed_.end() && activity != activities_.end() &&
+         followed->second.contains(old) && followed->second.at(old) > activity->second.tick;
 }
 
 void Aliasing::check_handover(const Resource& from, const Resource& to, UINT before, UINT after) {

@@ -43,12 +43,16 @@ class Aliasing {
 
   /// The event that takes the memory waits for the sync scopes `before`, and is itself in those of `after`.
   void take_over(Resource& resource, UINT before, UINT after);
+  /// Whether `heir` has waited for all that this list has done with `old`, itself or through others.
+  [[nodiscard]] bool has_followed(const Resource* heir, const Resource* old) const;
   void check_handover(const Resource& from, const Resource& to, UINT before, UINT after);
 
   Gpu& gpu_;
   const Clock& clock_;
   const Stamp& stamp_;
   std::map<const Resource*, Activity> activities_;
+  /// For each resource, those that it has followed, and the tick at which it did.
+  std::map<const Resource*, std::map<const Resource*, uint64_t>> followed_;
   std::vector<LegacyBarrier> legacy_barriers_;
 };
 

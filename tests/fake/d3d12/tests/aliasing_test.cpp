@@ -186,6 +186,23 @@ TEST_F(D3d12Aliases, AnEnhancedStartFollowsTheEndOfTheOldWrites) {
   EXPECT_EQ(with(std::nullopt), "A3");
 }
 
+TEST_F(D3d12Aliases, WaitingForAnHeirIsWaitingForWhatItFollowed) {
+  const auto at = [&](uint64_t offset, uint64_t size) {
+    return place(memory, offset, buffer_desc(size, D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS));
+  };
+  constexpr Side copying{D3D12_BARRIER_SYNC_COPY, D3D12_BARRIER_ACCESS_COPY_DEST};
+  for (const bool covers_heir : {true, false}) {
+    ID3D12Resource* first = at(0, 2 * tile);
+    use(first, storing);
+    order(first, storing, {storing.sync});
+    order(buffers[0], {storing.sync}, copying);
+    use(buffers[0], copying);
+    order(buffers[0], copying, {copying.sync});
+    order(covers_heir ? at(0, 2 * tile) : at(tile, tile), {copying.sync}, sampling);
+    EXPECT_EQ(finish(), covers_heir ? "" : "A3");
+  }
+}
+
 TEST_F(D3d12Aliases, EnhancedBarriersFitTheWorkAroundThem) {
   const auto with = [&](Side from, Side to) {
     use(buffers[0], storing);
