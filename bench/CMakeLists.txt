@@ -2,11 +2,14 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(pave-bench main.cpp memory.cpp ranges.cpp report.cpp ring.cpp scene.cpp transfers.cpp)
+add_executable(pave-bench main.cpp memory.cpp planner.cpp ranges.cpp report.cpp ring.cpp scene.cpp transfers.cpp)
 pave_configure(pave-bench)
 pave_add_shaders(pave-bench read.comp)
 target_link_libraries(pave-bench PRIVATE
-  pave_harness_vulkan CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+  pave_harness_vulkan pave_plan CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+set(PAVE_LIFETIMES ${PROJECT_SOURCE_DIR}/../shared/data/lifetimes CACHE PATH
+  "A folder of CSV files from the challenging set of google/minimalloc")
+set_source_files_properties(planner.cpp PROPERTIES COMPILE_DEFINITIONS PAVE_LIFETIMES="${PAVE_LIFETIMES}")
 
 # The peer is optional: without it, the rows that need it are reported as skipped.
 find_path(PAVE_VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma)

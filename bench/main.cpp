@@ -19,7 +19,7 @@ struct Suite {
 constexpr Suite suites[] = {
     {"ranges", pave::bench::run_ranges},       {"scene", pave::bench::run_scene},
     {"memory", pave::bench::run_memory},       {"ring", pave::bench::run_ring},
-    {"transfers", pave::bench::run_transfers},
+    {"transfers", pave::bench::run_transfers}, {"planner", pave::bench::run_planner},
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ std::string describe(const Target& target) {
     case Target::Kind::at_least: return fmt::format("Pave/peer >= {}", target.bound);
     case Target::Kind::at_most: return fmt::format("Pave/peer <= {}", target.bound);
     case Target::Kind::zero: return "0";
+    case Target::Kind::figure_at_most: return fmt::format("Pave <= {}", target.bound);
     case Target::Kind::none: break;
   }
   return "";
@@ -66,6 +67,7 @@ std::optional<double> Row::ratio() const {
 
 bool Row::missed() const {
   if (target.kind == Target::Kind::zero) return pave != 0;
+  if (target.kind == Target::Kind::figure_at_most) return pave > target.bound;
   const std::optional<double> measured = ratio();
   if (!measured || target.kind == Target::Kind::none) return false;
   const bool met =

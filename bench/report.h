@@ -10,7 +10,7 @@ enum class Unit { nanoseconds, bytes, bytes_per_second, count, fraction };
 
 /// A bound on the ratio of a row's two figures.
 struct Target {
-  enum class Kind { none, times_less, at_least, at_most, zero };
+  enum class Kind { none, times_less, at_least, at_most, zero, figure_at_most };
 
   /// Peer ÷ Pave is at least `bound`: so many times faster, or smaller.
   static Target times_less(double bound) { return {Kind::times_less, bound}; }
@@ -20,6 +20,8 @@ struct Target {
   static Target at_most(double bound) { return {Kind::at_most, bound}; }
   /// Pave's figure is 0. It needs no peer.
   static Target zero() { return {Kind::zero, 0}; }
+  /// Pave's figure itself is at most `bound`. The peer is there only to compare.
+  static Target figure_at_most(double bound) { return {Kind::figure_at_most, bound}; }
 
   Kind kind = Kind::none;
   double bound = 0;

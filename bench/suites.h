@@ -22,4 +22,7 @@ void run_ring(const Options& options, Report& report);
 /// Uploads and readbacks against hand-written copies, and shader reads of each memory type.
 void run_transfers(const Options& options, Report& report);
 
+/// The alias planner against greedy by size.
+void run_planner(const Options& options, Report& report);
+
 }  // namespace pave::bench

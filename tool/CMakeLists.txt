@@ -67,10 +67,13 @@ if(PAVE_EXAMPLES)
   target_link_libraries(pave_example_runner PUBLIC pave_harness fmt::fmt PRIVATE CLI11::CLI11)
 endif()
 
-if(PAVE_TOOL)
-  find_package(CLI11 REQUIRED)
+if(PAVE_TOOL OR PAVE_BENCH)
   find_package(nlohmann_json REQUIRED)
   add_subdirectory(plan)
+endif()
+
+if(PAVE_TOOL)
+  find_package(CLI11 REQUIRED)
   add_executable(pave demo.cpp demo_view.cpp info.cpp main.cpp plan/command.cpp
     $<$<TARGET_EXISTS:pave_harness_d3d12>:survey_direct3d.cpp>
     $<$<TARGET_EXISTS:pave_harness_vulkan>:survey_vulkan.cpp>)

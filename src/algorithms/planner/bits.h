@@ -15,9 +15,9 @@ using ConstBits = std::span<const uint64_t>;
 
 constexpr size_t words_for(size_t count) { return (count + 63) / 64; }
 
-inline bool contains(ConstBits set, uint32_t member) { return (set[member / 64] >> member % 64 & 1) != 0; }
-inline void insert(Bits set, uint32_t member) { set[member / 64] |= uint64_t{1} << member % 64; }
-inline void erase(Bits set, uint32_t member) { set[member / 64] &= ~(uint64_t{1} << member % 64); }
+inline bool contains(ConstBits set, uint32_t member) { return (set[member / 64] >> (member % 64) & 1) != 0; }
+inline void insert(Bits set, uint32_t member) { set[member / 64] |= uint64_t{1} << (member % 64); }
+inline void erase(Bits set, uint32_t member) { set[member / 64] &= ~(uint64_t{1} << (member % 64)); }
 
 inline bool is_empty(ConstBits set) {
   return std::ranges::all_of(set, [](uint64_t word) { return word == 0; });
@@ -28,7 +28,7 @@ inline void clear(Bits set) {
 /// Makes `set` the numbers below `count`, for which it has just enough words.
 inline void fill(Bits set, size_t count) {
   for (uint64_t& word : set) word = UINT64_MAX;
-  if (count % 64 != 0) set.back() >>= 64 - count % 64;
+  if (count % 64 != 0) set.back() >>= 64 - (count % 64);
 }
 inline void unite(Bits set, ConstBits other) {
   for (size_t i = 0; i < set.size(); ++i) set[i] |= other[i];

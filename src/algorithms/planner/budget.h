@@ -50,7 +50,9 @@ class Budget {
 class Random {
  public:
   /// From 0 to `count - 1`.
-  uint32_t below(uint32_t count) { return static_cast<uint32_t>((scramble(++counter_) >> 32) * count >> 32); }
+  uint32_t below(uint32_t count) {
+    return static_cast<uint32_t>(((scramble(++counter_) >> 32) * count) >> 32);
+  }
 
  private:
   uint64_t counter_ = 0;

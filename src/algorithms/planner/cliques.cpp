@@ -6,6 +6,7 @@
 namespace pave::core::planner {
 
 Result<> Cliques::build(const Model& model, Workspace& workspace, Budget& budget) {
+  // A clique grows from each section and, if there are pairs, from each box.
   const uint32_t seeds = model.sections() + (model.has_pairs() ? model.count() : 0);
   members_.width = words_for(model.count());
   containing_.width = words_for(seeds);
@@ -22,7 +23,8 @@ Result<> Cliques::build(const Model& model, Workspace& workspace, Budget& budget
   for (const Box& box : model.boxes()) unit = std::gcd(unit, box.alignment);
   for (uint32_t box = 0; box < model.count(); ++box) footprints_[box] = round_up(model[box].size, unit);
 
-  for (uint32_t seed = 0; seed < seeds && budget.spend(model.count() * (model.has_pairs() ? 5 : 1)); ++seed) {
+  const uint64_t steps_each = uint64_t{model.count()} * (model.has_pairs() ? 5 : 1);
+  for (uint32_t seed = 0; seed < seeds && budget.spend(steps_each); ++seed) {
     const Bits members = members_[count_];
     clear(members);
     if (seed < model.sections()) {

@@ -53,7 +53,8 @@ bool FirstFitPacker::pack(const Order& order, std::span<uint64_t> offsets, Budge
   return true;
 }
 
-// Each list in turn pushes the box up to a gap of its own, until one offset suits them all.
+// Each list in turn pushes the box up to a gap of its own, until one offset suits them all. If the budget
+// runs out first, the result is not free, and `pack` abandons the plan.
 uint64_t FirstFitPacker::lowest_free(uint32_t index, std::span<const uint64_t> offsets, const Order& order,
                                      Budget& budget) {
   const Box box = model_[index];

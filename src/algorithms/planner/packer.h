@@ -5,7 +5,7 @@
 
 namespace pave::core::planner {
 
-/// Turns an order into a valid plan, in one pass and with no second thoughts.
+/// Turns an order into a valid plan, in one pass that never moves a box again.
 class Packer {
  public:
   /// Takes all the memory that `pack` needs.
