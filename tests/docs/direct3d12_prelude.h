@@ -27,6 +27,7 @@ extern pave::d3d12::Allocator gpu;
 extern pave::d3d12::Buffer vertices, particles;
 extern pave::d3d12::Image albedo;
 extern pave::d3d12::Ring ring;
+extern pave::d3d12::TransientSet transients;
 
 void execute(ID3D12GraphicsCommandList* list);
 void place(ID3D12Heap* heap, uint64_t offset);

@@ -43,10 +43,14 @@ extern pave::vk::Slice rock;
 extern pave::vk::Buffer vertices;
 extern pave::vk::Image albedo;
 extern pave::vk::Ring ring;
+extern pave::vk::TransientSet transients;
+extern std::span<const pave::vk::Transient> declared;
 
 void record(VkCommandBuffer cmd, uint64_t address, const pave::vk::RingSlice& constants = {});
 void submit(VkCommandBuffer cmd, pave::vk::Point wait, pave::vk::Point signal);
 void submit(VkCommandBuffer cmd, pave::vk::Point wait, VkFence signal);
+void make_views(VkImage image, VkBuffer buffer);
+void record_pass(VkCommandBuffer cmd, uint32_t pass);
 void rebind(VkBuffer buffer, uint64_t address);
 void bind(VkBuffer buffer, uint32_t dynamic_offset);
 void show(uint64_t usage, uint64_t budget);
