@@ -39,7 +39,8 @@ struct TransientOptions {
   /// one before every use of the other, both within a frame and from one frame to the next.
   std::span<const uint32_t> queues = {};
   std::span<const PassWait> waits = {};
-  /// Turn it off to see whether a fault comes from aliasing. The activations stay as they are.
+  /// Turn it off to see whether a fault comes from aliasing. Each resource is still activated, after only
+  /// itself.
   bool sharing = true;
 };
 
@@ -117,7 +118,8 @@ class BasicTransientSet : public BasicAliases<Api> {
                                      const TransientOptions& options = {});
 
   /// Records what activates the resources whose first pass this is, if there are any. Call it at the start of
-  /// every pass, every frame, outside a render pass. Their contents are then undefined.
+  /// every pass, every frame, outside a render pass, and use each resource as it was declared. Their contents
+  /// are then undefined.
   [[nodiscard]] Result<> activate(typename Api::CommandList commands, uint32_t pass) const;
   /// The same as data, to merge with barriers of your own. It lasts until a `declare` returns true.
   [[nodiscard]] typename Api::Activation activation(uint32_t pass) const;

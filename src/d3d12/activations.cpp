@@ -12,6 +12,10 @@ using Native = Aliasing<d3d12::Api>;
 using d3d12::is_layout;
 using d3d12::Transient;
 
+constexpr auto no_access = D3D12_BARRIER_ACCESS_NO_ACCESS;
+constexpr auto undefined_layout = D3D12_BARRIER_LAYOUT_UNDEFINED;
+constexpr D3D12_BARRIER_SUBRESOURCE_RANGE all_subresources{UINT32_MAX};
+
 bool is_image(const Transient& resource) {
   return resource.info.Dimension != D3D12_RESOURCE_DIMENSION_BUFFER;
 }
@@ -47,13 +51,50 @@ Result<> check_transient(const Transient& resource, bool enhanced) {
   return {};
 }
 
-/// The state in which a target can be discarded. Empty for what needs no discard.
-std::optional<uint32_t> discard_state(const Transient& resource, uint32_t queue) {
-  if (resource.info.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL) return D3D12_RESOURCE_STATE_DEPTH_WRITE;
+/// What `DiscardResource` needs of a target.
+struct Discard {
+  D3D12_RESOURCE_STATES state;
+  D3D12_BARRIER_LAYOUT layout;
+  D3D12_BARRIER_SYNC sync;
+};
+
+/// Empty for what needs none.
+std::optional<Discard> discard_of(const Transient& resource, uint32_t queue) {
+  if (resource.info.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
+    return Discard{D3D12_RESOURCE_STATE_DEPTH_WRITE, D3D12_BARRIER_LAYOUT_DEPTH_STENCIL_WRITE,
+                   D3D12_BARRIER_SYNC_DEPTH_STENCIL};
   if (!(resource.info.Flags & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)) return std::nullopt;
-  const bool computes =
-      queue != 0 && resource.first_use.state == d3d12::ImageState(D3D12_RESOURCE_STATE_UNORDERED_ACCESS);
-  return computes ? D3D12_RESOURCE_STATE_UNORDERED_ACCESS : D3D12_RESOURCE_STATE_RENDER_TARGET;
+  constexpr Discard computed{D3D12_RESOURCE_STATE_UNORDERED_ACCESS, D3D12_BARRIER_LAYOUT_UNORDERED_ACCESS,
+                             D3D12_BARRIER_SYNC_ALL};
+  const d3d12::ImageState& first = resource.first_use.state;
+  if (queue != 0 &&
+      (first == d3d12::ImageState(computed.state) || first == d3d12::ImageState(computed.layout) ||
+       first == d3d12::ImageState(D3D12_BARRIER_LAYOUT_COMPUTE_QUEUE_UNORDERED_ACCESS)))
+    return computed;
+  return Discard{D3D12_RESOURCE_STATE_RENDER_TARGET, D3D12_BARRIER_LAYOUT_RENDER_TARGET,
+                 D3D12_BARRIER_SYNC_RENDER_TARGET};
+}
+
+Result<> check_list(D3D12_COMMAND_LIST_TYPE list, const d3d12::Activation::Barriers& barriers) {
+  for (const D3D12_RESOURCE_BARRIER& barrier : barriers.legacy) {
+    if (barrier.Type != D3D12_RESOURCE_BARRIER_TYPE_TRANSITION) continue;
+    const auto states = static_cast<uint32_t>(barrier.Transition.StateBefore | barrier.Transition.StateAfter);
+    PAVE_TRY(d3d12::check_state(list, states, false));
+  }
+  for (const D3D12_BARRIER_GROUP& group : barriers.groups) {
+    if (group.Type != D3D12_BARRIER_TYPE_TEXTURE) continue;
+    for (const D3D12_TEXTURE_BARRIER& barrier : std::span(group.pTextureBarriers, group.NumBarriers))
+      PAVE_TRY(d3d12::check_state(list, static_cast<uint32_t>(barrier.LayoutAfter), true));
+  }
+  return {};
+}
+
+void record_barriers(ID3D12GraphicsCommandList* list, const d3d12::Activation::Barriers& barriers) {
+  const auto& [legacy, groups] = barriers;
+  if (!legacy.empty()) list->ResourceBarrier(static_cast<UINT>(legacy.size()), legacy.data());
+  if (!groups.empty())
+    d3d12::query<ID3D12GraphicsCommandList7>(list)->Barrier(static_cast<UINT32>(groups.size()),
+                                                            groups.data());
 }
 
 D3D12_BARRIER_SYNC sync_of(uint32_t bits) {
@@ -67,6 +108,16 @@ std::span<const T> since(const T* first, const Vector<T>& vector) {
 }
 
 }  // namespace
+
+Scope Native::last_use(const Transient& resource) {
+  const auto writes = D3D12_BARRIER_ACCESS_RENDER_TARGET | D3D12_BARRIER_ACCESS_UNORDERED_ACCESS |
+                      D3D12_BARRIER_ACCESS_DEPTH_STENCIL_WRITE | D3D12_BARRIER_ACCESS_STREAM_OUTPUT |
+                      D3D12_BARRIER_ACCESS_COPY_DEST | D3D12_BARRIER_ACCESS_RESOLVE_DEST |
+                      D3D12_BARRIER_ACCESS_RAYTRACING_ACCELERATION_STRUCTURE_WRITE;
+  const d3d12::Use& use = resource.last_use;
+  return {static_cast<uint32_t>(use.sync),
+          static_cast<uint32_t>(use.access == D3D12_BARRIER_ACCESS_COMMON ? writes : use.access & writes)};
+}
 
 Result<> Native::check(const Context& context, std::span<const Transient> resources) {
   const bool enhanced = is_enhanced(resources);
@@ -86,106 +137,130 @@ Result<> Native::Activations::build(const AliasLayout& layout, Resources resourc
   const size_t count = resources.size();
   const bool enhanced = is_enhanced(resources);
   PAVE_TRY(table.reserve(count));
+  PAVE_TRY(discards_.reserve(count, purpose));
   if (enhanced) {
     PAVE_TRY(buffers_.reserve(2 * count, purpose));
-    PAVE_TRY(textures_.reserve(2 * count, purpose));
-    PAVE_TRY(groups_.reserve(2 * count, purpose));
+    PAVE_TRY(textures_.reserve(3 * count, purpose));
+    PAVE_TRY(groups_.reserve(3 * count, purpose));
   } else {
     PAVE_TRY(barriers_.reserve(3 * count, purpose));
-    PAVE_TRY(discards_.reserve(count, purpose));
   }
   layout.for_each_pass([&](uint32_t pass, std::span<const uint32_t> indices) {
-    table.add(pass, enhanced ? add_enhanced(layout, resources, indices)
-                             : add_legacy(layout, resources, indices,
-                                          options.queues.empty() ? 0 : options.queues[pass]));
+    const uint32_t queue = options.queues.empty() ? 0 : options.queues[pass];
+    ID3D12Resource* const* const first_discard = discards_.end();
+    d3d12::Activation activation;
+    if (enhanced) {
+      add_enhanced(activation, layout, resources, indices, queue);
+    } else {
+      add_legacy(activation, layout, resources, indices, queue);
+    }
+    activation.discards = since(first_discard, discards_);
+    table.add(pass, activation);
   });
   return {};
 }
 
 // An aliasing barrier that names no outgoing resource stands for all of them. A buffer needs no more, as it
 // has decayed to the common state since the frame before.
-d3d12::Activation Native::Activations::add_legacy(const AliasLayout& layout, Resources resources,
-                                                  std::span<const uint32_t> indices, uint32_t queue) {
+void Native::Activations::add_legacy(d3d12::Activation& activation, const AliasLayout& layout,
+                                     Resources resources, std::span<const uint32_t> indices, uint32_t queue) {
   const auto transition = [&](uint32_t index, uint32_t from, uint32_t to) {
     if (from != to) barriers_.push_back(d3d12::transition(resource_of(layout.members[index]), from, to));
   };
   const auto first_state = [&](uint32_t index) { return d3d12::number_of(resources[index].first_use.state); };
 
-  const D3D12_RESOURCE_BARRIER* const start = barriers_.end();
-  ID3D12Resource* const* const first_discard = discards_.end();
+  const D3D12_RESOURCE_BARRIER* start = barriers_.end();
   for (const uint32_t index : indices)
     barriers_.push_back({D3D12_RESOURCE_BARRIER_TYPE_ALIASING}).Aliasing = {
         nullptr, resource_of(layout.members[index])};
   for (const uint32_t index : indices) {
     if (!is_image(resources[index])) continue;
+    const std::optional<Discard> discard = discard_of(resources[index], queue);
     transition(index, d3d12::number_of(resources[index].last_use.state),
-               discard_state(resources[index], queue).value_or(first_state(index)));
+               discard ? d3d12::number_of(discard->state) : first_state(index));
   }
-  const std::span before = since(start, barriers_);
+  activation.before.legacy = since(std::exchange(start, barriers_.end()), barriers_);
 
   for (const uint32_t index : indices) {
-    const std::optional<uint32_t> discarded_in = discard_state(resources[index], queue);
-    if (!discarded_in) continue;
+    const std::optional<Discard> discard = discard_of(resources[index], queue);
+    if (!discard) continue;
     discards_.push_back(resource_of(layout.members[index]));
-    transition(index, *discarded_in, first_state(index));
+    if (discard->state == D3D12_RESOURCE_STATE_UNORDERED_ACCESS) activation.is_for_compute = true;
+    transition(index, d3d12::number_of(discard->state), first_state(index));
   }
-  return {before, since(first_discard, discards_), since(start + before.size(), barriers_)};
+  activation.after.legacy = since(start, barriers_);
 }
 
-// Each outgoing resource is ended once, with its data given up and its layout left alone, so that the
-// incoming ones may discard in their own barriers. It ends in the scope of its last use, which each of those
-// waits for, in this pass or a later one. What the frame before or another queue used needs no ending, since
-// the end of its `ExecuteCommandLists` has flushed it.
-d3d12::Activation Native::Activations::add_enhanced(const AliasLayout& layout, Resources resources,
-                                                    std::span<const uint32_t> indices) {
-  constexpr auto none = D3D12_BARRIER_ACCESS_NO_ACCESS;
-  constexpr auto undefined = D3D12_BARRIER_LAYOUT_UNDEFINED;
-  constexpr D3D12_BARRIER_SUBRESOURCE_RANGE all{UINT32_MAX};
-
-  const D3D12_BARRIER_GROUP* const first_group = groups_.end();
-  const D3D12_BUFFER_BARRIER* buffers = buffers_.end();
-  const D3D12_TEXTURE_BARRIER* textures = textures_.end();
-  const auto close_groups = [&] {
-    if (const auto count = static_cast<UINT32>(since(buffers, buffers_).size()))
-      groups_.push_back({D3D12_BARRIER_TYPE_BUFFER, count}).pBufferBarriers =
-          std::exchange(buffers, buffers_.end());
-    if (const auto count = static_cast<UINT32>(since(textures, textures_).size()))
-      groups_.push_back({D3D12_BARRIER_TYPE_TEXTURE, count}).pTextureBarriers =
-          std::exchange(textures, textures_.end());
+// An image starts from the undefined layout, and discards in that barrier. Where an outgoing resource may
+// have writes to flush, the specification forbids that, so a target is discarded by a command of its own.
+void Native::Activations::add_enhanced(d3d12::Activation& activation, const AliasLayout& layout,
+                                       Resources resources, std::span<const uint32_t> indices,
+                                       uint32_t queue) {
+  const auto own_discard = [&](uint32_t index) {
+    return layout.members[index].follows_access ? discard_of(resources[index], queue) : std::nullopt;
   };
+  const auto layout_of = [](const d3d12::Use& use) { return *std::get_if<D3D12_BARRIER_LAYOUT>(&use.state); };
 
-  const uint32_t pass = layout.members[indices[0]].passes.first;
+  const D3D12_BARRIER_GROUP* start = groups_.end();
+  end_occupants(layout, resources, layout.members[indices[0]].passes.first);
+  for (const uint32_t index : indices) {
+    const AliasMember& member = layout.members[index];
+    const D3D12_BARRIER_SYNC before =
+        member.follows_other_queue ? D3D12_BARRIER_SYNC_ALL : sync_of(member.previous_uses.stages);
+    d3d12::Use use = resources[index].first_use;
+    if (const std::optional<Discard> discard = own_discard(index))
+      use = {discard->layout, discard->sync, d3d12::access_in(discard->layout)};
+    if (is_image(resources[index])) {
+      textures_.push_back(
+          {before, use.sync, no_access, use.access, undefined_layout, layout_of(use), resource_of(member),
+           all_subresources,
+           member.follows_access ? D3D12_TEXTURE_BARRIER_FLAG_NONE : D3D12_TEXTURE_BARRIER_FLAG_DISCARD});
+    } else {
+      buffers_.push_back({before, use.sync, no_access, use.access, resource_of(member), 0, UINT64_MAX});
+    }
+  }
+  close_groups();
+  activation.before.groups = since(std::exchange(start, groups_.end()), groups_);
+
+  for (const uint32_t index : indices) {
+    const std::optional<Discard> discard = own_discard(index);
+    if (!discard) continue;
+    const d3d12::Use& use = resources[index].first_use;
+    ID3D12Resource* const target = discards_.push_back(resource_of(layout.members[index]));
+    if (discard->state == D3D12_RESOURCE_STATE_UNORDERED_ACCESS) activation.is_for_compute = true;
+    textures_.push_back({discard->sync, use.sync, d3d12::access_in(discard->layout), use.access,
+                         discard->layout, layout_of(use), target, all_subresources});
+  }
+  close_groups();
+  activation.after.groups = since(start, groups_);
+}
+
+// Each is ended once, with its data given up and its layout left alone. It ends in the scope of its last use,
+// which all that follow it wait for, in this pass or a later one. What the frame before or another queue used
+// needs no ending, since the end of its `ExecuteCommandLists` has flushed it.
+void Native::Activations::end_occupants(const AliasLayout& layout, Resources resources, uint32_t pass) {
   for (const uint32_t index : layout.by_first_pass) {
     const AliasMember& member = layout.members[index];
     if (member.successor == no_index || layout.members[member.successor].passes.first != pass) continue;
-    const d3d12::Use& use = resources[index].last_use;
     // Its last uses may have been on several queues, whose stages this one may lack.
-    const bool is_foreign = layout.members[member.successor].follows_other_queue;
-    const D3D12_BARRIER_SYNC sync = is_foreign ? D3D12_BARRIER_SYNC_ALL : use.sync;
-    const D3D12_BARRIER_ACCESS access = is_foreign ? D3D12_BARRIER_ACCESS_COMMON : use.access;
+    const d3d12::Use use = member.spans_queues ? d3d12::Use{} : resources[index].last_use;
     if (is_image(resources[index])) {
-      textures_.push_back({sync, sync, access, none, undefined, undefined, resource_of(member), all});
+      textures_.push_back({use.sync, use.sync, use.access, no_access, undefined_layout, undefined_layout,
+                           resource_of(member), all_subresources});
     } else {
-      buffers_.push_back({sync, sync, access, none, resource_of(member), 0, UINT64_MAX});
+      buffers_.push_back({use.sync, use.sync, use.access, no_access, resource_of(member), 0, UINT64_MAX});
     }
   }
   close_groups();
+}
 
-  for (const uint32_t index : indices) {
-    const AliasMember& member = layout.members[index];
-    const d3d12::Use& use = resources[index].first_use;
-    const D3D12_BARRIER_SYNC before =
-        member.follows_other_queue ? D3D12_BARRIER_SYNC_ALL : sync_of(member.previous_uses.stages);
-    if (is_image(resources[index])) {
-      textures_.push_back({before, use.sync, none, use.access, undefined,
-                           static_cast<D3D12_BARRIER_LAYOUT>(d3d12::number_of(use.state)),
-                           resource_of(member), all, D3D12_TEXTURE_BARRIER_FLAG_DISCARD});
-    } else {
-      buffers_.push_back({before, use.sync, none, use.access, resource_of(member), 0, UINT64_MAX});
-    }
-  }
-  close_groups();
-  return {.groups = since(first_group, groups_)};
+void Native::Activations::close_groups() {
+  if (const auto count = static_cast<UINT32>(buffers_.size() - grouped_buffers_))
+    groups_.push_back({D3D12_BARRIER_TYPE_BUFFER, count}).pBufferBarriers = &buffers_[grouped_buffers_];
+  if (const auto count = static_cast<UINT32>(textures_.size() - grouped_textures_))
+    groups_.push_back({D3D12_BARRIER_TYPE_TEXTURE, count}).pTextureBarriers = &textures_[grouped_textures_];
+  grouped_buffers_ = buffers_.size();
+  grouped_textures_ = textures_.size();
 }
 
 void Native::Activations::swap(Activations& other) {
@@ -197,15 +272,21 @@ void Native::Activations::swap(Activations& other) {
   groups_.swap(other.groups_);
 }
 
-void Native::record(const Context& /*context*/, Handle commands, const d3d12::Activation& activation) {
+Result<> Native::record(const Context& /*context*/, Handle commands, const d3d12::Activation& activation) {
   auto* const list = from_handle<ID3D12GraphicsCommandList*>(commands);
-  const auto& [before, discards, after, groups] = activation;
-  if (!groups.empty())
-    d3d12::query<ID3D12GraphicsCommandList7>(list)->Barrier(static_cast<UINT32>(groups.size()),
-                                                            groups.data());
-  if (!before.empty()) list->ResourceBarrier(static_cast<UINT>(before.size()), before.data());
-  for (ID3D12Resource* target : discards) list->DiscardResource(target, nullptr);
-  if (!after.empty()) list->ResourceBarrier(static_cast<UINT>(after.size()), after.data());
+  const D3D12_COMMAND_LIST_TYPE type = list->GetType();
+  PAVE_TRY(check_list(type, activation.before));
+  PAVE_TRY(check_list(type, activation.after));
+  if (!activation.discards.empty() && type != (activation.is_for_compute ? D3D12_COMMAND_LIST_TYPE_COMPUTE
+                                                                         : D3D12_COMMAND_LIST_TYPE_DIRECT)) {
+    return d3d12::refusal(ErrorCode::invalid_argument,
+                          "a target that starts in unordered access on a queue other than 0 is discarded on "
+                          "a compute list, and any other on a direct one");
+  }
+  record_barriers(list, activation.before);
+  for (ID3D12Resource* target : activation.discards) list->DiscardResource(target, nullptr);
+  record_barriers(list, activation.after);
+  return {};
 }
 
 }  // namespace pave::core

@@ -76,7 +76,8 @@ namespace pave::core {
 
 void Aliasing<d3d12::Api>::identify(const d3d12::Transient& resource, DeclarationKey& key) {
   const D3D12_RESOURCE_DESC& info = resource.info;
-  const d3d12::ImageState& start = resource.first_use.state;
+  const d3d12::ImageState start =
+      info.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER ? d3d12::ImageState() : resource.first_use.state;
   key.add(info.Dimension, info.Alignment, info.Width, info.Height, info.DepthOrArraySize, info.MipLevels,
           info.Format, info.SampleDesc.Count, info.SampleDesc.Quality, info.Layout, info.Flags, start.index(),
           d3d12::number_of(start), resource.clear_value.has_value());

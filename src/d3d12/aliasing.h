@@ -39,9 +39,8 @@ template <>
 struct pave::core::Aliasing<pave::d3d12::Api> {
   static void identify(const d3d12::Transient& resource, DeclarationKey& key);
   static void describe_uses(const d3d12::Transient& resource, DeclarationKey& key);
-  static Scope last_use(const d3d12::Transient& resource) {
-    return {static_cast<uint32_t>(resource.last_use.sync)};
-  }
+  /// Of its accesses, only the writes.
+  static Scope last_use(const d3d12::Transient& resource);
   static Result<> check(const Context& context, std::span<const d3d12::Transient> resources);
 
   template <class Entry>
@@ -69,17 +68,22 @@ struct pave::core::Aliasing<pave::d3d12::Api> {
     ActivationTable<d3d12::Activation> table;
 
    private:
-    d3d12::Activation add_legacy(const AliasLayout& layout, Resources resources,
-                                 std::span<const uint32_t> indices, uint32_t queue);
-    d3d12::Activation add_enhanced(const AliasLayout& layout, Resources resources,
-                                   std::span<const uint32_t> indices);
+    void add_legacy(d3d12::Activation& activation, const AliasLayout& layout, Resources resources,
+                    std::span<const uint32_t> indices, uint32_t queue);
+    void add_enhanced(d3d12::Activation& activation, const AliasLayout& layout, Resources resources,
+                      std::span<const uint32_t> indices, uint32_t queue);
+    void end_occupants(const AliasLayout& layout, Resources resources, uint32_t pass);
+    /// Makes groups of the barriers that have been added since the last call.
+    void close_groups();
 
     Vector<D3D12_RESOURCE_BARRIER> barriers_;
     Vector<ID3D12Resource*> discards_;
     Vector<D3D12_BUFFER_BARRIER> buffers_;
     Vector<D3D12_TEXTURE_BARRIER> textures_;
     Vector<D3D12_BARRIER_GROUP> groups_;
+    size_t grouped_buffers_ = 0;
+    size_t grouped_textures_ = 0;
   };
 
-  static void record(const Context& context, Handle commands, const d3d12::Activation& activation);
+  static Result<> record(const Context& context, Handle commands, const d3d12::Activation& activation);
 };

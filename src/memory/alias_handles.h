@@ -20,7 +20,7 @@ namespace core {
 ///     Result<> check(const Context&, transients);
 ///     Maker<Api::Transient>, Maker<Api::Alias>: an AliasMaker of (Context&, span)
 ///     Activations: of (Host), with build(layout, transients, options), swap, and a `table`
-///     void record(const Context&, Handle commands, const Api::Activation&);
+///     Result<> record(const Context&, Handle commands, const Api::Activation&);
 template <class Api>
 struct Aliasing;
 
@@ -141,7 +141,7 @@ Result<BasicAliases<Api>> BasicAllocator<Api>::create_aliases(std::span<const ty
   if (aliases.empty())
     return Error(ErrorCode::invalid_argument, "create_aliases needs at least one resource");
   PAVE_TRY(core::check_member_count<Api>(aliases.size()));
-  const Result<core::AliasSet*> set = context_->template create_resource<core::AliasSet>(
+  const Result<core::AliasSet*> set = context_->template create_resource<core::FixedAliasSet, core::AliasSet>(
       TransientSetDesc{.no_spill = desc.no_spill, .within_budget = desc.within_budget});
   PAVE_TRY(set);
   BasicAliases<Api> owner(*set);
@@ -226,9 +226,8 @@ Result<> BasicTransientSet<Api>::activate(typename Api::CommandList commands, ui
   PAVE_TRY(this->get()->check_open());
   const core::Handle list = core::Translation<Api>::commands(commands).list;
   if (list == 0) return Error(ErrorCode::invalid_argument, "activate needs a command list");
-  if (const auto found = activation(pass); !found.empty())
-    core::Aliasing<Api>::record(this->get()->context(), list, found);
-  return {};
+  const typename Api::Activation found = activation(pass);
+  return found.empty() ? Result<>() : core::Aliasing<Api>::record(this->get()->context(), list, found);
 }
 
 template <class Api>

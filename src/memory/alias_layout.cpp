@@ -8,6 +8,7 @@ namespace pave::core {
 namespace {
 
 constexpr const char* purpose = "the layout of aliases";
+constexpr uint64_t replanned_blocks = 4;
 
 /// Plans one group after another. Its arrays are by position among the members that are still to be placed.
 class GroupPlanner {
@@ -56,8 +57,14 @@ class GroupPlanner {
   Result<> place_all() {
     while (!group_.empty()) {
       PAVE_TRY(describe());
-      PAVE_TRY(pave::plan({items_, apart_}, offsets_, effort_, host_.hooks()));
-      take_below(cut());
+      const Result<Plan> plan = pave::plan({items_, apart_}, offsets_, effort_, host_.hooks());
+      PAVE_TRY(plan);
+      uint64_t top = cut();
+      take({0, top});
+      // Planning again for each of many blocks would take cubic time, so all but the last few come from this
+      // plan.
+      while (top < plan->height && (plan->height - top) / replanned_blocks > largest_block_)
+        top = take_above(top);
     }
     return {};
   }
@@ -100,21 +107,38 @@ class GroupPlanner {
     return std::max(height, lowest_end);
   }
 
-  void take_below(uint64_t height) {
-    const auto index = static_cast<uint32_t>(layout_.blocks.size());
-    AliasBlock& block = layout_.blocks.push_back({.needs = {.type_bits = type_bits_}});
+  /// Takes a block from the next member at or above `floor`, and returns where that block could have ended.
+  uint64_t take_above(uint64_t floor) {
+    uint64_t lowest = UINT64_MAX;
+    uint64_t alignment = 1;
+    for (size_t at = 0; at < group_.size(); ++at) {
+      if (offsets_[at] >= floor) lowest = std::min(lowest, offsets_[at]);
+      alignment = std::max(alignment, items_[at].alignment);
+    }
+    const uint64_t base = lowest - lowest % alignment;
+    const uint64_t top = saturating_add(base, largest_block_);
+    take({base, top - base});
+    return std::max(top, saturating_add(lowest, 1));
+  }
+
+  /// Makes a block of the members that lie wholly in a range of the plan, if there are any.
+  void take(ByteRange range) {
+    AliasBlock block{.needs = {.type_bits = type_bits_}};
     size_t left = 0;
     for (size_t at = 0; at < group_.size(); ++at) {
-      if (end_of(at) > height) {
-        group_[left++] = group_[at];
+      if (offsets_[at] < range.offset || end_of(at) > range.end()) {
+        group_[left] = group_[at];
+        items_[left] = items_[at];
+        offsets_[left++] = offsets_[at];
         continue;
       }
       AliasMember& taken = layout_.members[group_[at]];
-      taken.block = index;
-      taken.offset = offsets_[at];
+      taken.block = static_cast<uint32_t>(layout_.blocks.size());
+      taken.offset = offsets_[at] - range.offset;
       taken.padding = items_[at].size - taken.needs.size;
-      block.needs.size = std::max(block.needs.size, end_of(at));
+      block.needs.size = std::max(block.needs.size, end_of(at) - range.offset);
     }
+    if (left < group_.size()) layout_.blocks.push_back(block);
     group_.truncate(left);
   }
 

@@ -45,6 +45,10 @@ struct AliasMember {
   /// The last uses of all that had its bytes before it, and whether any of those is on another queue.
   Scope previous_uses;
   bool follows_other_queue = false;
+  /// Whether one of those that ends in this frame and on this queue may have made an access that `last_use`
+  /// names.
+  bool follows_access = false;
+  bool spans_queues = false;
   /// The first that takes some of its bytes in the same frame and on the queue of its last pass.
   uint32_t successor = no_index;
 

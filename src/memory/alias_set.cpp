@@ -28,6 +28,14 @@ bool can_serve(const AliasBlock& old, const AliasBlock& wanted) {
          size / 2 <= wanted.needs.size && old.queue != no_index && old.queue == wanted.queue;
 }
 
+/// Whether a block has spilled, and there is room again where it should be.
+bool can_do_better(const Context& context, const AliasBlock& old, const AliasBlock& wanted) {
+  const uint32_t best = context.heaps.types.best(wanted.needs.type_bits, {});
+  return best != MemoryTypes::none &&
+         context.device.types[best].heap != context.device.types[old.memory.type].heap &&
+         context.heaps.room_for(best, Ceiling::budget) >= wanted.needs.size;
+}
+
 }  // namespace
 
 // Drafts
@@ -108,6 +116,7 @@ void AliasSet::Draft::keep_blocks() {
     AliasBlock* best = nullptr;
     for (AliasBlock& block : layout_->blocks) {
       if (block.kept_from != no_index || !can_serve(old.blocks[index], block)) continue;
+      if (can_do_better(set_.context_, old.blocks[index], block)) continue;
       if (!best || block.needs.size > best->needs.size) best = &block;
     }
     if (best) keep(*best, index);

@@ -83,7 +83,6 @@ class AliasSet : public Resource {
     AliasLayout* layout_ = nullptr;
   };
 
-  explicit AliasSet(Context& context) : Resource(context) {}
   [[nodiscard]] Result<> open(const TransientSetDesc& desc);
   using Resource::check_open;
 
@@ -97,6 +96,10 @@ class AliasSet : public Resource {
   void mark_old();
   [[nodiscard]] AliasStatistics alias_statistics() const;
 
+ protected:
+  explicit AliasSet(Context& context) : Resource(context) {}
+  ~AliasSet() = default;
+
  private:
   void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override { return !retiring_.empty(); }
@@ -109,6 +112,12 @@ class AliasSet : public Resource {
   TransientSetDesc desc_;
   AliasLayout* current_ = nullptr;
   List<AliasLayout> retiring_;
+};
+
+/// One that has its layout from the caller, for life.
+class FixedAliasSet final : public AliasSet {
+ public:
+  explicit FixedAliasSet(Context& context) : AliasSet(context) {}
 };
 
 /// Says which resource of a list an error is about.

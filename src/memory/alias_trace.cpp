@@ -61,7 +61,10 @@ Result<> AliasLayout::trace(const Host& host, const PassOrder& order) {
     return Occupants::Run{member.block, member.offset, member.range().end() + member.padding, index};
   };
   // One frame leaves the occupants that the next begins with.
-  for (const uint32_t index : by_first_pass) occupants.occupy(run_of(index), [](uint32_t) {});
+  for (const uint32_t index : by_first_pass) {
+    members[index].spans_queues = !order.stays_on_one_queue(members[index].passes);
+    occupants.occupy(run_of(index), [](uint32_t) {});
+  }
 
   for (const uint32_t index : by_first_pass) {
     AliasMember& member = members[index];
@@ -70,12 +73,13 @@ Result<> AliasLayout::trace(const Host& host, const PassOrder& order) {
       AliasMember& previous = members[displaced];
       const bool ends_here = order.queue_of(previous.passes.last) == queue;
       member.previous_uses |= previous.last_use;
-      if (!ends_here || !order.stays_on_one_queue(previous.passes)) member.follows_other_queue = true;
+      if (!ends_here || previous.spans_queues) member.follows_other_queue = true;
       if (previous.passes.last >= member.passes.first) {
         // It follows the frame before, which may have had another layout.
         member.previous_uses |= blocks[member.block].earlier_uses;
-      } else if (ends_here && previous.successor == no_index) {
-        previous.successor = index;
+      } else if (ends_here) {
+        if (previous.successor == no_index) previous.successor = index;
+        if (previous.last_use.access != 0 || previous.spans_queues) member.follows_access = true;
       }
     });
   }

@@ -90,10 +90,16 @@ Result<> check_transient(const vk::Transient& resource) {
   if (!known || resource.persistent) return known;
   if (resource.first_use.stages == 0 || resource.last_use.stages == 0)
     return Error(ErrorCode::invalid_argument, "the stages of a use cannot be 0");
-  const bool has_layout =
-      resource.layout != VK_IMAGE_LAYOUT_UNDEFINED && resource.layout != VK_IMAGE_LAYOUT_PREINITIALIZED;
-  if (has_layout || std::holds_alternative<VkBufferCreateInfo>(resource.info)) return {};
-  return Error(ErrorCode::invalid_argument, "a transient image needs the layout of its first pass");
+  const auto* image = std::get_if<VkImageCreateInfo>(&resource.info);
+  if (!image) return {};
+  if (resource.layout == VK_IMAGE_LAYOUT_UNDEFINED || resource.layout == VK_IMAGE_LAYOUT_PREINITIALIZED)
+    return Error(ErrorCode::invalid_argument, "a transient image needs the layout of its first pass");
+  const bool is_for_one_aspect = resource.layout >= VK_IMAGE_LAYOUT_DEPTH_ATTACHMENT_OPTIMAL &&
+                                 resource.layout <= VK_IMAGE_LAYOUT_STENCIL_READ_ONLY_OPTIMAL;
+  if (!is_for_one_aspect || is_power_of_two(vk::aspects_of(image->format))) return {};
+  return Error(
+      ErrorCode::invalid_argument,
+      "an image with depth and stencil needs a layout for both, such as DEPTH_STENCIL_ATTACHMENT_OPTIMAL");
 }
 
 }  // namespace
@@ -169,11 +175,12 @@ Result<> Native::Activations::build(const AliasLayout& layout, std::span<const v
   return {};
 }
 
-void Native::record(const Context& context, Handle commands, const vk::Activation& activation) {
+Result<> Native::record(const Context& context, Handle commands, const vk::Activation& activation) {
   const auto& [from, to, memory, images] = activation;
   vk::device_of(context).vk.vkCmdPipelineBarrier(from_handle<VkCommandBuffer>(commands), from, to, 0, 1,
                                                  &memory, 0, nullptr, static_cast<uint32_t>(images.size()),
                                                  images.data());
+  return {};
 }
 
 }  // namespace pave::core

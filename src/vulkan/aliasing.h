@@ -53,5 +53,5 @@ struct pave::core::Aliasing<pave::vk::Api> {
     Vector<VkImageMemoryBarrier> images;
   };
 
-  static void record(const Context& context, Handle commands, const vk::Activation& activation);
+  static Result<> record(const Context& context, Handle commands, const vk::Activation& activation);
 };

@@ -102,6 +102,15 @@ TEST_P(Transients, ALargeSetIsSplit) {
   for (size_t i = 0; i < rig.set.size(); ++i) EXPECT_LE(rig.set.place(i).range.end(), 2_MiB);
 }
 
+TEST_P(Transients, ASetOfManyBlocksFillsThem) {
+  GraphRig rig(GetParam(), {.max_block_size = 2_MiB, .effort = {.steps = 0}});
+  Graph graph;
+  for (uint32_t i = 0; i < 60; ++i) graph.nodes.push_back(written_and_read_in(i / 30 * 2, i / 30 * 2 + 1));
+  rig.render(graph, 2);
+  EXPECT_EQ(rig.set.statistics().block_count, 15u);
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 30_MiB);
+}
+
 TEST_P(Transients, AResourceAboveTheLimitStillGetsABlock) {
   GraphRig rig(GetParam(), {.max_block_size = 256_KiB, .effort = {.steps = 0}});
   Graph graph = random_graph(2);

@@ -26,31 +26,31 @@ TEST(D3d12Transients, ALegacyActivationDiscardsATargetBetweenTwoTransitions) {
   GraphRig rig(legacy_on());
   rig.render(handovers(), 2);
   const d3d12::Activation target = rig.set.activation(3);
-  ASSERT_EQ(target.before.size(), 2u);
-  EXPECT_EQ(target.before[0].Type, D3D12_RESOURCE_BARRIER_TYPE_ALIASING);
-  EXPECT_EQ(target.before[0].Aliasing.pResourceAfter, rig.set.image(2));
-  EXPECT_EQ(target.before[1].Transition.StateAfter, D3D12_RESOURCE_STATE_RENDER_TARGET);
+  ASSERT_EQ(target.before.legacy.size(), 2u);
+  EXPECT_EQ(target.before.legacy[0].Type, D3D12_RESOURCE_BARRIER_TYPE_ALIASING);
+  EXPECT_EQ(target.before.legacy[0].Aliasing.pResourceAfter, rig.set.image(2));
+  EXPECT_EQ(target.before.legacy[1].Transition.StateAfter, D3D12_RESOURCE_STATE_RENDER_TARGET);
   EXPECT_THAT(target.discards, testing::ElementsAre(rig.set.image(2)));
-  ASSERT_EQ(target.after.size(), 1u);
-  EXPECT_EQ(target.after[0].Transition.StateAfter, D3D12_RESOURCE_STATE_UNORDERED_ACCESS);
-  EXPECT_TRUE(target.groups.empty());
+  ASSERT_EQ(target.after.legacy.size(), 1u);
+  EXPECT_EQ(target.after.legacy[0].Transition.StateAfter, D3D12_RESOURCE_STATE_UNORDERED_ACCESS);
+  EXPECT_TRUE(target.before.groups.empty());
 
-  EXPECT_TRUE(rig.set.activation(0).after.empty()) << "it is discarded in the state that it needs";
+  EXPECT_TRUE(rig.set.activation(0).after.legacy.empty()) << "it is discarded in the state that it needs";
   const d3d12::Activation buffer = rig.set.activation(2);
-  EXPECT_EQ(buffer.before.size(), 1u);
-  EXPECT_TRUE(buffer.discards.empty() && buffer.after.empty());
+  EXPECT_EQ(buffer.before.legacy.size(), 1u);
+  EXPECT_TRUE(buffer.discards.empty() && buffer.after.legacy.empty());
 }
 
 TEST(D3d12Transients, AnEnhancedActivationNamesOnlyThePreviousOccupants) {
   GraphRig rig(enhanced_on());
   rig.render(handovers(), 2);
   const d3d12::Activation wrap = rig.set.activation(0);
-  EXPECT_TRUE(wrap.before.empty() && wrap.discards.empty() && wrap.after.empty());
-  ASSERT_EQ(wrap.groups.size(), 1u) << "the frame before needs no ending";
-  ASSERT_EQ(wrap.groups[0].NumBarriers, 1u);
-  EXPECT_EQ(wrap.groups[0].pTextureBarriers->Flags, D3D12_TEXTURE_BARRIER_FLAG_DISCARD);
+  EXPECT_TRUE(wrap.before.legacy.empty() && wrap.discards.empty() && wrap.after.legacy.empty());
+  ASSERT_EQ(wrap.before.groups.size(), 1u) << "the frame before needs no ending";
+  ASSERT_EQ(wrap.before.groups[0].NumBarriers, 1u);
+  EXPECT_EQ(wrap.before.groups[0].pTextureBarriers->Flags, D3D12_TEXTURE_BARRIER_FLAG_DISCARD);
 
-  const std::span groups = rig.set.activation(2).groups;
+  const std::span groups = rig.set.activation(2).before.groups;
   ASSERT_EQ(groups.size(), 2u);
   const D3D12_TEXTURE_BARRIER& end = *groups[0].pTextureBarriers;
   EXPECT_EQ(end.pResource, rig.set.image(0));
@@ -60,6 +60,52 @@ TEST(D3d12Transients, AnEnhancedActivationNamesOnlyThePreviousOccupants) {
   EXPECT_EQ(start.pResource, rig.set.buffer(1));
   EXPECT_EQ(start.SyncBefore, D3D12_BARRIER_SYNC_PIXEL_SHADING);
   EXPECT_EQ(start.SyncAfter, D3D12_BARRIER_SYNC_COPY);
+}
+
+TEST(D3d12Transients, ATargetThatFollowsWritesIsDiscardedByACommand) {
+  GraphRig rig(enhanced_on());
+  rig.render(handovers(), 2);
+  const d3d12::Activation target = rig.set.activation(3);
+  EXPECT_EQ(target.before.groups.back().pTextureBarriers->Flags, D3D12_TEXTURE_BARRIER_FLAG_NONE);
+  EXPECT_THAT(target.discards, testing::ElementsAre(rig.set.image(2)));
+  ASSERT_EQ(target.after.groups.size(), 1u);
+  EXPECT_EQ(target.after.groups[0].pTextureBarriers->LayoutBefore, D3D12_BARRIER_LAYOUT_RENDER_TARGET);
+}
+
+TEST(D3d12Transients, AnActivationRefusesAListThatCannotTakeIt) {
+  GraphRig rig(legacy_on());
+  constexpr auto written = D3D12_RESOURCE_STATE_UNORDERED_ACCESS;
+  const d3d12::Transient resources[] = {
+      {with_format(texture_info(64, 64), DXGI_FORMAT_R32_FLOAT, shader_writes),
+       {0, 2},
+       {written},
+       {D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE}},
+      {with_format(attachment_info(64, 64), DXGI_FORMAT_R32_FLOAT, shader_writes),
+       {1, 1},
+       {written},
+       {written}}};
+  const uint32_t queues[] = {1, 2, 0};
+  ASSERT_OK(rig.set.declare(resources, {queues}));
+  EXPECT_TRUE(is_rejected(rig.set.activate(rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COMPUTE), 0),
+                          ErrorCode::invalid_argument, "a compute list cannot"));
+  EXPECT_TRUE(is_rejected(rig.set.activate(rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_DIRECT), 1),
+                          ErrorCode::invalid_argument, "on a compute list"));
+  EXPECT_EQ(rig.calls(Call::barrier), 0u);
+}
+
+TEST(D3d12Transients, ABlockThatHasSpilledIsLeftOnceThereIsRoom) {
+  GraphRig rig(legacy_on());
+  const auto heap_after = [&](uint64_t budget, uint64_t size) {
+    rig.gpu.set_budget(0, budget);
+    EXPECT_EQ(rig.pave.budgets().heaps[0].budget, budget);
+    const d3d12::Transient resources[] = {{buffer_info(size)}};
+    EXPECT_OK(rig.set.declare(resources));
+    return rig.gpu.memory_info(rig.set.buffer(0)).value().heap;
+  };
+  EXPECT_EQ(heap_after(1_MiB, 8_MiB), 1u);
+  EXPECT_EQ(heap_after(1_MiB, 7_MiB), 1u);
+  EXPECT_EQ(rig.calls(Call::allocate), 1u);
+  EXPECT_EQ(heap_after(1_GiB, 6_MiB), 0u);
 }
 
 TEST(D3d12Transients, HeapTier1KeepsTheThreeKindsApart) {
@@ -109,8 +155,8 @@ TEST(D3d12Transients, TheKindOfBarrierCanChangeWithTheDeclaration) {
   const Graph graph = handovers();
   rig.render(graph);
   ASSERT_OK(rig.set.declare(Declaration(legacy_on(), graph).resources));
-  EXPECT_TRUE(rig.set.activation(0).groups.empty());
-  EXPECT_FALSE(rig.set.activation(0).before.empty());
+  EXPECT_TRUE(rig.set.activation(0).before.groups.empty());
+  EXPECT_FALSE(rig.set.activation(0).before.legacy.empty());
   rig.render(graph, 2);
 }
 

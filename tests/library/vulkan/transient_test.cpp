@@ -157,6 +157,11 @@ TEST(VulkanTransients, RefusesWhatItCannotActivateOrCompare) {
   EXPECT_TRUE(
       refuses([](auto& bad) { std::get<ImageInfo>(bad.info).flags = VK_IMAGE_CREATE_SPARSE_BINDING_BIT; },
               invalid, "sparse"));
+  const auto depth_alone = [](vk::Transient& bad) {
+    std::get<ImageInfo>(bad.info).format = VK_FORMAT_D32_SFLOAT_S8_UINT;
+    bad.layout = VK_IMAGE_LAYOUT_DEPTH_ATTACHMENT_OPTIMAL;
+  };
+  EXPECT_TRUE(refuses(depth_alone, invalid, "a layout for both"));
 }
 
 TEST(VulkanAliases, TheBlockHasATypeThatSuitsThemAll) {
