@@ -41,7 +41,7 @@ class Vector {
   void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
   /// Both have the same host. Pointers to their items stay valid.
-  void swap(Vector& other) {
+  void swap(Vector& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);

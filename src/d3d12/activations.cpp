@@ -263,7 +263,7 @@ void Native::Activations::close_groups() {
   grouped_textures_ = textures_.size();
 }
 
-void Native::Activations::swap(Activations& other) {
+void Native::Activations::swap(Activations& other) noexcept {
   table.swap(other.table);
   barriers_.swap(other.barriers_);
   discards_.swap(other.discards_);

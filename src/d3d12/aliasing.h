@@ -63,7 +63,7 @@ struct pave::core::Aliasing<pave::d3d12::Api> {
     explicit Activations(const Host& host)
         : table(host), barriers_(host), discards_(host), buffers_(host), textures_(host), groups_(host) {}
     Result<> build(const AliasLayout& layout, Resources resources, const TransientOptions& options);
-    void swap(Activations& other);
+    void swap(Activations& other) noexcept;
 
     ActivationTable<d3d12::Activation> table;
 

@@ -32,7 +32,7 @@ class ActivationTable {
 
   [[nodiscard]] Result<> reserve(size_t count) { return rows_.reserve(count, "the activations of passes"); }
   void add(uint32_t pass, const Activation& activation) { rows_.push_back({pass, activation}); }
-  void swap(ActivationTable& other) { rows_.swap(other.rows_); }
+  void swap(ActivationTable& other) noexcept { rows_.swap(other.rows_); }
 
   [[nodiscard]] Activation find(uint32_t pass) const {
     const Row* const row = std::ranges::lower_bound(rows_, pass, {}, &Row::pass);

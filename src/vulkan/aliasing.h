@@ -44,7 +44,7 @@ struct pave::core::Aliasing<pave::vk::Api> {
     explicit Activations(const Host& host) : table(host), images(host) {}
     Result<> build(const AliasLayout& layout, std::span<const vk::Transient> resources,
                    const TransientOptions& options);
-    void swap(Activations& other) {
+    void swap(Activations& other) noexcept {
       table.swap(other.table);
       images.swap(other.images);
     }

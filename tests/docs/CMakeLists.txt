@@ -1,3 +1,6 @@
+# The generated files are the pages themselves, which lint leaves alone.
+set(CMAKE_UNITY_BUILD OFF)
+
 # Compiles every C++ block of some pages, each as the body of a function that sees <name>_prelude.h.
 function(pave_compile_pages name library)
   add_custom_command(OUTPUT ${name}.cpp

@@ -195,8 +195,8 @@ TEST(BufferStates, AListTakesOnlyThoseOfItsQueue) {
   const api::Buffer buffer = rig.pave.create_buffer(buffer_info(16, shader_writes)).value();
   api::Arena arena = rig.arena(Backing::relocating);
   const Bytes bytes(16);
-  const Commands copy = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COPY);
-  const Commands compute = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COMPUTE);
+  Commands copy = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COPY);
+  Commands compute = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COMPUTE);
   const auto upload = [&](Commands list, d3d12::ImageState from, d3d12::ImageState to) {
     return rig.pave.upload(list, image.range(from, to), bytes);
   };

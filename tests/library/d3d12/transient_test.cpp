@@ -74,16 +74,16 @@ TEST(D3d12Transients, ATargetThatFollowsWritesIsDiscardedByACommand) {
 
 TEST(D3d12Transients, AnActivationRefusesAListThatCannotTakeIt) {
   GraphRig rig(legacy_on());
-  constexpr auto written = D3D12_RESOURCE_STATE_UNORDERED_ACCESS;
+  constexpr auto computed = D3D12_RESOURCE_STATE_UNORDERED_ACCESS;
   const d3d12::Transient resources[] = {
       {with_format(texture_info(64, 64), DXGI_FORMAT_R32_FLOAT, shader_writes),
        {0, 2},
-       {written},
+       {computed},
        {D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE}},
       {with_format(attachment_info(64, 64), DXGI_FORMAT_R32_FLOAT, shader_writes),
        {1, 1},
-       {written},
-       {written}}};
+       {computed},
+       {computed}}};
   const uint32_t queues[] = {1, 2, 0};
   ASSERT_OK(rig.set.declare(resources, {queues}));
   EXPECT_TRUE(is_rejected(rig.set.activate(rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COMPUTE), 0),
