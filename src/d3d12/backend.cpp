@@ -13,12 +13,12 @@ using core::from_handle;
 using core::Handle;
 using core::to_handle;
 
-D3D12_RESOURCE_FLAGS flags_of(const core::BufferUse& use) {
+D3D12_RESOURCE_FLAGS usage_of(const core::BufferUse& use) {
   return static_cast<D3D12_RESOURCE_FLAGS>(static_cast<UINT>(use.native_usage));
 }
 
 Blueprint blueprint_of(const Device& device, const core::BufferUse& use, uint64_t size) {
-  return {device, convert<D3D12_RESOURCE_DESC1>(buffer_desc(size, flags_of(use)))};
+  return {device, convert<D3D12_RESOURCE_DESC1>(buffer_desc(size, usage_of(use)))};
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ Result<> Backend::sync(std::span<const core::MemoryRange> ranges, core::Sync dir
 Result<core::Buffer> Backend::prepare_buffer(const core::BufferUse& use, uint64_t size) {
   return core::Buffer{.size = size,
                       .requirements = {core::round_up(size, tile_size), tile_size,
-                                       device_.types.bits_for_buffer(flags_of(use))}};
+                                       device_.types.bits_for_buffer(usage_of(use))}};
 }
 
 Result<> Backend::place_buffer(core::Buffer& buffer, const core::BufferUse& use, const core::Memory& memory,

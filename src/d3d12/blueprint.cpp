@@ -14,11 +14,6 @@ constexpr uint64_t failed = UINT64_MAX;
 constexpr uint64_t most_small_tiles = 16;
 constexpr uint64_t most_small_multisampled_tiles = 64;
 
-UINT flags_of(const D3D12_RESOURCE_DESC1& desc) { return static_cast<UINT>(desc.Flags); }
-void set_flags(D3D12_RESOURCE_DESC1& desc, UINT flags) {
-  desc.Flags = static_cast<D3D12_RESOURCE_FLAGS>(flags);
-}
-
 /// The tiles under one layer of its largest mip, if they are as near to squares or cubes as powers of two
 /// allow.
 uint64_t tile_count(const D3D12_RESOURCE_DESC1& desc, uint64_t tile_bytes) {
@@ -67,7 +62,7 @@ Contents Blueprint::contents() const {
   if (is_buffer()) return Contents::buffers;
   if (desc_.SampleDesc.Count > 1) return Contents::multisampled_targets;
   const bool is_attached =
-      desc_.Flags & (D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET | D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL);
+      flags_of(desc_) & (D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET | D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL);
   return is_attached ? Contents::targets : Contents::images;
 }
 
@@ -118,7 +113,7 @@ D3D12_RESOURCE_ALLOCATION_INFO Blueprint::ask() const {
 
 bool Blueprint::can_be_tight() const {
   return device_.features.tight_alignment && (is_buffer() || desc_.Layout == D3D12_TEXTURE_LAYOUT_UNKNOWN) &&
-         !(desc_.Flags & D3D12_RESOURCE_FLAG_ALLOW_CROSS_ADAPTER);
+         !(flags_of(desc_) & D3D12_RESOURCE_FLAG_ALLOW_CROSS_ADAPTER);
 }
 
 // The device has the last word, but the debug layer reports each request that it turns down.

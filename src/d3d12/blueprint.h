@@ -49,8 +49,10 @@ class Blueprint {
 /// Copies the fields that the two kinds of desc share.
 template <class To, class From>
 [[nodiscard]] To convert(const From& from) {
-  return {from.Dimension, from.Alignment, from.Width,      from.Height, from.DepthOrArraySize,
-          from.MipLevels, from.Format,    from.SampleDesc, from.Layout, from.Flags};
+  To to{from.Dimension, from.Alignment, from.Width,      from.Height, from.DepthOrArraySize,
+        from.MipLevels, from.Format,    from.SampleDesc, from.Layout};
+  set_flags(to, flags_of(from));
+  return to;
 }
 
 }  // namespace pave::d3d12

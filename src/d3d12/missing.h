@@ -6,6 +6,7 @@
 #include <pave/d3d12/native.h>
 
 #include <cstddef>
+#include <cstring>
 
 namespace pave::d3d12 {
 
@@ -20,6 +21,18 @@ struct Options16 {
 // D3D12_RESOURCE_FLAG_USE_TIGHT_ALIGNMENT.
 inline constexpr auto feature_tight_alignment = static_cast<D3D12_FEATURE>(54);
 inline constexpr UINT tight_alignment_flag = 0x400;
+
+/// That flag is outside the range of older headers' enumeration, so a desc's flags are moved as bytes.
+template <class Desc>
+[[nodiscard]] UINT flags_of(const Desc& desc) {
+  UINT flags = 0;
+  std::memcpy(&flags, &desc.Flags, sizeof flags);
+  return flags;
+}
+template <class Desc>
+void set_flags(Desc& desc, UINT flags) {
+  std::memcpy(&desc.Flags, &flags, sizeof flags);
+}
 
 /// WKPDID_D3DDebugObjectName, which would otherwise need a library of GUIDs.
 inline constexpr GUID debug_name_id = {

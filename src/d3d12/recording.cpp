@@ -90,7 +90,7 @@ void change_layout(Handle commands, const core::ImageUse& use, Direction directi
                uploads ? D3D12_BARRIER_LAYOUT_COPY_DEST : D3D12_BARRIER_LAYOUT_COPY_SOURCE};
   // A copy queue knows no other layout, and nor does an image that several queues use at once.
   if (list->GetType() == D3D12_COMMAND_LIST_TYPE_COPY ||
-      (desc_of(image).Flags & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS))
+      (flags_of(desc_of(image)) & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS))
     copies.layout = D3D12_BARRIER_LAYOUT_COMMON;
   const auto layout = static_cast<D3D12_BARRIER_LAYOUT>(callers);
   const Scope others{D3D12_BARRIER_SYNC_ALL, access_in(layout), layout};

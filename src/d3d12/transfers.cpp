@@ -39,7 +39,7 @@ Result<core::TexelLayout> texels_of(const ImageRange& range) {
   if (block.bytes == 0)
     return Error(ErrorCode::unsupported, "transfers do not know the format {}",
                  static_cast<uint32_t>(desc.Format));
-  const bool is_depth_stencil = desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL;
+  const bool is_depth_stencil = flags_of(desc) & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL;
   if (is_depth_stencil && range.box)
     return refusal(ErrorCode::invalid_argument,
                    "a depth-stencil is copied in whole subresources, with no box");
@@ -55,7 +55,7 @@ Result<core::TexelLayout> texels_of(const ImageRange& range) {
       .row_alignment = std::lcm(uint32_t{D3D12_TEXTURE_DATA_PITCH_ALIGNMENT}, block.bytes),
       .layer_alignment = std::lcm(uint32_t{D3D12_TEXTURE_DATA_PLACEMENT_ALIGNMENT}, block.bytes),
       // Only a copy over a whole subresource stands for a render target's first clear.
-      .is_indivisible = is_depth_stencil || (desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)};
+      .is_indivisible = is_depth_stencil || (flags_of(desc) & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)};
   core::TexelSelection selection{range.first_mip, range.mip_count, range.first_layer, range.layer_count};
   if (range.box) selection.box = box_of(*range.box);
   return all.select(selection);
