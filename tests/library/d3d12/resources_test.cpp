@@ -7,7 +7,7 @@ namespace pave::test {
 namespace {
 
 bool is_tight(const fake::ResourceInfo& info) {
-  return static_cast<UINT>(info.desc.Flags) & d3d12::tight_alignment_flag;
+  return d3d12::flags_of(info.desc) & d3d12::tight_alignment_flag;
 }
 
 fake::Profile without_tight_alignment() {
