@@ -121,8 +121,7 @@ Scope Native::last_use(const Transient& resource) {
 
 Result<> Native::check(const Context& context, std::span<const Transient> resources) {
   const bool enhanced = is_enhanced(resources);
-  if (enhanced && !d3d12::device_of(context).features.enhanced_barriers)
-    return d3d12::refusal(ErrorCode::unsupported, "layouts need enhanced barriers, which the device lacks");
+  if (enhanced) PAVE_TRY(d3d12::device_of(context).check_layouts());
   for (size_t index = 0; index < resources.size(); ++index) {
     const Result<> valid =
         resources[index].persistent ? Result<>() : check_transient(resources[index], enhanced);

@@ -22,10 +22,9 @@ uint64_t tile_count(const D3D12_RESOURCE_DESC1& desc, uint64_t tile_bytes) {
       block.bytes > 0 ? tile_bytes / std::bit_ceil(uint64_t{block.bytes} * desc.SampleDesc.Count) : 0;
   if (blocks == 0) return UINT64_MAX;
   const bool is_volume = desc.Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D;
-  const int sides = is_volume ? 3 : desc.Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE2D ? 2 : 1;
-  const int bits = std::countr_zero(blocks);
-  const uint64_t depth = is_volume ? uint64_t{1} << bits / 3 : 1;
-  const uint64_t height = sides > 1 ? uint64_t{1} << std::countr_zero(blocks / depth) / 2 : 1;
+  const bool is_line = !is_volume && desc.Dimension != D3D12_RESOURCE_DIMENSION_TEXTURE2D;
+  const uint64_t depth = is_volume ? uint64_t{1} << std::countr_zero(blocks) / 3 : 1;
+  const uint64_t height = is_line ? 1 : uint64_t{1} << std::countr_zero(blocks / depth) / 2;
   const uint64_t planes = is_volume ? core::divide_up(desc.DepthOrArraySize, depth) : 1;
   return core::saturating_multiply(core::divide_up(desc.Width, blocks / depth / height * block.width),
                                    core::divide_up(desc.Height, height * block.height) * planes);
@@ -52,10 +51,7 @@ Result<> Blueprint::check_support() const {
   if (is_castable && !layout())
     return refusal(ErrorCode::invalid_argument,
                    "with castable formats, an image starts in a layout or the common state");
-  if (layout() && !device_.features.enhanced_barriers)
-    return refusal(ErrorCode::unsupported,
-                   "an initial layout needs enhanced barriers, which the device lacks");
-  return {};
+  return layout() ? device_.check_layouts() : Result<>();
 }
 
 Contents Blueprint::contents() const {

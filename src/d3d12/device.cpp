@@ -135,6 +135,11 @@ Result<core::BufferUse> Device::buffer_use(D3D12_RESOURCE_FLAGS usage) {
                          .forbids_copies = holds_structures};
 }
 
+Result<> Device::check_layouts() const {
+  if (features.enhanced_barriers) return {};
+  return refusal(ErrorCode::unsupported, "layouts need enhanced barriers, which the device lacks");
+}
+
 D3D12_RESIDENCY_PRIORITY level_of(float priority) {
   return levels[static_cast<size_t>(priority * top_level)];
 }

@@ -16,6 +16,9 @@ struct Device {
   /// Checks the flags of a buffer, and translates them.
   [[nodiscard]] static Result<core::BufferUse> buffer_use(D3D12_RESOURCE_FLAGS usage);
 
+  /// Refuses a barrier layout, unless the device has enhanced barriers.
+  [[nodiscard]] Result<> check_layouts() const;
+
   /// All but the first are null where the device lacks them.
   struct Interfaces {
     Reference<ID3D12Device> base;

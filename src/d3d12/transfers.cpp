@@ -84,8 +84,7 @@ Result<ImageUse> Translation<d3d12::Api>::image_use(const Context& context, cons
   const d3d12::ImageState undefined = D3D12_BARRIER_LAYOUT_UNDEFINED;
   if (range.old_state.index() != range.new_state.index())
     return Error(ErrorCode::invalid_argument, "old_state and new_state must both be states, or both layouts");
-  if (has_layouts && !d3d12::device_of(context).features.enhanced_barriers)
-    return d3d12::refusal(ErrorCode::unsupported, "layouts need enhanced barriers, which the device lacks");
+  if (has_layouts) PAVE_TRY(d3d12::device_of(context).check_layouts());
   if (range.new_state == undefined || (range.old_state == undefined && direction == Direction::to_host)) {
     return Error(ErrorCode::invalid_argument,
                  "the undefined layout discards the texels, so it can only be the old_state of an upload");
