@@ -2,9 +2,12 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(pave-bench main.cpp memory.cpp planner.cpp ranges.cpp report.cpp ring.cpp scene.cpp transfers.cpp)
+add_executable(pave-bench array.cpp binning.cpp main.cpp memory.cpp planner.cpp ranges.cpp report.cpp ring.cpp
+  scene.cpp streaming.cpp transfers.cpp)
+target_include_directories(pave-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 pave_configure(pave-bench)
-pave_add_shaders(pave-bench read.comp)
+file(GLOB shaders CONFIGURE_DEPENDS *.comp ../examples/binning/*.comp ../examples/streaming/*.comp)
+pave_add_shaders(pave-bench ${shaders})
 target_link_libraries(pave-bench PRIVATE
   pave_harness_vulkan pave_plan CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 set(PAVE_LIFETIMES ${PROJECT_SOURCE_DIR}/../shared/data/lifetimes CACHE PATH

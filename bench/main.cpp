@@ -20,6 +20,8 @@ constexpr Suite suites[] = {
     {"ranges", pave::bench::run_ranges},       {"scene", pave::bench::run_scene},
     {"memory", pave::bench::run_memory},       {"ring", pave::bench::run_ring},
     {"transfers", pave::bench::run_transfers}, {"planner", pave::bench::run_planner},
+    {"streaming", pave::bench::run_streaming}, {"binning", pave::bench::run_binning},
+    {"array", pave::bench::run_array},
 };
 
 }  // namespace

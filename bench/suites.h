@@ -25,4 +25,11 @@ void run_transfers(const Options& options, Report& report);
 /// The alias planner against greedy by size.
 void run_planner(const Options& options, Report& report);
 
+/// A growable array against a buffer that doubles.
+void run_array(const Options& options, Report& report);
+/// One-pass binning against count, scan and scatter.
+void run_binning(const Options& options, Report& report);
+/// The streamer's memory and host time on a fly-through.
+void run_streaming(const Options& options, Report& report);
+
 }  // namespace pave::bench

@@ -3,7 +3,7 @@ add_custom_target(pave_shaders)
 
 # Gives a target the header "name.comp.h" with the Shader `name_shader`. Its SPIR-V is
 # compiled from the GLSL in name.comp, and its DXBC is that of name.comp.hlsl; see dxbc.cmake. A shader for one API
-# has only one of those sources. GLSL may include the .glsl files beside it.
+# has only one of those sources. GLSL may include the .glsl files beside it, and Pave's own.
 function(pave_add_shaders target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/shaders)
   foreach(source IN LISTS ARGN)
@@ -16,9 +16,10 @@ function(pave_add_shaders target)
     if(PAVE_VULKAN AND EXISTS ${source})
       find_program(PAVE_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin REQUIRED)
       cmake_path(GET source PARENT_PATH beside)
-      file(GLOB included ${beside}/*.glsl)
+      file(GLOB included ${beside}/*.glsl ${PROJECT_SOURCE_DIR}/include/pave/shaders/*.glsl)
       add_custom_command(OUTPUT ${folder}/${file}.spirv.inc
-        COMMAND ${PAVE_GLSLANG} --quiet -V --target-env vulkan1.1 -x -o ${folder}/${file}.spirv.inc ${source}
+        COMMAND ${PAVE_GLSLANG} --quiet -V --target-env vulkan1.1 -I${PROJECT_SOURCE_DIR}/include
+          -x -o ${folder}/${file}.spirv.inc ${source}
         DEPENDS ${source} ${included} VERBATIM)
       add_custom_target(${target}_${name}_shader DEPENDS ${folder}/${file}.spirv.inc)
       add_dependencies(${target} ${target}_${name}_shader)

@@ -47,9 +47,12 @@ pave_add_library(core
   memory/ring.cpp
   memory/sparse_arena.cpp
   memory/sparse_buffer.cpp
+  memory/staging.cpp
   memory/supplier.cpp
   memory/transfer.cpp
   memory/zeros.cpp)
+file(GLOB techniques CONFIGURE_DEPENDS techniques/*.cpp)
+target_sources(pave_core PRIVATE ${techniques})
 target_link_libraries(pave_core PRIVATE Threads::Threads)
 
 if(PAVE_VULKAN)
@@ -64,6 +67,7 @@ if(PAVE_VULKAN)
     vulkan/formats.cpp
     vulkan/recording.cpp
     vulkan/resources.cpp
+    vulkan/techniques.cpp
     vulkan/transfers.cpp)
   target_link_libraries(pave_vulkan PUBLIC pave::core Vulkan::Headers)
   target_compile_definitions(pave_vulkan PRIVATE VK_NO_PROTOTYPES)
@@ -85,6 +89,7 @@ if(PAVE_D3D12)
     d3d12/resources.cpp
     d3d12/states.cpp
     d3d12/tiles.cpp
+    d3d12/techniques.cpp
     d3d12/transfers.cpp
     d3d12/views.cpp)
   target_link_libraries(pave_d3d12 PUBLIC pave::core pave::d3d12_headers)

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <pave/arena.h>
+#include <pave/array.h>
+#include <pave/bins.h>
 #include <pave/result.h>
 #include <pave/sparse_buffer.h>
 #include <pave/statistics.h>
+#include <pave/streamer.h>
 #include <pave/transfer.h>
 #include <pave/transient.h>
 
@@ -121,6 +124,17 @@ class BasicAllocator {
   /// Gives back all the memory that it can without waiting, and submits the unbinds of lingering granules.
   /// Follow it with `wait_for_binds` to have their memory back too.
   [[nodiscard]] Result<> trim();
+
+  template <class T>
+  [[nodiscard]] Result<BasicArray<Api, T>> create_array(const BasicArrayDesc<Api>& desc) {
+    return BasicArray<Api, T>::create(context_, desc);
+  }
+  [[nodiscard]] Result<BasicBins<Api>> create_bins(const BasicBinsDesc<Api>& desc) {
+    return BasicBins<Api>::create(context_, desc);
+  }
+  [[nodiscard]] Result<BasicStreamer<Api>> create_streamer(const BasicStreamerDesc<Api>& desc) {
+    return BasicStreamer<Api>::create(context_, desc);
+  }
 
   /// It is empty, and takes no memory, until its first `declare`.
   [[nodiscard]] Result<BasicTransientSet<Api>> create_transient_set(const TransientSetDesc& desc = {});

@@ -33,6 +33,9 @@ struct Api {
   using Image = ID3D12Resource*;
   using CommandList = d3d12::CommandList;
   using Timeline = ID3D12Fence*;
+  using Usage = D3D12_RESOURCE_FLAGS;
+  /// Every queue can use every buffer here.
+  struct QueueFamilies {};
   using OwnedBuffer = d3d12::Buffer;
   using ImageRange = d3d12::ImageRange;
   using Transient = d3d12::Transient;
@@ -50,6 +53,13 @@ using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
 using TransientSet = BasicTransientSet<Api>;
 using Aliases = BasicAliases<Api>;
+template <class T>
+using Array = BasicArray<Api, T>;
+using ArrayDesc = BasicArrayDesc<Api>;
+using Bins = BasicBins<Api>;
+using BinsDesc = BasicBinsDesc<Api>;
+using Streamer = BasicStreamer<Api>;
+using StreamerDesc = BasicStreamerDesc<Api>;
 using pave::Pool;
 
 /// The sizes of DXGI's two memory segment groups, which are heaps 0 and 1 of `budgets()` and `Limits`.

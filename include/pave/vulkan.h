@@ -24,6 +24,8 @@ struct Api {
   using Image = VkImage;
   using CommandList = VkCommandBuffer;
   using Timeline = VkSemaphore;
+  using Usage = VkBufferUsageFlags;
+  using QueueFamilies = std::span<const uint32_t>;
   using OwnedBuffer = vk::Buffer;
   using ImageRange = vk::ImageRange;
   using Transient = vk::Transient;
@@ -41,6 +43,13 @@ using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
 using TransientSet = BasicTransientSet<Api>;
 using Aliases = BasicAliases<Api>;
+template <class T>
+using Array = BasicArray<Api, T>;
+using ArrayDesc = BasicArrayDesc<Api>;
+using Bins = BasicBins<Api>;
+using BinsDesc = BasicBinsDesc<Api>;
+using Streamer = BasicStreamer<Api>;
+using StreamerDesc = BasicStreamerDesc<Api>;
 using pave::Pool;
 
 /// Where binds are submitted. A queue runs in order, so one of Pave's own keeps them from waiting behind your

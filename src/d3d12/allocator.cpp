@@ -15,12 +15,18 @@ template class pave::BasicTransfer<pave::d3d12::Api>;
 template class pave::BasicAliases<pave::d3d12::Api>;
 template class pave::BasicTransientSet<pave::d3d12::Api>;
 
+auto pave::core::Translation<pave::d3d12::Api>::buffer_use(const Context* context, D3D12_RESOURCE_FLAGS usage,
+                                                           d3d12::Api::QueueFamilies /*families*/)
+    -> Result<BufferUse> {
+  return context ? d3d12::Device::buffer_use(usage) : empty_handle("the allocator");
+}
+
 namespace pave::d3d12 {
 namespace {
 
-Result<core::BufferUse> buffer_use(const core::Context* context, D3D12_RESOURCE_FLAGS usage) {
-  return context ? Device::buffer_use(usage) : core::empty_handle("the allocator");
-}
+constexpr auto buffer_use = [](const core::Context* context, D3D12_RESOURCE_FLAGS usage) {
+  return core::Translation<Api>::buffer_use(context, usage);
+};
 
 Result<core::ArenaSpec> translate(const core::Context* context, const ArenaDesc& desc) {
   return buffer_use(context, desc.usage).transform([&](const core::BufferUse& use) {

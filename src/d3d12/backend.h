@@ -41,8 +41,8 @@ class Backend final : public core::Backend {
   [[nodiscard]] Result<> check_states(core::Commands commands, const core::ImageUse* image) const override;
   void record_barrier_before_copies(core::Commands commands, const core::Copies& copies) override;
   void record_barrier_after_copies(core::Commands commands, const core::Copies& copies) override;
-  void record_copy(core::Handle commands, core::Handle source, uint64_t source_offset, core::Handle target,
-                   ByteRange to) override;
+  void record_copies(core::Handle commands, core::Handle source, core::Handle target,
+                     std::span<const core::CopyRegion> regions) override;
   /// Never called, as a clear would need descriptors of the caller's.
   void record_clear(core::Handle /*commands*/, core::Handle /*buffer*/, ByteRange /*range*/) override {}
   /// A fence is all that the host needs.
@@ -78,6 +78,11 @@ template <>
 struct pave::core::Translation<pave::d3d12::Api> {
   static Commands commands(d3d12::CommandList list) {
     return {to_handle(list.list), static_cast<uint32_t>(list.buffer_state)};
+  }
+  static Result<BufferUse> buffer_use(const Context* context, D3D12_RESOURCE_FLAGS usage,
+                                      d3d12::Api::QueueFamilies families = {});
+  static D3D12_RESOURCE_FLAGS for_shaders(D3D12_RESOURCE_FLAGS usage) {
+    return usage | D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
   }
   static Result<> check_copy(const d3d12::Buffer& buffer, Direction direction);
   static Result<ImageUse> image_use(const Context& context, const d3d12::ImageRange& range,

@@ -140,11 +140,13 @@ void Backend::record_barrier_after_copies(core::Commands commands, const core::C
   transitions.add(copies.target, D3D12_RESOURCE_STATE_COPY_DEST, commands.buffer_state);
 }
 
-void Backend::record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target,
-                          ByteRange to) {
-  from_handle<ID3D12GraphicsCommandList*>(commands)->CopyBufferRegion(
-      from_handle<ID3D12Resource*>(target), to.offset, from_handle<ID3D12Resource*>(source), source_offset,
-      to.size);
+void Backend::record_copies(Handle commands, Handle source, Handle target,
+                            std::span<const core::CopyRegion> regions) {
+  for (const core::CopyRegion& region : regions) {
+    from_handle<ID3D12GraphicsCommandList*>(commands)->CopyBufferRegion(
+        from_handle<ID3D12Resource*>(target), region.target_offset, from_handle<ID3D12Resource*>(source),
+        region.source_offset, region.size);
+  }
 }
 
 // Between parts, an image rests in the common state or layout, to which it might otherwise decay unseen.

@@ -166,6 +166,12 @@ struct Copies {
   bool target_is_new = false;
 };
 
+struct CopyRegion {
+  uint64_t source_offset = 0;
+  uint64_t target_offset = 0;
+  uint64_t size = 0;
+};
+
 /// The texels of an image that a transfer moves, and the native state that it needs.
 struct ImageUse {
   Handle image = 0;
@@ -230,8 +236,13 @@ class Backend {
   /// The barriers order a group of copies and clears after all earlier work, and before all later work.
   virtual void record_barrier_before_copies(Commands commands, const Copies& copies) = 0;
   virtual void record_barrier_after_copies(Commands commands, const Copies& copies) = 0;
-  virtual void record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target,
-                           ByteRange to) = 0;
+  /// No two regions overlap in the target.
+  virtual void record_copies(Handle commands, Handle source, Handle target,
+                             std::span<const CopyRegion> regions) = 0;
+  void record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target, ByteRange to) {
+    const CopyRegion region{source_offset, to.offset, to.size};
+    record_copies(commands, source, target, {&region, 1});
+  }
   /// Requires `has_clears`. Both ends of `range` are multiples of 4.
   virtual void record_clear(Handle commands, Handle buffer, ByteRange range) = 0;
   /// Lets the host read what all earlier work wrote.
@@ -254,6 +265,8 @@ class Backend {
 /// What the public templates need to know of an API's own types. Each back end specialises it, with:
 ///
 ///     Commands commands(Api::CommandList);
+///     Result<BufferUse> buffer_use(const Context*, Api::Usage, Api::QueueFamilies);
+///     Api::Usage for_shaders(Api::Usage);  // with what they need to read and write the buffer
 ///     Result<> check_copy(const Api::OwnedBuffer&, Direction);
 ///     Result<ImageUse> image_use(const Context&, const Api::ImageRange&, Direction);
 template <class Api>

@@ -4,15 +4,10 @@
 #include <cstring>
 #include <numeric>
 
-#include "memory/lease.h"
+#include "memory/staging.h"
 
 namespace pave::core {
 namespace {
-
-/// Large enough for a copy to run at full speed, and small enough to pack into blocks.
-constexpr uint64_t piece_size = 4_MiB;
-/// Copies are fastest from a cache line.
-constexpr uint64_t piece_alignment = 64;
 
 void release(const Lease& lease, Release when) { lease.block->supplier->release(lease, when); }
 
@@ -100,20 +95,18 @@ Result<> Transfer::resume(Commands commands) {
 
 Result<> Transfer::stage(Commands commands) {
   const uint64_t limit = context_.staging_limit;
-  const BufferUse use =
-      context_.backend.staging_use(spec_.direction == Direction::to_host ? commands.list : 0);
   for (uint64_t offset = recorded_; offset < spec_.host.size() && in_flight_ < limit;) {
-    const uint64_t most = std::min({piece_size, limit - in_flight_, spec_.host.size() - offset});
+    const uint64_t most = std::min({staging_piece_size, limit - in_flight_, spec_.host.size() - offset});
     Piece piece{.range = {offset, most}};
     if (spec_.image) {
-      piece.box = spec_.image->texels.piece(offset, most, piece_size);
+      piece.box = spec_.image->texels.piece(offset, most, staging_piece_size);
       const uint64_t size = spec_.image->texels.size(piece.box);
       // A row is never split, so one that is over the limit goes alone.
       if (size > limit - in_flight_ && in_flight_ > 0) break;
       piece.range.size = size;
     }
     const uint64_t in_flight = in_flight_;
-    const Result<> staged = stage_piece(piece, use);
+    const Result<> staged = stage_piece(piece, commands);
     // Data that goes in parts anyway can wait for the memory of its earlier ones.
     if (!staged && is_shortage(staged.error()) && in_flight > 0 && in_flight == in_flight_ &&
         spec_.host.size() > limit)
@@ -124,19 +117,14 @@ Result<> Transfer::stage(Commands commands) {
   return {};
 }
 
-Result<> Transfer::stage_piece(Piece piece, const BufferUse& use) {
+Result<> Transfer::stage_piece(Piece piece, Commands commands) {
   PAVE_TRY(pieces_.reserve_more(1, "a transfer"));
   const bool uploads = spec_.direction == Direction::to_device;
   const TexelLayout* texels = spec_.image ? &spec_.image->texels : nullptr;
   const uint64_t size = texels ? texels->staged_size(piece.box) : piece.range.size;
   const uint64_t alignment =
-      std::lcm(piece_alignment, texels ? std::lcm(texels->block.bytes, texels->layer_alignment) : 1);
-  const Request request{.requirements = {size, alignment, UINT32_MAX},
-                        .size = size,
-                        .placement = {.intent = uploads ? Intent::upload : Intent::readback},
-                        .shared = use,
-                        .is_staging = true};
-  const Result<Lease> staging = context_.pools.allocate(request);
+      std::lcm(staging_alignment, texels ? std::lcm(texels->block.bytes, texels->layer_alignment) : 1);
+  const Result<Lease> staging = lease_staging(context_, size, spec_.direction, commands.list, alignment);
   PAVE_TRY(staging);
   piece.staging = *staging;
   pieces_.push(piece);

@@ -56,7 +56,7 @@ class Transfer final : Reader {
   Result<> sync_direct(Sync direction) const;
   void read() override;
   Result<> stage(Commands commands);
-  Result<> stage_piece(Piece piece, const BufferUse& use);
+  Result<> stage_piece(Piece piece, Commands commands);
   void copy(const Piece& piece) const;
   void record(Commands commands, uint64_t first_piece);
   Result<> collect(uint64_t frame);

@@ -15,13 +15,18 @@ template class pave::BasicTransfer<pave::vk::Api>;
 template class pave::BasicAliases<pave::vk::Api>;
 template class pave::BasicTransientSet<pave::vk::Api>;
 
+auto pave::core::Translation<pave::vk::Api>::buffer_use(const Context* context, VkBufferUsageFlags usage,
+                                                        std::span<const uint32_t> families)
+    -> Result<BufferUse> {
+  return context ? vk::device_of(*context).buffer_use(usage, families) : empty_handle("the allocator");
+}
+
 namespace pave::vk {
 namespace {
 
 template <class Desc>
 Result<core::BufferUse> buffer_use(const core::Context* context, const Desc& desc) {
-  if (!context) return core::empty_handle("the allocator");
-  return device_of(*context).buffer_use(desc.usage, desc.queue_families);
+  return core::Translation<Api>::buffer_use(context, desc.usage, desc.queue_families);
 }
 
 Result<core::ArenaSpec> translate(const core::Context* context, const ArenaDesc& desc) {

@@ -46,8 +46,8 @@ class Backend final : public core::Backend {
   }
   void record_barrier_before_copies(core::Commands commands, const core::Copies& copies) override;
   void record_barrier_after_copies(core::Commands commands, const core::Copies& copies) override;
-  void record_copy(core::Handle commands, core::Handle source, uint64_t source_offset, core::Handle target,
-                   ByteRange to) override;
+  void record_copies(core::Handle commands, core::Handle source, core::Handle target,
+                     std::span<const core::CopyRegion> regions) override;
   void record_clear(core::Handle commands, core::Handle buffer, ByteRange range) override;
   void record_barrier_to_host(core::Handle commands) override;
   void record_image_before_copies(core::Handle commands, const core::ImageUse& image,
@@ -79,6 +79,11 @@ inline const Device& device_of(const core::Context& context) { return backend_of
 template <>
 struct pave::core::Translation<pave::vk::Api> {
   static Commands commands(VkCommandBuffer list) { return {to_handle(list)}; }
+  static Result<BufferUse> buffer_use(const Context* context, VkBufferUsageFlags usage,
+                                      std::span<const uint32_t> families);
+  static VkBufferUsageFlags for_shaders(VkBufferUsageFlags usage) {
+    return usage | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+  }
   static Result<> check_copy(const vk::Buffer& buffer, Direction direction);
   static Result<ImageUse> image_use(const Context& context, const vk::ImageRange& range, Direction direction);
 };

@@ -1,5 +1,7 @@
 // The commands that the back end records.
 
+#include <algorithm>
+
 #include "vulkan/backend.h"
 
 namespace pave::vk {
@@ -61,11 +63,18 @@ void Backend::record_barrier_after_copies(core::Commands commands, const core::C
 }
 void Backend::record_barrier_to_host(Handle commands) { barrier(vk_, commands, earlier_work, host_reads); }
 
-void Backend::record_copy(Handle commands, Handle source, uint64_t source_offset, Handle target,
-                          ByteRange to) {
-  const VkBufferCopy region{source_offset, to.offset, to.size};
-  vk_.vkCmdCopyBuffer(from_handle<VkCommandBuffer>(commands), from_handle<VkBuffer>(source),
-                      from_handle<VkBuffer>(target), 1, &region);
+void Backend::record_copies(Handle commands, Handle source, Handle target,
+                            std::span<const core::CopyRegion> regions) {
+  VkBufferCopy batch[256];
+  while (!regions.empty()) {
+    const size_t count = std::min(regions.size(), std::size(batch));
+    std::ranges::transform(regions.first(count), batch, [](const core::CopyRegion& region) {
+      return VkBufferCopy{region.source_offset, region.target_offset, region.size};
+    });
+    vk_.vkCmdCopyBuffer(from_handle<VkCommandBuffer>(commands), from_handle<VkBuffer>(source),
+                        from_handle<VkBuffer>(target), static_cast<uint32_t>(count), batch);
+    regions = regions.subspan(count);
+  }
 }
 
 void Backend::record_clear(Handle commands, Handle buffer, ByteRange range) {

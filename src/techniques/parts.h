@@ -1,0 +1,70 @@
+#pragma once
+
+// What arrays, bins and streamers are made of. They use each resource only as its public handle could.
+
+#include "memory/arena.h"
+#include "memory/backing_choice.h"
+#include "memory/sparse_buffer.h"
+
+namespace pave::core {
+
+/// Owns a resource as its public handle would, without an API's types.
+template <class T>
+class Part : public Owner {
+ public:
+  explicit Part(T* part = nullptr) : Owner(part) {}
+  T* operator->() const { return static_cast<T*>(resource()); }
+
+  void release(bool now) { now ? reset_now() : reset(); }
+};
+
+/// An ordinary buffer in device memory: a fixed arena, used whole.
+class PlainBuffer : public Part<Arena> {
+ public:
+  using Part::Part;
+
+  [[nodiscard]] static Result<PlainBuffer> create(Context& context, uint64_t size, const BufferUse& use,
+                                                  const Placement& placement) {
+    return create_arena(context,
+                        {.capacity = size, .use = use, .placement = placement, .backing = Backing::fixed})
+        .transform([](Arena* arena) { return PlainBuffer(arena); });
+  }
+
+  /// Null, if it is empty or the allocator has gone.
+  [[nodiscard]] Buffer buffer() const { return *this ? (*this)->buffer() : Buffer{}; }
+};
+
+/// All of a buffer, for the caller to bind.
+template <class Api>
+BasicSlice<Api> slice_of(const Buffer& buffer, uint64_t size) {
+  if (buffer.handle == 0) return {};
+  return {from_handle<typename Api::Buffer>(buffer.handle), 0, size, buffer.address};
+}
+
+/// Keeps a context's memory alive, so that what outlives its allocator fails cleanly. Declare it first.
+class ContextHold {
+ public:
+  explicit ContextHold(Context& context) : context_(context) { context_.hold(); }
+  ContextHold(const ContextHold&) = delete;
+  ContextHold& operator=(const ContextHold&) = delete;
+  ~ContextHold() { context_.release(); }
+
+  Context& operator*() const { return context_; }
+  Context* operator->() const { return &context_; }
+
+  [[nodiscard]] Result<> check_open(const char* noun) const {
+    if (!context_.is_shut_down()) return {};
+    return Error(ErrorCode::shut_down, "{text} was used after its allocator was destroyed", noun);
+  }
+  /// The checks that every call that records starts with.
+  [[nodiscard]] Result<> check_commands(const char* noun, Commands commands) const {
+    PAVE_TRY(check_open(noun));
+    if (commands.list == 0) return Error(ErrorCode::invalid_argument, "{text} needs a command list", noun);
+    return context_.backend.check_states(commands, nullptr);
+  }
+
+ private:
+  Context& context_;
+};
+
+}  // namespace pave::core
