@@ -5,6 +5,8 @@ pave_add_library(core
   algorithms/host.cpp
   algorithms/linear_fit.cpp
   algorithms/lowest_fit.cpp
+  algorithms/page_graph.cpp
+  algorithms/page_layout.cpp
   algorithms/page_table.cpp
   algorithms/pass_order.cpp
   algorithms/planner/cliques.cpp

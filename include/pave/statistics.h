@@ -9,6 +9,7 @@ struct Statistics {
   uint64_t live_bytes = 0;       ///< Committed, or in slices or allocations.
   uint64_t retiring_bytes = 0;   ///< Released, and waiting for the GPU.
   uint64_t lingering_bytes = 0;  ///< Empty granules or blocks, kept a few frames for reuse.
+  uint64_t spare_bytes = 0;      ///< With chunks of its own: the parts that back no granule.
   uint64_t held_bytes = 0;       ///< The device memory that it owns: all of the above, and the gaps between.
   uint64_t copied_bytes = 0;     ///< What `resize` has copied so far.
   uint64_t evicted_bytes = 0;    ///< The part of a pool's `held_bytes` that is not resident.

@@ -87,6 +87,9 @@ struct SparseBufferDesc {
   /// The unit of backing: a power of two up to 256 MiB, raised to the device's page. Smaller ones waste less
   /// and cost more to bind. 0 picks 2 MiB for 256 MiB or more, 256 KiB for 16 MiB or more, and else 64 KiB.
   uint64_t granule = 0;
+  /// The most device memory that it may hold, or 0 for no limit of its own. It then shares no chunk. A commit
+  /// that would pass this fails at once, with `ErrorCode::busy`.
+  uint64_t budget = 0;
   /// Fresh bytes are to read zero; see `record_clears`. Bytes whose decommit has not retired then cannot be
   /// committed, since the GPU may still be using what the clear would overwrite.
   bool zeroed = false;

@@ -18,6 +18,7 @@ class List {
 
   [[nodiscard]] bool empty() const { return first_ == nullptr; }
   [[nodiscard]] T* front() const { return first_; }
+  [[nodiscard]] T* back() const { return last_; }
   [[nodiscard]] static T* next(const T* item) { return (item->*link).next; }
 
   void push_back(T* item) {

@@ -34,10 +34,18 @@ class Vector {
     return {};
   }
 
+  /// Makes it `count` copies of `item`.
+  [[nodiscard]] Result<> assign(size_t count, const T& item, const char* purpose) {
+    PAVE_TRY(reserve(count, purpose));
+    std::uninitialized_fill_n(items_, size_ = count, item);
+    return {};
+  }
+
   T& push_back(const T& item) {
     assert(size_ < capacity_);
     return *std::construct_at(items_ + size_++, item);
   }
+  T pop_back() { return items_[--size_]; }
   void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
   /// Both have the same host. Pointers to their items stay valid.

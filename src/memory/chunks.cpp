@@ -39,6 +39,7 @@ namespace {
 constexpr uint64_t first_chunk_size = 2_MiB;
 constexpr uint64_t chunk_size = 8_MiB;
 constexpr uint64_t slots_per_chunk = 128;
+constexpr uint64_t chunks_per_budget = 16;
 constexpr uint64_t largest_chunk_size = 1_GiB;
 
 // Freeing costs as much as allocating, so it is spread over frames. A long backlog drains faster.
@@ -69,7 +70,7 @@ Chunks::~Chunks() {
 Result<ChunkPool*> Chunks::join(const ChunkKind& kind, uint64_t granules) {
   const std::scoped_lock lock(mutex_);
   ChunkPool* pool = pools_;
-  while (pool && pool->kind != kind) pool = pool->next;
+  while (pool && (pool->kind != kind || kind.budget > 0)) pool = pool->next;
   if (!pool) {
     pool = host_.create<ChunkPool>();
     if (!pool) return no_host_memory(purpose, sizeof(ChunkPool));
@@ -101,6 +102,13 @@ Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
     const uint64_t held = pool->slot_count;
     const uint64_t reserved = pool->reserved_granules;
     lock.unlock();
+    if (kind.budget > 0 && held + needed > kind.budget / kind.granule) {
+      return Error(
+          ErrorCode::busy,
+          "the sparse buffer holds {size} of its budget of {size}, and needs {size} more: decommitted "
+          "granules count until they are unbound",
+          held * kind.granule, kind.budget, needed * kind.granule);
+    }
 
     const BlockRequest rest{needed * kind.granule, kind.type_bits, kind.placement};
     // A commit that cannot fit must not first take all that there is.
@@ -156,8 +164,20 @@ void Chunks::free_empty(Pace pace) {
       leaving.push_back(chunk);
     }
   }
+  for (ChunkPool** link = &pools_; *link;) {
+    if ((*link)->reserved_granules == 0 && (*link)->slot_count == 0) {
+      host_.destroy(std::exchange(*link, (*link)->next));
+    } else {
+      link = &(*link)->next;
+    }
+  }
   lock.unlock();
   while (Chunk* chunk = leaving.pop_front()) destroy_chunk(chunk);
+}
+
+uint64_t Chunks::held_by(const ChunkPool* pool) const {
+  const std::scoped_lock lock(mutex_);
+  return pool->slot_count * pool->kind.granule;
 }
 
 void Chunks::add_to(AllocatorStatistics& statistics) const {
@@ -168,11 +188,15 @@ void Chunks::add_to(AllocatorStatistics& statistics) const {
 }
 
 Result<Chunk*> Chunks::grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved) {
-  const auto& [granule, type_bits, placement] = pool->kind;
+  const auto& [granule, type_bits, placement, budget] = pool->kind;
   // The pool's buffers can want only so much more, but a pool that has grown is likely to get more buffers.
-  const uint64_t possible = std::max({needed, saturating_sub(reserved, held), held / 4});
-  const uint64_t usual =
-      std::clamp(std::bit_ceil(std::max(needed, held)) * granule, first_chunk_size, chunk_size);
+  uint64_t possible = std::max({needed, saturating_sub(reserved, held), held / 4});
+  uint64_t usual = std::bit_ceil(std::max(needed, held)) * granule;
+  if (budget > 0) {
+    possible = std::min(possible, budget / granule - held);
+    usual = std::min(usual, std::bit_floor(budget / chunks_per_budget));
+  }
+  usual = std::clamp(usual, first_chunk_size, chunk_size);
   const uint64_t frugal =
       heaps_.size_to_spare_allocations({0, type_bits, placement}, std::max(possible, held * 8) * granule);
   uint64_t slots = std::max(std::min(usual / granule, slots_per_chunk),

@@ -27,6 +27,8 @@ struct ChunkKind {
   uint64_t granule = 0;
   uint32_t type_bits = 0;
   Placement placement;
+  /// Unless it is 0, the buffer shares with none, and its chunks never add up to more.
+  uint64_t budget = 0;
 
   friend bool operator==(const ChunkKind&, const ChunkKind&) = default;
 };
@@ -86,6 +88,7 @@ class Chunks {
   /// Gives empty chunks back to the driver.
   void free_empty(Pace pace);
 
+  [[nodiscard]] uint64_t held_by(const ChunkPool* pool) const;
   void add_to(AllocatorStatistics& statistics) const;
 
  private:

@@ -322,7 +322,7 @@ AllocatorStatistics Context::statistics() const {
     const Statistics own = resource->measure();
     if (resource->dropped_ && !resource->is_in_use()) {
       (resource->dropped_in_ <= frames.retired() ? total.lingering_bytes : total.retiring_bytes) +=
-          own.held_bytes;
+          own.held_bytes - own.spare_bytes;
     } else {
       total.live_bytes += own.live_bytes;
       total.retiring_bytes += own.retiring_bytes;

@@ -38,8 +38,8 @@ Result<> Reservation::check_granule(uint64_t granule) {
                largest_granule);
 }
 
-Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule,
-                           const Placement& placement) {
+Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule, const Placement& placement,
+                           uint64_t budget) {
   PAVE_TRY(check_granule(granule));
   PAVE_TRY(check(context_, size));
   // Binds are whole pages and may not pass the end, so the buffer must be whole pages too.
@@ -59,7 +59,8 @@ Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule
   }
   table_.set_granule(granule_);
   const Result<ChunkPool*> pool =
-      context_.chunks.join({granule_, buffer_.requirements.type_bits, placement}, granule_count_);
+      context_.chunks.join({granule_, buffer_.requirements.type_bits, placement, budget}, granule_count_);
+  has_own_chunks_ = budget > 0;
   PAVE_TRY(pool);
   pool_ = *pool;
   return {};
@@ -123,6 +124,16 @@ void Reservation::withdraw_changes() {
   if (last_batch_ <= binds.submitted() || context_.device.failed_binds_may_run) return;
   binds.withdraw(buffer_.handle);
   last_batch_ = binds.submitted();
+}
+
+Statistics Reservation::measure() const {
+  Statistics statistics{.lingering_bytes = table_.idle_count() * granule_,
+                        .held_bytes = table_.backed_count() * granule_};
+  if (has_own_chunks_) {
+    statistics.spare_bytes = context_.chunks.held_by(pool_) - statistics.held_bytes;
+    statistics.held_bytes += statistics.spare_bytes;
+  }
+  return statistics;
 }
 
 Result<> Reservation::reserve(const BufferUse& use, uint64_t size) {

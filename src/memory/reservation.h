@@ -43,9 +43,9 @@ class Reservation {
   [[nodiscard]] static Result<> check_stray_access(const Context& context);
   [[nodiscard]] static Result<> check_granule(uint64_t granule);
 
-  /// A `granule` of 0 is chosen by the size.
+  /// A `granule` of 0 is chosen by the size, and a `budget` of 0 is none.
   [[nodiscard]] Result<> open(const BufferUse& use, uint64_t size, uint64_t granule,
-                              const Placement& placement);
+                              const Placement& placement, uint64_t budget = 0);
   void close();
 
   [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }
@@ -65,10 +65,7 @@ class Reservation {
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
   [[nodiscard]] uint64_t granule() const { return granule_; }
   [[nodiscard]] uint64_t last_batch() const { return last_batch_; }
-  [[nodiscard]] Statistics measure() const {
-    return {.lingering_bytes = table_.idle_count() * granule_,
-            .held_bytes = table_.backed_count() * granule_};
-  }
+  [[nodiscard]] Statistics measure() const;
 
  private:
   Result<> reserve(const BufferUse& use, uint64_t size);
@@ -81,6 +78,7 @@ class Reservation {
   uint64_t granule_count_ = 0;
   uint64_t last_batch_ = 0;
   ChunkPool* pool_ = nullptr;
+  bool has_own_chunks_ = false;
   PageTable table_;
   std::mutex growth_mutex_;
 };

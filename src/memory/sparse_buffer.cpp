@@ -25,7 +25,7 @@ Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.zeroed && spec.use.forbids_copies) return cannot_copy_structures();
   if (spec.safe_stray_access) PAVE_TRY(Reservation::check_stray_access(context_));
   spec_ = spec;
-  PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement));
+  PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement, spec.budget));
   if (!spec.zeroed) return {};
 
   PAVE_TRY(context_.zeros.acquire(context_));

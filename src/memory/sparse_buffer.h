@@ -12,6 +12,7 @@ struct SparseBufferSpec {
   BufferUse use;
   Placement placement;
   uint64_t granule = 0;
+  uint64_t budget = 0;
   bool zeroed = false;
   bool safe_stray_access = true;
 };

@@ -4,6 +4,7 @@ cmake_minimum_required(VERSION 3.22)
 function(copy_examples)
   file(REMOVE_RECURSE ${WORK})
   file(COPY ${SOURCE}/examples DESTINATION ${WORK})
+  file(COPY ${SOURCE}/include/pave/shaders DESTINATION ${WORK}/include/pave)
 endfunction()
 
 # The arguments are the shaders that it should find stale, in order.

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <pave/streamer.h>
+
+#include "algorithms/list.h"
+#include "algorithms/page_graph.h"
+#include "memory/staging.h"
+
+namespace pave::core {
+
+/// Decides which pages of a layout to load and which to evict. A page is *admitted* from the start of its
+/// load, and only if its parents are. The granules under the admitted pages are never more than the budget.
+///
+/// Evicting one page frees nothing, so it evicts a granule at a time: its pages, and all their descendants.
+/// That is safe to judge by the granule alone, since asking for a page also asks for its ancestors, so that
+/// none is ever less useful than a descendant.
+///
+/// Not thread-safe.
+class PageCache {
+ public:
+  /// A page on its way.
+  struct Load {
+    uint32_t page;
+    uint64_t ticket;
+    bool is_taken = false;
+    Staging bytes = {};
+    Link<Load> link = {};
+  };
+  struct Request {
+    uint32_t page;
+    uint32_t priority;
+  };
+  static constexpr uint32_t highest_priority = UINT16_MAX;
+
+  PageCache(const Host& host, const PageGraph& graph);
+  ~PageCache();
+  [[nodiscard]] Result<> open(uint64_t granule, uint64_t budget, uint64_t loading_limit);
+
+  // Pages are in range.
+  void request(uint32_t page, uint32_t priority);
+  void cancel(uint32_t page);
+  [[nodiscard]] Result<> pin(uint32_t page);
+  void unpin(uint32_t page);
+  [[nodiscard]] Result<> set_budget(uint64_t budget);
+
+  /// Starts a round: weighs these requests with the standing ones, evicts, and admits. A failure only admits
+  /// fewer. It needs `evicted` to be empty.
+  [[nodiscard]] Result<> plan(std::span<const Request> feedback);
+  /// The pages that were resident, for the caller to take.
+  [[nodiscard]] Vector<uint32_t>& evicted() { return evicted_; }
+
+  [[nodiscard]] Load* take_load();
+  /// Null unless it is still waiting for its bytes.
+  [[nodiscard]] Load* find(const PageLoad& load) const;
+  void fail(Load* load, uint32_t delay);
+
+  /// The next load after that one, or the first, that has its bytes and resident parents. Only `plan` can
+  /// take such a one away.
+  [[nodiscard]] Load* next_complete(const Load* after) const;
+  /// Makes its page resident and ends the load. Returns the next complete one.
+  Load* finish(Load* load);
+
+  [[nodiscard]] bool is_resident(uint32_t page) const { return pages_[page].is_resident; }
+  [[nodiscard]] const StreamerStatistics& statistics() const { return statistics_; }
+
+ private:
+  /// The last round in which something was asked for, and the highest priority then.
+  struct Use {
+    uint64_t round : 47;
+    uint64_t priority : 17;
+  };
+  struct Page {
+    Load* load;
+    Use use;
+    /// When the newest request behind `use` was made. A standing one grows old.
+    uint64_t asked_in;
+    Use standing;  // a round of 0 for none
+    uint64_t retry_in;
+    uint32_t rank;
+    uint32_t pins;  // its own, and one for each child that has any
+    bool is_resident;
+    bool is_pinned;
+    bool is_listed;  // in `standing_`
+
+    [[nodiscard]] bool is_admitted() const { return load || is_resident; }
+  };
+  struct Granule {
+    Use use;
+    uint32_t users;  // admitted pages
+    uint32_t pins;
+    bool is_spared;
+    Link<Granule> link;
+  };
+
+  [[nodiscard]] std::span<Granule> granules_of(uint32_t page);
+  void list(uint32_t page);
+  void change_pins(uint32_t page, int change);
+  [[nodiscard]] Error over_budget(const char* what, uint64_t granules, uint64_t budget) const;
+
+  void weigh(std::span<const Request> feedback);
+  void want(uint32_t page, uint32_t priority, uint64_t asked_in);
+  void touch(Granule& granule, uint32_t priority);
+  Result<> admit(uint32_t page);
+  bool make_room(uint64_t count, uint64_t asked_in, uint32_t priority);
+  void line_up(uint64_t count, uint64_t asked_in, uint32_t priority);
+  void evict(const Granule& granule);
+  void remove(uint32_t page);
+  void end(Load* load);
+
+  const Host host_;
+  const PageGraph& graph_;
+  int shift_ = 0;
+  uint64_t budget_ = 0;  // in granules, as are the next three
+  uint64_t largest_page_ = 0;
+  uint64_t used_ = 0;
+  uint64_t pinned_ = 0;
+  uint64_t loading_limit_ = 0;
+  uint64_t round_ = 0;
+  uint64_t last_ticket_ = 0;
+
+  Vector<Page> pages_;
+  Vector<Granule> granules_;
+  List<Granule> by_age_;  // those in use and not pinned, oldest first
+  List<Load> loads_;      // in order of admission, so parents first
+  Load* first_untaken_ = nullptr;
+  Vector<uint32_t> standing_;
+  Vector<uint32_t> evicted_;
+  StreamerStatistics statistics_;
+
+  // Scratch.
+  Vector<uint32_t> stack_;
+  Vector<uint64_t> candidates_;
+  Vector<Granule*> victims_;
+  Vector<uint64_t> by_priority_;  // a heap, built in a round that runs out of old granules
+  bool has_priorities_ = false;
+};
+
+}  // namespace pave::core

@@ -1,0 +1,271 @@
+#include "techniques/streamer.h"
+
+namespace pave::core {
+namespace {
+
+constexpr uint64_t loading_frames = 4;
+/// What a plain buffer's memory may be rounded up to.
+constexpr uint64_t plain_unit = 64_KiB;
+
+/// Copies into one buffer, in few calls and between one pair of barriers.
+class CopyBatch {
+ public:
+  CopyBatch(Backend& backend, Commands commands, Handle target)
+      : backend_(backend), commands_(commands), target_(target) {}
+  CopyBatch(const CopyBatch&) = delete;
+  CopyBatch& operator=(const CopyBatch&) = delete;
+  ~CopyBatch() {
+    if (source_ == 0) return;
+    record();
+    backend_.record_barrier_after_copies(commands_, {.target = target_});
+  }
+
+  void add(const Staging& source, ByteRange to) {
+    if (source_ == 0) {
+      backend_.record_barrier_before_copies(commands_, {.target = target_});
+    } else if (source.buffer() != source_ || count_ == std::size(regions_)) {
+      record();
+    }
+    source_ = source.buffer();
+    regions_[count_++] = {source.memory_offset(), to.offset, to.size};
+  }
+
+ private:
+  void record() {
+    backend_.record_copies(commands_.list, source_, target_, {regions_, std::exchange(count_, 0)});
+  }
+
+  Backend& backend_;
+  Commands commands_;
+  Handle target_;
+  Handle source_ = 0;
+  CopyRegion regions_[256];
+  size_t count_ = 0;
+};
+
+void keep_first(Result<>& first, const Result<>& next) {
+  if (first && !next) first = next;
+}
+
+}  // namespace
+
+Result<Streamer*> Streamer::create(Context& context, const StreamerSpec& spec) {
+  if (!spec.layout) return empty_handle("the page layout");
+  auto* streamer = context.host.create<Streamer>(context, spec);
+  if (!streamer) return no_host_memory("a streamer", sizeof(Streamer));
+  const Result<> opened = streamer->open();
+  if (opened) return streamer;
+  destroy(streamer, true);
+  return opened.error();
+}
+
+Streamer::Streamer(Context& context, const StreamerSpec& spec)
+    : context_(context),
+      spec_(spec),
+      graph_(*spec.layout.get()),
+      table_(context),
+      feedback_(context),
+      cache_(context.host, graph_) {}
+
+void destroy(Streamer* streamer, bool now) {
+  streamer->sparse_.release(now);
+  streamer->plain_.release(now);
+  streamer->table_.release(now);
+  streamer->feedback_.release(now);
+  streamer->context_->host.destroy(streamer);
+}
+
+Result<> Streamer::open() {
+  if (spec_.use.forbids_copies) return cannot_copy_structures();
+  if (spec_.budget == 0) return Error(ErrorCode::invalid_argument, "a streamer needs a budget");
+  const uint64_t loading_limit =
+      spec_.loading_limit > 0 ? spec_.loading_limit : saturating_multiply(spec_.upload_limit, loading_frames);
+  for (uint32_t page = 0; page < graph_.page_count(); ++page) {
+    const uint64_t bytes = graph_.range(page).size;
+    for (const auto& [name, limit] : {std::pair{"budget", spec_.budget},
+                                      {"upload_limit", spec_.upload_limit},
+                                      {"loading_limit", loading_limit}}) {
+      if (bytes <= limit) continue;
+      return Error(ErrorCode::limit_exceeded, "page {} has {size}, more than the streamer's {text} of {size}",
+                   page, bytes, name, limit);
+    }
+  }
+  PAVE_TRY(open_buffer());
+  PAVE_TRY(sparse_ ? cache_.open(sparse_->granule(), spec_.budget, loading_limit)
+                   : cache_.open(graph_.granule(), UINT64_MAX, loading_limit));
+  PAVE_TRY(table_.open(graph_.page_count(), spec_.use, spec_.placement));
+  return feedback_.open(graph_.page_count(), spec_.feedback_capacity, spec_.use, spec_.placement);
+}
+
+Result<> Streamer::open_buffer() {
+  const Backing wanted = spec_.backing.value_or(Backing::sparse);
+  if (wanted != Backing::sparse && wanted != Backing::fixed)
+    return Error(ErrorCode::invalid_argument, "a streamer's backing is sparse or fixed, not {text}",
+                 to_string(wanted));
+
+  Error refusal(ErrorCode::limit_exceeded, "the backing fixed was asked for");
+  if (wanted == Backing::sparse) {
+    const Result<SparseBuffer*> sparse = context_->create_resource<SparseBuffer>(
+        SparseBufferSpec{.size = size(),
+                         .use = spec_.use,
+                         .placement = spec_.placement,
+                         .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
+                         .budget = spec_.budget,
+                         .safe_stray_access = spec_.safe_stray_access});
+    if (sparse) return sparse_ = Part(*sparse), Result<>();
+    refusal = sparse.error();
+    if (spec_.backing ||
+        (refusal.code() != ErrorCode::unsupported && refusal.code() != ErrorCode::limit_exceeded))
+      return refusal;
+  }
+  if (const uint64_t whole_size = round_up(size(), plain_unit); whole_size > spec_.budget) {
+    return refusal.append("a plain buffer would hold the whole layout, {size}, and the budget is {size}",
+                          whole_size, spec_.budget);
+  }
+  Result<PlainBuffer> plain = PlainBuffer::create(*context_, size(), spec_.use, spec_.placement);
+  PAVE_TRY(plain);
+  plain_ = std::move(*plain);
+  return {};
+}
+
+Result<> Streamer::check_page(uint32_t page) const {
+  PAVE_TRY(context_.check_open(noun));
+  if (page < graph_.page_count()) return {};
+  return Error(ErrorCode::out_of_bounds, "there is no page {}: the layout has {}", page, graph_.page_count());
+}
+
+Result<> Streamer::set_budget(uint64_t bytes) {
+  PAVE_TRY(context_.check_open(noun));
+  if (bytes > spec_.budget) {
+    return Error(ErrorCode::invalid_argument,
+                 "a budget of {size} is more than the streamer was created with, {size}", bytes,
+                 spec_.budget);
+  }
+  if (sparse_) {
+    const std::scoped_lock lock(mutex_);
+    return cache_.set_budget(bytes);
+  }
+  if (bytes >= plain_.statistics().held_bytes) return {};
+  return Error(ErrorCode::unsupported,
+               "a fixed streamer holds its whole layout, {size}, so {size} is too little", size(), bytes);
+}
+
+// A frame.
+
+Result<> Streamer::update(Commands commands) {
+  PAVE_TRY(context_.check_commands(noun, commands));
+  PAVE_TRY(context_->frames.poll());
+  const Result<Staging> patches = table_.prepare();
+  PAVE_TRY(patches);
+  PAVE_TRY(feedback_.cycle(commands));
+
+  Result<> result = feedback_.collect();
+  keep_first(result, plan());
+  keep_first(result, upload(commands));
+  const Result<> patched = table_.record(commands, *patches);
+  keep_first(result, patched ? decommit_evicted() : patched);
+  return result;
+}
+
+Result<> Streamer::plan() {
+  // A failure has left some pages to decommit. There is room to list each only once.
+  if (!cache_.evicted().empty()) return {};
+  const std::scoped_lock lock(mutex_);
+  const Result<> planned = cache_.plan(feedback_.requests());
+  for (const uint32_t page : cache_.evicted()) table_.set(page, false);
+  return planned;
+}
+
+Result<> Streamer::upload(Commands commands) {
+  if (const uint64_t frame = context_->frames.current(); std::exchange(upload_frame_, frame) != frame)
+    upload_room_ = spec_.upload_limit;
+  CopyBatch copies(context_->backend, commands, buffer().handle);
+  std::unique_lock lock(mutex_);
+  for (PageCache::Load* load = cache_.next_complete(nullptr); load;) {
+    const ByteRange range = graph_.range(load->page);
+    if (range.size > upload_room_) break;
+    lock.unlock();
+    const Result<bool> backed = commit(range);
+    PAVE_TRY(backed);
+    if (*backed) {
+      copies.add(load->bytes, range);
+      table_.set(load->page, true);
+      upload_room_ -= range.size;
+    }
+    lock.lock();
+    load = *backed ? cache_.finish(load) : cache_.next_complete(load);
+  }
+  return {};
+}
+
+/// False while the granules that were evicted for it are still on their way back.
+Result<bool> Streamer::commit(ByteRange range) {
+  if (!sparse_) return true;
+  const Result<Commit> committed = sparse_->commit(range);
+  if (committed || committed.error().code() == ErrorCode::busy) return committed.has_value();
+  return committed.error();
+}
+
+Result<> Streamer::decommit_evicted() {
+  for (Vector<uint32_t>& evicted = cache_.evicted(); !evicted.empty(); evicted.pop_back()) {
+    if (sparse_) PAVE_TRY(sparse_->decommit(graph_.range(evicted.back()), Release::after_frame));
+  }
+  // What lingered would only keep the budget from the pages that are waiting for it.
+  sparse_.trim();
+  return {};
+}
+
+// Loads.
+
+std::optional<PageLoad> Streamer::next_load() {
+  const std::scoped_lock lock(mutex_);
+  const PageCache::Load* load = cache_.take_load();
+  if (!load) return std::nullopt;
+  return PageLoad{load->page, graph_.range(load->page).size, load->ticket};
+}
+
+bool Streamer::is_wanted(const PageLoad& load) const {
+  const std::scoped_lock lock(mutex_);
+  return cache_.find(load) != nullptr;
+}
+
+Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> bytes) {
+  PAVE_TRY(check_page(load.page));
+  if (const uint64_t expected = graph_.range(load.page).size; bytes.size() != expected) {
+    return Error(ErrorCode::invalid_argument, "page {} has {size}, and {size} were supplied", load.page,
+                 expected, bytes.size());
+  }
+  if (!is_wanted(load)) return false;
+  Result<Staging> staging = Staging::create(*context_, bytes.size(), Direction::to_device);
+  PAVE_TRY(staging);
+  PAVE_TRY(staging->write(0, bytes));
+  const std::scoped_lock lock(mutex_);
+  PageCache::Load* own = cache_.find(load);
+  if (own) own->bytes = std::move(*staging);
+  return own != nullptr;
+}
+
+void Streamer::fail(const PageLoad& load) {
+  const std::scoped_lock lock(mutex_);
+  if (PageCache::Load* own = cache_.find(load)) cache_.fail(own, spec_.retry_delay);
+}
+
+// Questions.
+
+bool Streamer::is_resident(uint32_t page) const {
+  const std::scoped_lock lock(mutex_);
+  return check_page(page) && cache_.is_resident(page);
+}
+
+StreamerStatistics Streamer::statistics() const {
+  const Statistics memory = sparse_ ? sparse_.statistics() : plain_.statistics();
+  const std::scoped_lock lock(mutex_);
+  StreamerStatistics statistics = cache_.statistics();
+  const uint64_t resident_bytes = statistics.live_bytes;
+  static_cast<Statistics&>(statistics) = memory;
+  statistics.live_bytes = resident_bytes;
+  statistics.dropped_requests = feedback_.dropped();
+  return statistics;
+}
+
+}  // namespace pave::core
