@@ -1,7 +1,148 @@
+// The streamer's memory on a fly-through, and its host time.
+
+#include <cstring>
+#include <random>
+
+#include "gpu/vulkan/harness.h"
+#include "measure.h"
+#include "streaming/flight.h"
 #include "suites.h"
 
 namespace pave::bench {
+namespace {
 
-void run_streaming(const Options& /*options*/, Report& /*report*/) {}
+using example::Terrain;
+using tool::unwrap;
+using tool::vulkan::Harness;
+
+constexpr uint64_t budget = 40_MiB;
+
+vk::Streamer create_streamer(vk::Allocator& gpu, const Terrain& terrain) {
+  return unwrap(gpu.create_streamer(
+      {.layout = terrain.layout(), .budget = budget, .usage = Harness::writable, .retry_delay = 2}));
+}
+
+/// From the frame in which the first view is complete.
+void add_flight(const Harness& device, const Terrain& terrain, uint64_t seed, Report& report) {
+  constexpr int frames = 400;
+  vk::Allocator gpu = device.create_allocator();
+  vk::Streamer streamer = create_streamer(gpu, terrain);
+  example::Flight flight(device, gpu, terrain, streamer);
+  const auto phase = static_cast<float>(seed % 1000);
+  const bool loaded = flight.hover(terrain.view(0, phase));
+
+  Row most{"Streaming: most held", Unit::bytes, 0, budget, "budget", Target::at_most(1)};
+  Row worst{"Streaming: held in the worst frame", Unit::bytes, 0, 1, "resident", Target::at_most(1.3)};
+  for (int frame = 1; frame <= frames; ++frame) {
+    flight.frame(terrain.view(static_cast<float>(frame) / frames, phase));
+    const auto held = static_cast<double>(streamer.statistics().held_bytes);
+    const auto resident = static_cast<double>(streamer.statistics().live_bytes);
+    most.pave = std::max(most.pave, held);
+    if (held / resident <= worst.pave / *worst.peer) continue;
+    worst.pave = held;
+    worst.peer = resident;
+  }
+  if (!loaded || flight.wrong() > 0) throw std::runtime_error("streaming gave a wrong cluster");
+  report.add(most);
+  report.add(worst);
+}
+
+/// Stands in for a function of the driver's, and keeps the time that it takes.
+double driver_time = 0;
+template <auto& function, class = std::remove_reference_t<decltype(function)>>
+struct Timed;
+template <auto& function, class Returned, class... Arguments>
+struct Timed<function, Returned(Arguments...)> {
+  static Returned call(Arguments... arguments) {
+    struct Watch {
+      Clock::time_point start = Clock::now();
+      ~Watch() { driver_time += nanoseconds_since(start); }
+    } const watch;
+    return function(arguments...);
+  }
+};
+
+/// The worst kind of frame: the budget is full, and every request is for a page that is absent, so each is
+/// loaded and displaces another. They come as whole sets of siblings, in patches of 40.
+void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed, Report& report) {
+  constexpr uint32_t requests = 1000;
+  constexpr uint32_t patch = 40;
+  constexpr int frames = 200;
+  vk::AllocatorDesc desc = device.allocator_desc();
+  desc.functions.vkAllocateMemory = Timed<vkAllocateMemory>::call;
+  desc.functions.vkFreeMemory = Timed<vkFreeMemory>::call;
+  desc.functions.vkMapMemory = Timed<vkMapMemory>::call;
+  desc.functions.vkQueueBindSparse = Timed<vkQueueBindSparse>::call;
+  desc.functions.vkCmdCopyBuffer = Timed<vkCmdCopyBuffer>::call;
+  desc.functions.vkCmdPipelineBarrier = Timed<vkCmdPipelineBarrier>::call;
+  vk::Allocator gpu = unwrap(vk::Allocator::create(desc));
+  vk::Streamer streamer = unwrap(gpu.create_streamer({.layout = terrain.layout(), .budget = 2 * budget}));
+  const vk::Buffer elsewhere =
+      unwrap(gpu.create_buffer(Harness::buffer_info(32_MiB, Harness::readable), {.intent = Intent::upload}));
+  Harness::FrameLoop loop(device);
+
+  std::mt19937_64 random(seed);
+  const uint32_t first_leaf = terrain.layout().page_count() / 4;
+  const std::vector<std::byte> bytes(8_KiB);
+  std::vector<double> times, whole_times;
+  uint64_t loads = 0;
+  for (uint64_t frame = 0, written = 0; frame < frames; ++frame) {
+    std::vector<uint32_t> pages;
+    while (pages.size() < requests) {
+      const auto first = static_cast<uint32_t>(first_leaf + random() % (3 * first_leaf - patch) / 4 * 4);
+      for (uint32_t page = first; page < first + patch && pages.size() < requests; ++page) {
+        if (!streamer.is_resident(page)) pages.push_back(page);
+      }
+    }
+    std::vector<uint64_t> sizes;
+    sizes.reserve(size_t{16} * requests);
+    VkCommandBuffer cmd = loop.begin();
+
+    driver_time = 0;
+    const Clock::time_point start = Clock::now();
+    for (const uint32_t page : pages)
+      unwrap(streamer.request(page, static_cast<uint16_t>(page / patch % 100)));
+    unwrap(streamer.update(cmd));
+    while (const std::optional<PageLoad> load = streamer.next_load()) {
+      unwrap(streamer.supply(*load, std::span(bytes).first(load->size)));
+      sizes.push_back(load->size);
+    }
+    const vk::Point ready = unwrap(gpu.advance(loop.point()));
+    const double whole_time = nanoseconds_since(start);
+
+    const Clock::time_point copying = Clock::now();
+    for (const uint64_t size : sizes) {
+      std::memcpy(elsewhere.data() + written % (elsewhere.size() - bytes.size()), bytes.data(), size);
+      written += size;
+    }
+    if (frame >= frames / 2) {
+      times.push_back(whole_time - driver_time - nanoseconds_since(copying));
+      whole_times.push_back(whole_time);
+      loads += sizes.size();
+    }
+    loop.submit(ready);
+    // Or a CPU driver would compete with the next frame.
+    loop.wait(loop.point());
+  }
+  report.add({"Streaming: host time for 1,000 requests", Unit::nanoseconds, median(times), 500'000, "limit",
+              Target::at_most(1)});
+  report.note(fmt::format(
+      "Those requests started {} loads a frame. With the copying and the driver, a frame took {:.2f} ms.",
+      loads / times.size(), median(whole_times) / 1e6));
+}
+
+}  // namespace
+
+void run_streaming(const Options& options, Report& report) {
+  const tool::vulkan::Instance instance;
+  const tool::vulkan::Adapter& adapter = instance.choose();
+  if (!adapter.advice.features.sparse_buffers)
+    return report.note(fmt::format("Streaming is skipped: {} has no sparse buffers.", adapter.name()));
+  report.note(fmt::format("Streaming ran on {}.", adapter.name()));
+  const Harness device(instance, adapter);
+  const Terrain terrain(8);
+  add_flight(device, terrain, options.seed, report);
+  add_host_time(device, terrain, options.seed, report);
+}
 
 }  // namespace pave::bench

@@ -95,7 +95,7 @@ class BasicStreamer : public core::Holder<core::Streamer> {
   /// between barriers. Its time follows the number of requests, and it does not wait.
   ///
   /// If the feedback names an unknown page, or a page cannot be committed, it does all the rest and then
-  /// fails. After any failure the table is right, and the frame can go on.
+  /// fails. Once one has succeeded, no failure makes the table show a page that is not there.
   [[nodiscard]] Result<> update(typename Api::CommandList commands);
 
   /// The next page to load, parents first and then by priority, until the last update's are used up.
@@ -110,7 +110,8 @@ class BasicStreamer : public core::Holder<core::Streamer> {
   /// Whether work that follows the last update sees the page as resident.
   [[nodiscard]] bool is_resident(uint32_t page) const;
 
-  /// The buffers to bind; see pave/shaders/streaming.glsl. They never change, and are ready after one update.
+  /// The buffers to bind; see pave/shaders/streaming.glsl. They never change, and are ready once an update
+  /// has succeeded.
   [[nodiscard]] Slice pages() const;
   [[nodiscard]] Slice table() const;
   [[nodiscard]] Slice feedback() const;

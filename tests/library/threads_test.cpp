@@ -5,7 +5,7 @@
 #include <random>
 #include <thread>
 
-#include "library/rig.h"
+#include "library/streaming.h"
 
 namespace pave::test {
 namespace {
@@ -299,6 +299,29 @@ TEST(Threads, EveryKindOfResourceUnderPressureWhileFramesRun) {
   rig.settle();
   EXPECT_EQ(rig.pave.statistics().live_bytes + rig.pave.statistics().retiring_bytes, 0u);
   EXPECT_EQ(rig.pave.statistics().held_bytes, rig.gpu.allocated_bytes());
+}
+
+TEST(Threads, LoadersSupplyPagesWhileFramesRun) {
+  Rig rig({.options = {.real_bytes = true}});
+  Streaming s(rig, {.layout = tree_layout(341, 4, 10'000), .budget = 1_MiB, .retry_delay = 0});
+  std::atomic<bool> stops = false;
+  const auto load_pages = [&](uint32_t seed) {
+    for (std::minstd_rand random(seed); !stops; std::this_thread::yield()) {
+      EXPECT_OK(s.streamer.request(static_cast<uint32_t>(random() % 341)));
+      EXPECT_OK(s.streamer.cancel(static_cast<uint32_t>(random() % 341)));
+      if (const auto load = s.streamer.next_load())
+        random() % 50 == 0 ? s.streamer.fail(*load) : void(s.supply(*load).value());
+    }
+  };
+  std::thread one(load_pages, 1u), two(load_pages, 2u);
+  for (uint32_t frame = 0; s.streamer.statistics().evicted_pages < 200 && frame < 100'000; ++frame) {
+    s.seen = {85 + frame / 8 % 256};
+    s.idle();
+  }
+  stops = true;
+  one.join();
+  two.join();
+  EXPECT_GE(s.streamer.statistics().evicted_pages, 200u);
 }
 
 }  // namespace
