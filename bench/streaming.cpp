@@ -77,8 +77,6 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
   desc.functions.vkCmdPipelineBarrier = Timed<vkCmdPipelineBarrier>::call;
   vk::Allocator gpu = unwrap(vk::Allocator::create(desc));
   vk::Streamer streamer = unwrap(gpu.create_streamer({.layout = terrain.layout(), .budget = 2 * budget}));
-  const vk::Buffer elsewhere =
-      unwrap(gpu.create_buffer(Harness::buffer_info(32_MiB, Harness::readable), {.intent = Intent::upload}));
   Harness::FrameLoop loop(device);
 
   std::mt19937_64 random(seed);
@@ -86,7 +84,7 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
   const std::vector<std::byte> bytes(8_KiB);
   std::vector<double> times, whole_times;
   uint64_t loads = 0;
-  for (uint64_t frame = 0, written = 0; frame < frames; ++frame) {
+  for (int frame = 0; frame < frames; ++frame) {
     std::vector<uint32_t> pages;
     while (pages.size() < requests) {
       const auto first = static_cast<uint32_t>(first_leaf + random() % (3 * first_leaf - patch) / 4 * 4);
@@ -94,8 +92,8 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
         if (!streamer.is_resident(page)) pages.push_back(page);
       }
     }
-    std::vector<uint64_t> sizes;
-    sizes.reserve(size_t{16} * requests);
+    std::vector<std::pair<PageLoad, PageStaging>> staged;
+    staged.reserve(size_t{8} * requests);
     VkCommandBuffer cmd = loop.begin();
 
     driver_time = 0;
@@ -103,22 +101,19 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
     for (const uint32_t page : pages)
       unwrap(streamer.request(page, static_cast<uint16_t>(page / patch % 100)));
     unwrap(streamer.update(cmd));
-    while (const std::optional<PageLoad> load = streamer.next_load()) {
-      unwrap(streamer.supply(*load, std::span(bytes).first(load->size)));
-      sizes.push_back(load->size);
-    }
+    while (const std::optional<PageLoad> load = streamer.next_load())
+      staged.emplace_back(*load, unwrap(streamer.stage(*load)));
+    const Clock::time_point copying = Clock::now();
+    for (const auto& [load, staging] : staged) std::memcpy(staging.data(), bytes.data(), load.size);
+    const double copy_time = nanoseconds_since(copying);
+    for (auto& [load, staging] : staged) unwrap(streamer.supply(load, std::move(staging)));
     const vk::Point ready = unwrap(gpu.advance(loop.point()));
     const double whole_time = nanoseconds_since(start);
 
-    const Clock::time_point copying = Clock::now();
-    for (const uint64_t size : sizes) {
-      std::memcpy(elsewhere.data() + written % (elsewhere.size() - bytes.size()), bytes.data(), size);
-      written += size;
-    }
     if (frame >= frames / 2) {
-      times.push_back(whole_time - driver_time - nanoseconds_since(copying));
+      times.push_back(whole_time - driver_time - copy_time);
       whole_times.push_back(whole_time);
-      loads += sizes.size();
+      loads += staged.size();
     }
     loop.submit(ready);
     // Or a CPU driver would compete with the next frame.

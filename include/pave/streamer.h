@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pave/allocation.h>
 #include <pave/arena.h>
 #include <pave/holder.h>
 #include <pave/page_layout.h>
@@ -45,6 +46,12 @@ struct PageLoad {
   uint64_t size = 0;
   /// Tells it from an earlier load of the same page.
   uint64_t ticket = 0;
+};
+
+/// Staging memory for one page. Fill `data()` in order, and never read it: it may be write-combined.
+class PageStaging : public Allocation {
+ public:
+  using Allocation::Allocation;
 };
 
 /// `live_bytes` are those of the resident pages, and `held_bytes` what counts against the budget.
@@ -104,6 +111,10 @@ class BasicStreamer : public core::Holder<core::Streamer> {
   [[nodiscard]] bool is_wanted(const PageLoad& load) const;
   /// Copies a page's bytes to staging memory, however late. Returns whether it was still wanted.
   [[nodiscard]] Result<bool> supply(const PageLoad& load, std::span<const std::byte> bytes);
+  /// The same with no copy, for a loader that reads or unpacks straight into staging memory. `supply` takes
+  /// that over if it returns true.
+  [[nodiscard]] Result<PageStaging> stage(const PageLoad& load);
+  [[nodiscard]] Result<bool> supply(const PageLoad& load, PageStaging&& bytes);
   /// Says that there are no bytes. While the page is asked for, it is tried again after the `retry_delay`.
   void fail(const PageLoad& load);
 

@@ -28,7 +28,9 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
       by_priority_(host) {}
 
 PageCache::~PageCache() {
-  while (Load* load = loads_.pop_front()) host_.destroy(load);
+  for (List<Load>* each : {&loads_, &spare_loads_}) {
+    while (Load* load = each->pop_front()) host_.destroy(load);
+  }
 }
 
 Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_limit) {
@@ -153,13 +155,15 @@ Result<> PageCache::plan(std::span<const Request> feedback) {
 
 void PageCache::weigh(std::span<const Request> feedback) {
   for (const Request& request : feedback) want(request.page, request.priority, round_);
+  // A request whose load has started is listed again if that comes to nothing.
   const auto is_served = [&](uint32_t page) {
     Page& state = pages_[page];
-    if (state.is_pinned && !state.is_resident) want(page, pinned_priority, round_);
-    if (state.standing.round == round_ || (state.standing.round != 0 && !state.is_resident))
+    const bool waits = !state.is_resident && !(state.load && state.load->is_taken);
+    if (state.is_pinned && waits) want(page, pinned_priority, round_);
+    if (state.standing.round == round_ || (state.standing.round != 0 && waits))
       want(page, state.standing.priority, state.standing.round);
     if (state.is_resident) state.standing = {};
-    state.is_listed = !state.is_resident && (state.is_pinned || state.standing.round != 0);
+    state.is_listed = waits && (state.is_pinned || state.standing.round != 0);
     return !state.is_listed;
   };
   standing_.truncate(standing_.size() - std::ranges::remove_if(standing_, is_served).size());
@@ -217,8 +221,9 @@ Result<> PageCache::admit(uint32_t page) {
     if (!made || !std::ranges::all_of(graph_.parents(page), is_admitted)) return {};
   }
 
-  state.load = host_.create<Load>(Load{page, ++last_ticket_});
+  state.load = spare_loads_.empty() ? host_.create<Load>() : spare_loads_.pop_front();
   if (!state.load) return no_host_memory("a page's load", sizeof(Load));
+  *state.load = {page, ++last_ticket_};
   loads_.push_back(state.load);
   if (!first_untaken_) first_untaken_ = state.load;
   statistics_.loading_bytes += graph_.range(page).size;
@@ -285,6 +290,7 @@ void PageCache::remove(uint32_t page) {
     Page& state = pages_[each];
     if (!state.is_admitted()) return;
     if (state.load) end(state.load);
+    if (state.is_pinned || state.standing.round != 0) list(each);
     if (std::exchange(state.is_resident, false)) {
       evicted_.push_back(each);
       ++statistics_.evicted_pages;
@@ -333,7 +339,9 @@ PageCache::Load* PageCache::next_complete(const Load* after) const {
 
 PageCache::Load* PageCache::finish(Load* load) {
   const uint64_t size = graph_.range(load->page).size;
-  pages_[load->page].is_resident = true;
+  Page& state = pages_[load->page];
+  state.is_resident = true;
+  if (!state.is_listed) state.standing = {};
   ++statistics_.resident_pages;
   statistics_.live_bytes += size;
   statistics_.uploaded_bytes += size;
@@ -347,7 +355,8 @@ void PageCache::end(Load* load) {
   loads_.remove(load);
   statistics_.loading_bytes -= graph_.range(load->page).size;
   pages_[load->page].load = nullptr;
-  host_.destroy(load);
+  load->bytes.reset();
+  spare_loads_.push_back(load);
 }
 
 std::span<PageCache::Granule> PageCache::granules_of(uint32_t page) {

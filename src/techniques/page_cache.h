@@ -20,8 +20,8 @@ class PageCache {
  public:
   /// A page on its way.
   struct Load {
-    uint32_t page;
-    uint64_t ticket;
+    uint32_t page = 0;
+    uint64_t ticket = 0;
     bool is_taken = false;
     Staging bytes = {};
     Link<Load> link = {};
@@ -122,6 +122,7 @@ class PageCache {
   Vector<Granule> granules_;
   List<Granule> by_age_;  // those in use and not pinned, oldest first
   List<Load> loads_;      // in order of admission, so parents first
+  List<Load> spare_loads_;
   Load* first_untaken_ = nullptr;
   Vector<uint32_t> standing_;
   Vector<uint32_t> evicted_;

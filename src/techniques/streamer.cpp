@@ -1,5 +1,8 @@
 #include "techniques/streamer.h"
 
+#include <bit>
+#include <cstring>
+
 namespace pave::core {
 namespace {
 
@@ -63,6 +66,7 @@ Streamer::Streamer(Context& context, const StreamerSpec& spec)
     : context_(context),
       spec_(spec),
       graph_(*spec.layout.get()),
+      users_(context.host),
       table_(context),
       feedback_(context),
       cache_(context.host, graph_) {}
@@ -112,7 +116,10 @@ Result<> Streamer::open_buffer() {
                          .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
                          .budget = spec_.budget,
                          .safe_stray_access = spec_.safe_stray_access});
-    if (sparse) return sparse_ = Part(*sparse), Result<>();
+    if (sparse) {
+      sparse_ = Part(*sparse);
+      return users_.assign(static_cast<size_t>(divide_up(size(), sparse_->granule())), 0, "a streamer");
+    }
     refusal = sparse.error();
     if (spec_.backing ||
         (refusal.code() != ErrorCode::unsupported && refusal.code() != ErrorCode::limit_exceeded))
@@ -185,30 +192,55 @@ Result<> Streamer::upload(Commands commands) {
     const ByteRange range = graph_.range(load->page);
     if (range.size > upload_room_) break;
     lock.unlock();
-    const Result<bool> backed = commit(range);
-    PAVE_TRY(backed);
-    if (*backed) {
-      copies.add(load->bytes, range);
-      table_.set(load->page, true);
-      upload_room_ -= range.size;
+    if (const Result<> backed = commit(range); !backed) {
+      // Busy means that the granules that were evicted for it are still on their way back.
+      return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
     }
+    copies.add(load->bytes, range);
+    table_.set(load->page, true);
+    upload_room_ -= range.size;
     lock.lock();
-    load = *backed ? cache_.finish(load) : cache_.next_complete(load);
+    load = cache_.finish(load);
   }
   return {};
 }
 
-/// False while the granules that were evicted for it are still on their way back.
-Result<bool> Streamer::commit(ByteRange range) {
-  if (!sparse_) return true;
-  const Result<Commit> committed = sparse_->commit(range);
-  if (committed || committed.error().code() == ErrorCode::busy) return committed.has_value();
-  return committed.error();
+// A granule is committed once for all its pages.
+
+Result<> Streamer::commit(ByteRange page) {
+  if (!sparse_) return {};
+  const std::span<uint32_t> users = users_under(page);
+  if (const ByteRange fresh = granules_with(0, users); fresh.size > 0) PAVE_TRY(sparse_->commit(fresh));
+  for (uint32_t& count : users) ++count;
+  return {};
+}
+
+Result<> Streamer::decommit(ByteRange page) {
+  if (!sparse_) return {};
+  const std::span<uint32_t> users = users_under(page);
+  if (const ByteRange emptied = granules_with(1, users); emptied.size > 0)
+    PAVE_TRY(sparse_->decommit(emptied, Release::after_frame));
+  for (uint32_t& count : users) --count;
+  return {};
+}
+
+std::span<uint32_t> Streamer::users_under(ByteRange page) {
+  const int shift = std::countr_zero(sparse_->granule());
+  return {users_.begin() + (page.offset >> shift), users_.begin() + ((page.end() - 1) >> shift) + 1};
+}
+
+/// Those of one page's granules that have `count` users. Only the first and the last can be shared.
+ByteRange Streamer::granules_with(uint32_t count, std::span<const uint32_t> users) const {
+  if (users.front() != count) users = users.subspan(1);
+  if (!users.empty() && users.back() != count) users = users.first(users.size() - 1);
+  if (users.empty()) return {};
+  const uint64_t offset = static_cast<uint64_t>(users.data() - users_.begin()) * sparse_->granule();
+  return {offset, std::min(users.size() * sparse_->granule(), size() - offset)};
 }
 
 Result<> Streamer::decommit_evicted() {
   for (Vector<uint32_t>& evicted = cache_.evicted(); !evicted.empty(); evicted.pop_back()) {
-    if (sparse_) PAVE_TRY(sparse_->decommit(graph_.range(evicted.back()), Release::after_frame));
+    PAVE_TRY(decommit(graph_.range(evicted.back())));
   }
   // What lingered would only keep the budget from the pages that are waiting for it.
   sparse_.trim();
@@ -229,20 +261,37 @@ bool Streamer::is_wanted(const PageLoad& load) const {
   return cache_.find(load) != nullptr;
 }
 
-Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> bytes) {
+Result<PageStaging> Streamer::stage(const PageLoad& load) {
   PAVE_TRY(check_page(load.page));
-  if (const uint64_t expected = graph_.range(load.page).size; bytes.size() != expected) {
-    return Error(ErrorCode::invalid_argument, "page {} has {size}, and {size} were supplied", load.page,
-                 expected, bytes.size());
-  }
+  return lease_staging(*context_, graph_.range(load.page).size, Direction::to_device)
+      .transform([](const Lease& lease) { return PageStaging(lease); });
+}
+
+Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> bytes) {
+  PAVE_TRY(check_size(load.page, bytes.size()));
   if (!is_wanted(load)) return false;
-  Result<Staging> staging = Staging::create(*context_, bytes.size(), Direction::to_device);
+  Result<PageStaging> staging = stage(load);
   PAVE_TRY(staging);
-  PAVE_TRY(staging->write(0, bytes));
+  std::memcpy(staging->data(), bytes.data(), bytes.size());
+  return supply(load, *staging);
+}
+
+Result<bool> Streamer::supply(const PageLoad& load, PageStaging& bytes) {
+  PAVE_TRY(check_size(load.page, bytes.size()));
+  if (&bytes.lease().block->supplier->context() != &*context_)
+    return Error(ErrorCode::invalid_argument, "the staging memory is another allocator's");
+  PAVE_TRY(bytes.flush());
   const std::scoped_lock lock(mutex_);
   PageCache::Load* own = cache_.find(load);
-  if (own) own->bytes = std::move(*staging);
+  if (own) static_cast<Allocation&>(own->bytes) = std::move(bytes);
   return own != nullptr;
+}
+
+Result<> Streamer::check_size(uint32_t page, uint64_t size) const {
+  PAVE_TRY(check_page(page));
+  if (size == graph_.range(page).size) return {};
+  return Error(ErrorCode::invalid_argument, "page {} has {size}, and {size} were supplied", page,
+               graph_.range(page).size, size);
 }
 
 void Streamer::fail(const PageLoad& load) {

@@ -51,6 +51,8 @@ class Streamer {
   [[nodiscard]] std::optional<PageLoad> next_load();
   [[nodiscard]] bool is_wanted(const PageLoad& load) const;
   [[nodiscard]] Result<bool> supply(const PageLoad& load, std::span<const std::byte> bytes);
+  [[nodiscard]] Result<PageStaging> stage(const PageLoad& load);
+  [[nodiscard]] Result<bool> supply(const PageLoad& load, PageStaging& bytes);
   void fail(const PageLoad& load);
 
   [[nodiscard]] bool is_resident(uint32_t page) const;
@@ -68,7 +70,11 @@ class Streamer {
   Result<> open_buffer();
   [[nodiscard]] Result<> check_page(uint32_t page) const;
   Result<> plan();
-  Result<bool> commit(ByteRange range);
+  [[nodiscard]] Result<> check_size(uint32_t page, uint64_t size) const;
+  Result<> commit(ByteRange page);
+  Result<> decommit(ByteRange page);
+  [[nodiscard]] std::span<uint32_t> users_under(ByteRange page);
+  [[nodiscard]] ByteRange granules_with(uint32_t count, std::span<const uint32_t> users) const;
   Result<> decommit_evicted();
   Result<> upload(Commands commands);
 
@@ -77,6 +83,7 @@ class Streamer {
   const PageGraph& graph_;
   Part<SparseBuffer> sparse_;
   PlainBuffer plain_;
+  Vector<uint32_t> users_;  // the committed pages in each granule
   ResidencyTable table_;
   Feedback feedback_;
   uint64_t upload_frame_ = 0;

@@ -79,6 +79,16 @@ Result<bool> BasicStreamer<Api>::supply(const PageLoad& load, std::span<const st
 }
 
 template <class Api>
+Result<PageStaging> BasicStreamer<Api>::stage(const PageLoad& load) {
+  return get() ? get()->stage(load) : core::empty_handle(core::Streamer::noun);
+}
+
+template <class Api>
+Result<bool> BasicStreamer<Api>::supply(const PageLoad& load, PageStaging&& bytes) {
+  return get() ? get()->supply(load, bytes) : core::empty_handle(core::Streamer::noun);
+}
+
+template <class Api>
 void BasicStreamer<Api>::fail(const PageLoad& load) {
   if (get()) get()->fail(load);
 }

@@ -233,7 +233,10 @@ TEST_F(Streamer, BadInputIsRefused) {
   s.idle();
   const PageLoad load = s.streamer.next_load().value();
   EXPECT_TRUE(fails(s.streamer.supply(load, noise(5)), ErrorCode::invalid_argument, {"page 1", "5 bytes"}));
-  EXPECT_TRUE(s.supply(load).value());
+  EXPECT_TRUE(fails(s.streamer.supply(load, PageStaging()), ErrorCode::invalid_argument, {"0 bytes"}));
+  PageStaging staging = s.streamer.stage(load).value();
+  std::ranges::copy(s.bytes_of(1), staging.data());
+  EXPECT_TRUE(s.streamer.supply(load, std::move(staging)).value());
   s.idle();
   EXPECT_THAT(s.resident(), ElementsAre(1));
 }
