@@ -45,6 +45,11 @@ class Vector {
     assert(size_ < capacity_);
     return *std::construct_at(items_ + size_++, item);
   }
+  void append(std::span<const T> items) {
+    assert(items.size() <= capacity_ - size_);
+    std::uninitialized_copy_n(items.data(), items.size(), end());
+    size_ += items.size();
+  }
   T pop_back() { return items_[--size_]; }
   void truncate(size_t size) { size_ = size; }
   void clear() { size_ = 0; }
@@ -56,6 +61,7 @@ class Vector {
   }
 
   [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
   T& operator[](size_t index) { return items_[index]; }
   const T& operator[](size_t index) const { return items_[index]; }

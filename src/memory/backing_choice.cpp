@@ -48,22 +48,6 @@ Result<> check(const Context& context, const ArenaSpec& spec, Backing backing) {
   return Error(ErrorCode::invalid_argument, "there is no backing {}", static_cast<int>(backing));
 }
 
-Result<Backing> choose_without_sparse(const Context& context, const ArenaSpec& spec, Error why_not) {
-  if (!spec.promises.one_buffer) return Backing::blocks;
-  const bool can_relocate = check(context, spec, Backing::relocating).has_value();
-  if (!spec.promises.stable_addresses && can_relocate) return Backing::relocating;
-
-  if (!check(context, spec, Backing::fixed)) {
-    return why_not.append("and {size} is too large for one plain buffer: relax the promise one_buffer",
-                          spec.capacity);
-  }
-  if (spec.capacity <= spec.fixed_limit) return Backing::fixed;
-  return why_not.append(
-      "a fixed arena would hold all {size}, past its fixed_limit of {size}: raise that, or relax the promise "
-      "{text}",
-      spec.capacity, spec.fixed_limit, can_relocate ? "one_buffer or stable_addresses" : "one_buffer");
-}
-
 Result<Arena*> create(Context& context, const ArenaSpec& spec, Backing backing) {
   switch (backing) {
     case Backing::sparse: return create_sparse_arena(context, spec);
@@ -76,7 +60,28 @@ Result<Arena*> create(Context& context, const ArenaSpec& spec, Backing backing) 
 
 }  // namespace
 
-Result<Backing> choose_backing(const Context& context, const ArenaSpec& spec) {
+Result<Backing> choose_without_sparse(const Context& context, const ArenaSpec& spec, Backed backed,
+                                      Error why_not) {
+  const bool is_array = backed == Backed::array;
+  if (!spec.promises.one_buffer && !is_array) return Backing::blocks;
+  const bool can_relocate = check(context, spec, Backing::relocating).has_value();
+  if (!spec.promises.stable_addresses && can_relocate) return Backing::relocating;
+
+  if (!check(context, spec, Backing::fixed)) {
+    return why_not.append("and {size} is too large for one plain buffer: {text}", spec.capacity,
+                          is_array ? "lower the capacity" : "relax the promise one_buffer");
+  }
+  if (spec.capacity <= spec.fixed_limit) return Backing::fixed;
+  const char* const for_arena = can_relocate ? "one_buffer or stable_addresses" : "one_buffer";
+  return why_not.append(
+      "a fixed {text} would hold all {size}, past its fixed_limit of {size}: raise that, or relax the "
+      "promise "
+      "{text}",
+      is_array ? "array" : "arena", spec.capacity, spec.fixed_limit,
+      is_array ? "stable_addresses" : for_arena);
+}
+
+Result<Backing> choose_backing(const Context& context, const ArenaSpec& spec, Backed backed) {
   if (spec.capacity == 0) return Error(ErrorCode::invalid_argument, "an arena's capacity cannot be 0");
   if (spec.placement.intent == Intent::transient)
     return Error(ErrorCode::invalid_argument, "the intent transient is only for images");
@@ -88,21 +93,12 @@ Result<Backing> choose_backing(const Context& context, const ArenaSpec& spec) {
   if (spec.capacity <= std::min(small_capacity, spec.fixed_limit)) return Backing::fixed;
   Result<> sparse = check(context, spec, Backing::sparse);
   if (sparse && spec.promises.safe_stray_access) sparse = Reservation::check_stray_access(context);
-  return sparse ? Backing::sparse : choose_without_sparse(context, spec, sparse.error());
+  return sparse ? Backing::sparse : choose_without_sparse(context, spec, backed, sparse.error());
 }
 
 Result<Arena*> create_arena(Context& context, const ArenaSpec& spec) {
-  Result<Backing> backing = choose_backing(context, spec);
-  PAVE_TRY(backing);
-  Result<Arena*> arena = create(context, spec, *backing);
-  if (arena || spec.backing || *backing != Backing::sparse ||
-      arena.error().code() != ErrorCode::limit_exceeded) {
-    return arena;
-  }
-  // The address space went to another thread, or the device pads more than was foreseen.
-  backing = choose_without_sparse(context, spec, arena.error());
-  PAVE_TRY(backing);
-  return create(context, spec, *backing);
+  return create_on_backing(context, spec, Backed::arena,
+                           [&](Backing backing) { return create(context, spec, backing); });
 }
 
 }  // namespace core
