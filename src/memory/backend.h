@@ -87,6 +87,8 @@ struct BufferUse {
   uint64_t descriptor_alignment = 1;
   bool holds_acceleration_structures = false;
   bool forbids_copies = false;
+  /// As a sparse buffer, it may be used only while every one of its pages is bound to some memory.
+  bool needs_every_page = false;
 };
 
 inline Error cannot_copy_structures() {

@@ -63,7 +63,7 @@ Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule
   has_own_chunks_ = budget > 0;
   PAVE_TRY(pool);
   pool_ = *pool;
-  return {};
+  return use.needs_every_page ? take_filler() : Result<>();
 }
 
 void Reservation::close() {
@@ -71,6 +71,7 @@ void Reservation::close() {
   unreserve();
   if (!pool_) return;
   table_.for_each_slot([&](Slot* slot) { context_.chunks.release(slot); });
+  if (filler_) context_.chunks.release(filler_);
   context_.chunks.leave(pool_, granule_count_);
 }
 
@@ -102,21 +103,29 @@ Result<> Reservation::Claim::add(ByteRange range) {
 Result<> Reservation::take_changes() {
   table_.expire(context_.frames.current());
   Binds& binds = context_.binds;
-  PAVE_TRY(binds.reserve(table_.change_count()));
+  const bool fills = filler_ && last_batch_ == 0 && table_.change_count() > 0;
+  PAVE_TRY(
+      binds.reserve(fills ? static_cast<size_t>(divide_up(buffer_.size, granule_)) : table_.change_count()));
   table_.take_changes([&](const PageTable::Change& change) {
     if (change.kind == PageTable::Change::cancel) return context_.chunks.release(change.slot);
-    last_batch_ = binds.open_batch();
-    const uint64_t offset = change.granule * granule_;
-    const ByteRange range{offset, std::min(granule_, buffer_.size - offset)};
-    if (change.kind == PageTable::Change::bind) {
-      binds.add({buffer_.handle, range, change.slot->memory(), change.slot->offset()});
-    } else {
-      binds.add({buffer_.handle, range, 0, 0});
-      context_.chunks.release_after(change.slot, last_batch_);
-    }
+    if (change.kind == PageTable::Change::bind) return bind(change.granule, change.slot);
+    bind(change.granule, filler_);
+    context_.chunks.release_after(change.slot, last_batch_);
   });
+  for (uint64_t offset = 0; fills && offset < buffer_.size; offset += granule_) {
+    if (table_.missing({offset, 1}) > 0) bind(offset / granule_, filler_);
+  }
   binds.merge();
   return {};
+}
+
+void Reservation::bind(uint64_t granule, const Slot* slot) {
+  last_batch_ = context_.binds.open_batch();
+  const uint64_t offset = granule * granule_;
+  context_.binds.add({buffer_.handle,
+                      {offset, std::min(granule_, buffer_.size - offset)},
+                      slot ? slot->memory() : 0,
+                      slot ? slot->offset() : 0});
 }
 
 void Reservation::withdraw_changes() {
@@ -128,7 +137,7 @@ void Reservation::withdraw_changes() {
 
 Statistics Reservation::measure() const {
   Statistics statistics{.lingering_bytes = table_.idle_count() * granule_,
-                        .held_bytes = table_.backed_count() * granule_};
+                        .held_bytes = table_.backed_count() * granule_ + (filler_ ? granule_ : 0)};
   if (has_own_chunks_) {
     statistics.spare_bytes = context_.chunks.held_by(pool_) - statistics.held_bytes;
     statistics.held_bytes += statistics.spare_bytes;
@@ -147,6 +156,14 @@ Result<> Reservation::reserve(const BufferUse& use, uint64_t size) {
   const uint64_t extra = saturating_sub(buffer_.requirements.size, size);
   PAVE_TRY(context_.address_space.take(extra));
   reserved_ += extra;
+  return {};
+}
+
+Result<> Reservation::take_filler() {
+  Chunks::Stash stash(context_.chunks);
+  PAVE_TRY(context_.chunks.fill(stash, pool_, 1));
+  filler_ = stash.pop();
+  stash.keep_new_chunks();
   return {};
 }
 

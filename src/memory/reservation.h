@@ -7,6 +7,8 @@ namespace pave::core {
 
 /// A sparse buffer's address range and the granules behind it: what `SparseBuffer` and the sparse arena
 /// share. Its owner's lock covers every call but `open` and `close`.
+///
+/// Where the buffer `needs_every_page`, all the granules that would be unbound share one slot, the filler.
 class Reservation {
  public:
   /// One commit's way to its backing. Declare it ahead of the lock, and look again after each `grow`:
@@ -70,6 +72,9 @@ class Reservation {
  private:
   Result<> reserve(const BufferUse& use, uint64_t size);
   void unreserve();
+  Result<> take_filler();
+  /// A null `slot` unbinds it.
+  void bind(uint64_t granule, const Slot* slot);
 
   Context& context_;
   Buffer buffer_;
@@ -79,6 +84,7 @@ class Reservation {
   uint64_t last_batch_ = 0;
   ChunkPool* pool_ = nullptr;
   bool has_own_chunks_ = false;
+  Slot* filler_ = nullptr;
   PageTable table_;
   std::mutex growth_mutex_;
 };

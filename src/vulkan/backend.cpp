@@ -130,8 +130,9 @@ Result<> Backend::place_buffer(core::Buffer& buffer, const core::BufferUse& use,
 }
 
 Result<core::Buffer> Backend::reserve_buffer(const core::BufferUse& use, uint64_t size) {
-  Result<core::Buffer> buffer =
-      create_buffer(use, size, VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT);
+  VkBufferCreateFlags flags = VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
+  if (!use.needs_every_page) flags |= VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT;
+  Result<core::Buffer> buffer = create_buffer(use, size, flags);
   if (buffer) buffer->address = device_.address_of(from_handle<VkBuffer>(buffer->handle), use.native_usage);
   return buffer;
 }

@@ -32,6 +32,7 @@ struct Device {
     };
     const bool only_uniform =
         (usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT) && !(usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    const bool holds_structures = usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR;
     return {.native_usage = usage | copy_usage,
             .descriptor_reach = only_uniform ? limits.maxUniformBufferRange : limits.maxStorageBufferRange,
             .descriptor_alignment = std::max(
@@ -41,8 +42,9 @@ struct Device {
                      VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
                      limits.minTexelBufferOffsetAlignment),
                  alignment_for(VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR, 256)}),
-            .holds_acceleration_structures =
-                (usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) != 0};
+            .holds_acceleration_structures = holds_structures,
+            // Structures may not lie in a buffer that has sparse residency.
+            .needs_every_page = holds_structures};
   }
 
   /// 0 unless the usage asks for one.

@@ -54,6 +54,10 @@ VKAPI_ATTR VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBufferCrea
       !check_flags(*gpu, info->flags) ||
       !check_size(*gpu, info->size, info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) ||
       !check_sharing(*gpu, info->sharingMode, info->queueFamilyIndexCount, info->pQueueFamilyIndices) ||
+      // Vulkan refuses this only when a structure is created in it, which is not modelled.
+      !gpu->require(!(info->usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) ||
+                        !(info->flags & VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT),
+                    "usage", "acceleration structures cannot lie in a buffer with sparse residency") ||
       !gpu->require(info->usage != 0, "usage", "a buffer needs some usage") ||
       !gpu->require_enabled(
           !(info->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) || gpu->enabled.buffer_device_address,

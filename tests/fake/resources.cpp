@@ -150,6 +150,8 @@ void rebind(Gpu& gpu, const Bind& bind, Stamp stamp, const Clock& clock) {
   memory.owners.visit(place, [&](Range part, const Owner& owner) {
     if (!owner.resource || (owner.resource == &resource && owner.shift == shift)) return;
     if (owner.released && clock.covers(*owner.released)) return;
+    // A sparse buffer that must be wholly bound may fill its gaps with the same memory.
+    if (owner.resource == &resource && resource.is_sparse && !resource.is_partly_backed) return;
     if (gpu.require(gpu.options.allow_aliasing && !resource.is_sparse && !owner.resource->is_sparse, "O9",
                     "{} at {} is bound to {} at {} while it may still be bound to {} at {}", memory,
                     part.begin, resource, part.begin - shift, *owner.resource, part.begin - owner.shift))

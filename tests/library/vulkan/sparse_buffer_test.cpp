@@ -54,6 +54,34 @@ TEST(SparseBuffer, Case23_BindsOnAFamilyThatDoesNothingElse) {
   EXPECT_TRUE(rig.gpu.is_bound(buffer.buffer(), 0));
 }
 
+TEST(SparseBuffer, OneForAccelerationStructuresIsWhollyBoundAndStillPaysForWhatIsLive) {
+  for (const uint64_t granule : {4_KiB, 2_MiB}) {
+    Rig rig({with_page_size(fake::discrete(), 4_KiB)});
+    auto arena = rig.create_arena({.capacity = 64 * granule + 1,
+                                   .usage = acceleration_structures | addressed,
+                                   .backing = Backing::sparse,
+                                   .granule = granule})
+                     .value();
+    const vk::Slice kept = arena.allocate(granule).value();
+    rig.write(kept, 1);
+    for (int round = 0; round < 2; ++round) {
+      const vk::Slice passing = arena.allocate(20 * granule).value();
+      rig.write(passing, 2);
+      rig.end_frame();
+      EXPECT_EQ(arena.statistics().held_bytes, 22 * granule);
+      rig.expect(passing, 2);
+      ASSERT_OK(arena.free(passing));
+      rig.settle();
+      EXPECT_EQ(arena.statistics().held_bytes, 2 * granule);
+      rig.gpu.cmd_stray_write(rig.cmd(), {passing.buffer, passing.offset}, passing.size);
+      rig.expect(kept, 1);
+    }
+    arena.reset();
+    rig.settle();
+    EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+  }
+}
+
 TEST(SparseBuffer, RefusesABadUsageOrFamily) {
   Rig rig;
   const auto create = [&](const vk::SparseBufferDesc& desc) { return rig.pave.create_sparse_buffer(desc); };
