@@ -17,8 +17,12 @@ function(pave_add_shaders target)
       find_program(PAVE_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin REQUIRED)
       cmake_path(GET source PARENT_PATH beside)
       file(GLOB included ${beside}/*.glsl ${PROJECT_SOURCE_DIR}/include/pave/shaders/*.glsl)
+      set(environment vulkan1.1)
+      if(file MATCHES "\\.r(gen|chit|miss)$")
+        set(environment vulkan1.2)
+      endif()
       add_custom_command(OUTPUT ${folder}/${file}.spirv.inc
-        COMMAND ${PAVE_GLSLANG} --quiet -V --target-env vulkan1.1 -I${PROJECT_SOURCE_DIR}/include
+        COMMAND ${PAVE_GLSLANG} --quiet -V --target-env ${environment} -I${PROJECT_SOURCE_DIR}/include
           -x -o ${folder}/${file}.spirv.inc ${source}
         DEPENDS ${source} ${included} VERBATIM)
       add_custom_target(${target}_${name}_shader DEPENDS ${folder}/${file}.spirv.inc)

@@ -9,7 +9,8 @@ function(pave_add_example name)
   target_link_libraries(example_${name} PRIVATE pave_example_runner)
   target_include_directories(example_${name} PRIVATE .)
   set_property(GLOBAL APPEND PROPERTY PAVE_EXAMPLES ${name})
-  file(GLOB shaders CONFIGURE_DEPENDS ${name}/*.comp ${name}/*.frag ${name}/*.vert)
+  file(GLOB shaders CONFIGURE_DEPENDS ${name}/*.comp ${name}/*.frag ${name}/*.vert ${name}/*.rgen
+    ${name}/*.rchit ${name}/*.rmiss)
   pave_add_shaders(example_${name} ${shaders} ${ARGN})
 endfunction()
 

@@ -33,7 +33,8 @@ if(PAVE_VULKAN)
     gpu/vulkan/graph_renderer.cpp
     gpu/vulkan/harness.cpp
     gpu/vulkan/kernel.cpp
-    gpu/vulkan/painter.cpp)
+    gpu/vulkan/painter.cpp
+    gpu/vulkan/ray_tracer.cpp)
   target_link_libraries(pave_harness_vulkan PUBLIC Vulkan::Vulkan fmt::fmt)
 endif()
 

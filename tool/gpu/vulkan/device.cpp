@@ -58,16 +58,9 @@ std::vector<const char*> extensions_to_enable(const Adapter& adapter) {
   if (std::min(adapter.advice.features.api_version, adapter.properties.apiVersion) < VK_API_VERSION_1_1)
     return names;
 
-  uint32_t count = 0;
-  check(vkEnumerateDeviceExtensionProperties(adapter.handle, nullptr, &count, nullptr),
-        "vkEnumerateDeviceExtensionProperties");
-  std::vector<VkExtensionProperties> offered(count);
-  check(vkEnumerateDeviceExtensionProperties(adapter.handle, nullptr, &count, offered.data()),
-        "vkEnumerateDeviceExtensionProperties");
   for (const char* name :
        {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME}) {
-    const auto matches = [&](const auto& each) { return std::string_view(each.extensionName) == name; };
-    if (std::ranges::any_of(offered, matches)) names.push_back(name);
+    if (adapter.offers(name)) names.push_back(name);
   }
   return names;
 }
@@ -87,6 +80,16 @@ void check(VkResult result, const char* function) {
 std::string Adapter::name() const {
   const std::string_view device = properties.deviceName;
   return driver.empty() ? std::string(device) : fmt::format("{}, driver {}", device, driver);
+}
+
+bool Adapter::offers(std::string_view extension) const {
+  uint32_t count = 0;
+  check(vkEnumerateDeviceExtensionProperties(handle, nullptr, &count, nullptr),
+        "vkEnumerateDeviceExtensionProperties");
+  std::vector<VkExtensionProperties> offered(count);
+  check(vkEnumerateDeviceExtensionProperties(handle, nullptr, &count, offered.data()),
+        "vkEnumerateDeviceExtensionProperties");
+  return std::ranges::any_of(offered, [&](const auto& each) { return each.extensionName == extension; });
 }
 
 Instance::Instance(const InstanceOptions& options) {
@@ -166,8 +169,14 @@ const Adapter& Instance::choose(std::optional<uint32_t> index) const {
   throw std::runtime_error(message);
 }
 
-Device::Device(const Instance& instance, const Adapter& adapter)
+void Instance::check_messages() const {
+  if (message_count() > 0)
+    throw std::runtime_error(fmt::format("the validation layer gave {} message(s)", message_count()));
+}
+
+Device::Device(const Instance& instance, const Adapter& adapter, const DeviceExtras& extras)
     : adapter_(adapter), extensions_(extensions_to_enable(adapter)) {
+  extensions_.insert(extensions_.end(), extras.extensions.begin(), extras.extensions.end());
   uint32_t count = 0;
   vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, nullptr);
   std::vector<VkQueueFamilyProperties> families(count);
@@ -193,6 +202,7 @@ Device::Device(const Instance& instance, const Adapter& adapter)
                                     .textureCompressionBC = offered.textureCompressionBC};
   features.sparseBinding = features.sparseResidencyBuffer = advice.features.sparse_buffers;
   VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                          .pNext = extras.features,
                           .queueCreateInfoCount = static_cast<uint32_t>(queues.size()),
                           .pQueueCreateInfos = queues.data(),
                           .enabledExtensionCount = static_cast<uint32_t>(extensions_.size()),

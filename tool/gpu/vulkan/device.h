@@ -27,6 +27,7 @@ struct Adapter {
   [[nodiscard]] bool is_cpu() const { return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU; }
   /// With its driver, as in "NVIDIA H200, driver 580.178".
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] bool offers(std::string_view extension) const;
 };
 
 struct InstanceOptions {
@@ -47,6 +48,8 @@ class Instance {
   /// The adapter with this index, or else the best: a real GPU first, and then one with sparse buffers.
   [[nodiscard]] const Adapter& choose(std::optional<uint32_t> index = {}) const;
   [[nodiscard]] uint32_t message_count() const { return message_count_; }
+  /// Throws if validation has found a fault.
+  void check_messages() const;
 
  private:
   struct Destroy {
@@ -59,11 +62,18 @@ class Instance {
   std::vector<Adapter> adapters_;
 };
 
+/// What to enable beside the usual. The adapter must have it all.
+struct DeviceExtras {
+  std::span<const char* const> extensions;
+  /// A chain of feature structs.
+  const void* features = nullptr;
+};
+
 /// A device with all that Pave recommends, one queue for work and, where there is one to spare, one for
 /// binds. It also has the compressed formats and the external memory that the adapter offers.
 class Device {
  public:
-  Device(const Instance& instance, const Adapter& adapter);
+  Device(const Instance& instance, const Adapter& adapter, const DeviceExtras& extras = {});
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device();
