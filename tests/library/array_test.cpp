@@ -293,6 +293,18 @@ TEST(Array, ZerosAreClearsWhereTheApiHasThem) {
   EXPECT_EQ(array.statistics().staged_bytes, has_clears ? 0 : 4000 + 256_KiB);
 }
 
+TEST(Array, OneUpdateRecordsAllEvenPastTheStagingLimit) {
+  Rig rig({.options = {.real_bytes = true}});
+  WordArray array = make_array(rig, {.capacity = 1024 * words_per_mib}).value();
+  ArrayWords words(65 * size_t{words_per_mib});
+  words.back() = 1;
+  ASSERT_OK(array.append(words));
+  ASSERT_OK(array.update(rig.cmd()));
+  expect_elements(rig, array.slice(), words.size() - 2, ArrayWords{0, 1});
+  rig.end_frame();
+  EXPECT_EQ(array.statistics().copy_regions, 1u);
+}
+
 TEST(Array, PicksItsBackingAsAnArenaDoesButNeverBlocks) {
   constexpr uint64_t large = 1024 * words_per_mib;
   EXPECT_EQ(Rig().pave.create_array<uint32_t>({.capacity = words_per_mib})->backing(), Backing::fixed);
@@ -352,7 +364,8 @@ TEST(Array, AShortageChangesNothingAndTheListenerCannotEither) {
     WordArray array = make_array(rig, {.capacity = 64 * words_per_mib, .backing = backing}).value();
     ASSERT_OK(array.resize_for_overwrite(12 * words_per_mib));
     rig.respond = [&] { EXPECT_TRUE(fails(array.resize(0), ErrorCode::busy, {"pressure listener"})); };
-    EXPECT_TRUE(fails(array.resize(40 * words_per_mib), ErrorCode::out_of_device_memory));
+    const uint32_t too_many = (backing == Backing::sparse ? 40 : 28) * words_per_mib;
+    EXPECT_TRUE(fails(array.resize(too_many), ErrorCode::out_of_device_memory));
     EXPECT_FALSE(rig.shortages.empty());
     EXPECT_EQ(array.size(), 12 * words_per_mib);
     EXPECT_OK(array.resize_for_overwrite(13 * words_per_mib))
@@ -555,7 +568,7 @@ TEST_P(ArrayWalks, AgreeWithAModelOnEveryDevice) {
     SCOPED_TRACE(device.name());
     Rig rig({device.profile, {.seed = ++seed, .real_bytes = true}});
     ArrayWalk walk(rig, GetParam(), seed * 3 + static_cast<uint64_t>(GetParam()));
-    walk.run(150);
+    walk.run(400);
     EXPECT_EQ(walk.refusals, 0);
   }
 }
