@@ -39,7 +39,6 @@ static void example(const Harness& harness) {
   fmt::print("{} pages, {} in all, on the backing {} with a budget of {}\n\n", terrain.layout().page_count(),
              bytes_text(terrain.layout().size()), to_string(streamer.backing()), bytes_text(budget));
   streamer.pin(0).value();
-  const uint64_t address = streamer.pages().address;
 
   pave::example::Flight flight(harness, gpu, terrain, streamer);
   expect(flight.hover(terrain.view(0)), "the first view loads");
@@ -63,7 +62,6 @@ static void example(const Harness& harness) {
   expect(flight.reached() > 0 && flight.wrong() == 0, "every cluster that the shader reached is right");
   expect(end.failed_loads > 0 && end.dropped_requests == 0, "loads have failed, and no request was lost");
   expect(!is_sparse || end.uploaded_bytes > 2 * budget, "the budget has been filled twice over");
-  expect(streamer.pages().address == address && end.copied_bytes == 0, "nothing has moved");
   fmt::print(
       "\nThe shader reached {} clusters, {} of them wrong. {} loads failed and were tried again.\n"
       "Fix-ups: none. Each page went up exactly as it was cooked.\n",

@@ -82,8 +82,8 @@ class BasicStreamer : public core::Holder<core::Streamer> {
   BasicStreamer() = default;
 
   /// Asks for a page, and with it its ancestors. Higher priorities load first, and displace lower ones. The
-  /// request stands until the page is resident. Go on asking while you use it: what has not been asked for in
-  /// the last few updates is displaced first, the longest ago first.
+  /// request stands until the page is resident, unless the budget still has no room for it three updates
+  /// later. Go on asking while you use a page: what has not been asked for in that time yields to anything.
   [[nodiscard]] Result<> request(uint32_t page, uint16_t priority = 0);
   /// Withdraws the request. Unless the page is pinned or its bytes have come, that also cancels its load and
   /// those of its descendants, which start again if they are still asked for.
@@ -94,7 +94,8 @@ class BasicStreamer : public core::Holder<core::Streamer> {
   [[nodiscard]] Result<> pin(uint32_t page);
   [[nodiscard]] Result<> unpin(uint32_t page);
 
-  /// Lowers the budget, or raises it again as far as the desc's. The next update evicts down to it.
+  /// Lowers the budget, or raises it again as far as the desc's. The next update evicts down to it, and
+  /// memory goes back as whole chunks fall empty, so only the desc's budget is a hard limit.
   [[nodiscard]] Result<> set_budget(uint64_t bytes);
 
   /// Call it once a frame, outside a render pass and ahead of all the shaders that use the streamer. It reads

@@ -27,6 +27,21 @@ class List {
     last_ = item;
   }
 
+  void push_front(T* item) {
+    item->*link = {nullptr, first_};
+    (first_ ? (first_->*link).previous : last_) = item;
+    first_ = item;
+  }
+
+  /// Moves all of the other's items to the back.
+  void splice(List& other) {
+    if (other.empty()) return;
+    (other.first_->*link).previous = last_;
+    (last_ ? (last_->*link).next : first_) = other.first_;
+    last_ = other.last_;
+    other.first_ = other.last_ = nullptr;
+  }
+
   void remove(T* item) {
     const auto [before, after] = item->*link;
     (before ? (before->*link).next : first_) = after;

@@ -102,6 +102,11 @@ Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
     const uint64_t held = pool->slot_count;
     const uint64_t reserved = pool->reserved_granules;
     lock.unlock();
+    if (kind.budget > 0 && count > kind.budget / kind.granule) {
+      return Error(ErrorCode::limit_exceeded,
+                   "a commit of {size} in granules is more than the buffer's budget, {size}",
+                   count * kind.granule, kind.budget);
+    }
     if (kind.budget > 0 && held + needed > kind.budget / kind.granule) {
       return Error(
           ErrorCode::busy,

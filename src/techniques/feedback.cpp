@@ -88,21 +88,18 @@ Result<> Feedback::read(const Staging& list) {
   std::memcpy(&header, list.data(), sizeof header);
   dropped_ += saturating_sub(header.count, capacity_);
   requests_.clear();
-  uint32_t unknown_count = 0;
-  uint32_t unknown = 0;
+  Result<> result;
   for (size_t i = 0; i < std::min(header.count, capacity_); ++i) {
     PageCache::Request request{};
     std::memcpy(&request, list.data() + sizeof header + i * sizeof request, sizeof request);
     if (request.page < page_count_) {
       requests_.push_back({request.page, std::min(request.priority, PageCache::highest_priority)});
-    } else if (unknown_count++ == 0) {
-      unknown = request.page;
+    } else if (result) {
+      result = Error(ErrorCode::out_of_bounds, "a shader asked for page {}, and the layout has {} pages",
+                     request.page, page_count_);
     }
   }
-  if (unknown_count == 0) return {};
-  return Error(ErrorCode::out_of_bounds,
-               "a shader asked for page {}, and the layout has {} pages: {} such request(s) were left out",
-               unknown, page_count_, unknown_count);
+  return result;
 }
 
 }  // namespace pave::core

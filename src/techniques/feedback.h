@@ -10,8 +10,9 @@ namespace pave::core {
 ///
 ///     count, capacity, stamp, page count | a page and a priority for each request | a mark for each page
 ///
-/// A mark is the stamp of the last frame that asked for the page, plus the highest priority then. It keeps
-/// out repeats, and since stamps rise, marks need clearing only when those run out.
+/// One more mark serves all unknown pages. A mark is the stamp of the last frame that asked for the page,
+/// plus the highest priority then. It keeps out repeats, and since stamps rise, marks need clearing only when
+/// those run out.
 class Feedback {
  public:
   explicit Feedback(Context& context)
@@ -31,7 +32,7 @@ class Feedback {
   [[nodiscard]] std::span<const PageCache::Request> requests() const { return requests_; }
   [[nodiscard]] uint64_t dropped() const { return dropped_; }
   [[nodiscard]] Buffer buffer() const { return buffer_.buffer(); }
-  [[nodiscard]] uint64_t size() const { return list_size() + uint64_t{page_count_} * sizeof(uint32_t); }
+  [[nodiscard]] uint64_t size() const { return list_size() + (uint64_t{page_count_} + 1) * sizeof(uint32_t); }
 
  private:
   struct Header {

@@ -10,9 +10,6 @@ constexpr uint32_t pinned_priority = PageCache::highest_priority + 1;
 /// For so many rounds after it was last asked for, a page yields only to a higher priority.
 constexpr uint64_t grace_rounds = 3;
 
-constexpr uint64_t round_mask = (uint64_t{1} << 47) - 1;
-constexpr uint32_t priority_mask = (1u << 17) - 1;
-
 }  // namespace
 
 PageCache::PageCache(const Host& host, const PageGraph& graph)
@@ -20,9 +17,11 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
       graph_(graph),
       pages_(host),
       granules_(host),
-      standing_(host),
+      asked_(host),
       evicted_(host),
       stack_(host),
+      visits_(host),
+      wanted_(host),
       candidates_(host),
       victims_(host),
       by_priority_(host) {}
@@ -39,7 +38,9 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
   const uint32_t count = graph_.page_count();
   PAVE_TRY(pages_.assign(count, {}, purpose));
   PAVE_TRY(granules_.assign(static_cast<size_t>(divide_up(graph_.size(), granule)), {}, purpose));
-  for (Vector<uint32_t>* each : {&standing_, &evicted_, &stack_}) PAVE_TRY(each->reserve(count, purpose));
+  for (Vector<uint32_t>* each : {&asked_, &evicted_, &stack_, &wanted_})
+    PAVE_TRY(each->reserve(count, purpose));
+  PAVE_TRY(visits_.reserve(count, purpose));
   PAVE_TRY(candidates_.reserve(count, purpose));
   const auto most = static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granules_.size()));
   PAVE_TRY(victims_.reserve(most, purpose));
@@ -57,16 +58,16 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
 
 // Requests.
 
-void PageCache::request(uint32_t page, uint32_t priority) {
-  Use& standing = pages_[page].standing;
-  if (standing.round == round_ + 1) priority = std::max<uint32_t>(priority, standing.priority);
-  standing = {(round_ + 1) & round_mask, priority & priority_mask};
+void PageCache::request(uint32_t page, uint16_t priority) {
+  Page& state = pages_[page];
+  const bool is_repeat = std::exchange(state.asked_in, round_ + 1) == round_ + 1;
+  state.asked_priority = is_repeat ? std::max(priority, state.asked_priority) : priority;
   list(page);
 }
 
 void PageCache::cancel(uint32_t page) {
   Page& state = pages_[page];
-  state.standing = {};
+  state.asked_in = 0;
   if (state.load && !state.load->bytes && state.pins == 0) remove(page);
 }
 
@@ -84,7 +85,8 @@ Result<> PageCache::pin(uint32_t page) {
 }
 
 void PageCache::unpin(uint32_t page) {
-  if (std::exchange(pages_[page].is_pinned, false)) change_pins(page, -1);
+  if (pages_[page].is_pinned) change_pins(page, -1);
+  pages_[page].is_pinned = false;
 }
 
 Result<> PageCache::set_budget(uint64_t budget) {
@@ -95,7 +97,8 @@ Result<> PageCache::set_budget(uint64_t budget) {
 }
 
 void PageCache::list(uint32_t page) {
-  if (!std::exchange(pages_[page].is_listed, true)) standing_.push_back(page);
+  if (!pages_[page].is_listed) asked_.push_back(page);
+  pages_[page].is_listed = true;
 }
 
 void PageCache::change_pins(uint32_t page, int change) {
@@ -104,11 +107,7 @@ void PageCache::change_pins(uint32_t page, int change) {
   while (!stack_.empty()) {
     const uint32_t next = stack_.pop_back();
     for (Granule& granule : granules_of(next)) {
-      if (!flips(granule.pins)) continue;
-      change > 0 ? ++pinned_ : --pinned_;
-      if (granule.users == 0) continue;
-      granule.use = {round_ & round_mask, granule.use.priority};
-      change > 0 ? by_age_.remove(&granule) : by_age_.push_back(&granule);
+      if (flips(granule.pins)) change > 0 ? ++pinned_ : --pinned_;
     }
     for (const uint32_t parent : graph_.parents(next)) {
       if (flips(pages_[parent].pins)) stack_.push_back(parent);
@@ -128,20 +127,14 @@ Error PageCache::over_budget(const char* what, uint64_t granules, uint64_t budge
 // A round.
 
 Result<> PageCache::plan(std::span<const Request> feedback) {
+  // A load that nobody has started takes its chances again, so that the queue is always in order of priority.
+  while (first_untaken_) remove(first_untaken_->page);
   ++round_;
+  older_.splice(newest_);
   has_priorities_ = false;
-  candidates_.clear();
   weigh(feedback);
+  if (used_ > budget_) make_room(0, pinned_priority);
 
-  // A load that nobody has started is worth nothing once nobody wants it.
-  for (Load* load = loads_.back(); load && !load->is_taken;) {
-    const uint32_t page = std::exchange(load, load->link.previous)->page;
-    if (pages_[page].use.round != round_) remove(page);
-  }
-  if (used_ > budget_) make_room(0, round_, pinned_priority);
-
-  // Parents come first: their priority is never lower than a child's, and their rank always is.
-  for (uint64_t& key : candidates_) key = uint64_t{pages_[key].use.priority} << 32 | ~pages_[key].rank;
   std::ranges::make_heap(candidates_);
   statistics_.waiting_pages = candidates_.size();
   while (!candidates_.empty()) {
@@ -154,114 +147,165 @@ Result<> PageCache::plan(std::span<const Request> feedback) {
 }
 
 void PageCache::weigh(std::span<const Request> feedback) {
-  for (const Request& request : feedback) want(request.page, request.priority, round_);
-  // A request whose load has started is listed again if that comes to nothing.
-  const auto is_served = [&](uint32_t page) {
+  wanted_.clear();
+  for (const Request& request : feedback) want(request.page, request.priority);
+  const auto is_done = [&](uint32_t page) {
+    weigh_standing(page);
     Page& state = pages_[page];
-    const bool waits = !state.is_resident && !(state.load && state.load->is_taken);
-    if (state.is_pinned && waits) want(page, pinned_priority, round_);
-    if (state.standing.round == round_ || (state.standing.round != 0 && waits))
-      want(page, state.standing.priority, state.standing.round);
-    if (state.is_resident) state.standing = {};
-    state.is_listed = waits && (state.is_pinned || state.standing.round != 0);
+    if (state.is_resident) state.asked_in = 0;
+    state.is_listed = !state.is_admitted() && (state.is_pinned || state.asked_in != 0);
     return !state.is_listed;
   };
-  standing_.truncate(standing_.size() - std::ranges::remove_if(standing_, is_served).size());
+  asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
+  // A request that is being served needs weighing only often enough not to grow old.
+  for (Load* load = loads_.front(); load; load = load->link.next) {
+    if (load->weighed_in + grace_rounds > round_) continue;
+    load->weighed_in = round_;
+    weigh_standing(load->page);
+  }
+
+  // So parents come first among the candidates: their priority is never lower than a child's, and their rank
+  // always is.
+  candidates_.clear();
+  while (!wanted_.empty()) {
+    const uint32_t page = wanted_.pop_back();
+    const Page& state = pages_[page];
+    for (const uint32_t parent : graph_.parents(page))
+      pages_[parent].priority = std::max(pages_[parent].priority, state.priority);
+    if (!state.is_admitted()) {
+      candidates_.push_back(uint64_t{state.priority} << 32 | ~state.rank);
+      continue;
+    }
+    for (Granule& granule : granules_of(page)) touch(granule, state.priority);
+  }
 }
 
-void PageCache::want(uint32_t page, uint32_t priority, uint64_t asked_in) {
-  const auto raise = [&](uint32_t each) {
-    Page& state = pages_[each];
-    if (state.use.round != round_) {
-      if (!state.is_admitted()) candidates_.push_back(each);
-      state.use = {round_ & round_mask, 0};
-      state.asked_in = 0;
-    }
-    if (priority <= state.use.priority && asked_in <= state.asked_in) return;
-    state.use.priority = std::max<uint32_t>(state.use.priority, priority) & priority_mask;
-    state.asked_in = std::max(state.asked_in, asked_in);
-    stack_.push_back(each);
-  };
-  for (raise(page); !stack_.empty();) {
-    const uint32_t next = stack_.pop_back();
-    if (pages_[next].is_admitted()) {
-      for (Granule& granule : granules_of(next)) touch(granule, priority);
-    }
-    for (const uint32_t parent : graph_.parents(next)) raise(parent);
+void PageCache::weigh_standing(uint32_t page) {
+  const Page& state = pages_[page];
+  if (state.is_pinned && !state.is_resident) {
+    want(page, pinned_priority);
+  } else if (state.asked_in != 0) {
+    want(page, state.asked_priority);
   }
+}
+
+/// Adds it to `wanted_`, after its ancestors. Each is visited once a round.
+void PageCache::want(uint32_t page, uint32_t priority) {
+  const auto visit = [&](uint32_t each) {
+    Page& state = pages_[each];
+    if (std::exchange(state.wanted_in, round_) == round_) return;
+    state.priority = 0;
+    state.is_refused = false;
+    visits_.push_back({each, 0});
+  };
+  for (visit(page); !visits_.empty();) {
+    Visit& top = visits_.back();
+    const std::span<const uint32_t> parents = graph_.parents(top.page);
+    top.next_parent < parents.size() ? visit(parents[top.next_parent++])
+                                     : void(wanted_.push_back(visits_.pop_back().page));
+  }
+  pages_[page].priority = std::max(pages_[page].priority, priority);
 }
 
 void PageCache::touch(Granule& granule, uint32_t priority) {
   // What a pin lends to a page is not the granule's to keep.
   priority = std::min(priority, highest_priority);
-  if (granule.use.round == round_) {
-    priority = std::max<uint32_t>(priority, granule.use.priority);
-  } else if (granule.pins == 0) {
-    by_age_.remove(&granule);
-    by_age_.push_back(&granule);
+  if (priority >= granule.priority || granule.priority_in + grace_rounds < round_) {
+    granule.priority = priority;
+    granule.priority_in = round_;
   }
-  granule.use = {round_ & round_mask, priority & priority_mask};
+  if (&granule == newest_.back()) return;
+  list_of(granule).remove(&granule);
+  granule.wanted_in = round_;
+  newest_.push_back(&granule);
 }
 
 Result<> PageCache::admit(uint32_t page) {
   Page& state = pages_[page];
-  const uint32_t priority = state.use.priority;
-  const auto is_admitted = [&](uint32_t parent) { return pages_[parent].is_admitted(); };
-  if (state.retry_in > round_ || !std::ranges::all_of(graph_.parents(page), is_admitted)) return {};
-
-  // Its own granules must not be among those that make room for it. They may fall empty all the same.
-  const std::span<Granule> own = granules_of(page);
-  for (;;) {
-    uint64_t fresh = 0;
-    for (Granule& granule : own) granule.users == 0 ? void(++fresh) : touch(granule, priority);
-    if (used_ + fresh <= budget_) break;
-    for (Granule& granule : own) granule.is_spared = true;
-    const bool made = make_room(fresh, state.asked_in, priority);
-    for (Granule& granule : own) granule.is_spared = false;
-    if (!made || !std::ranges::all_of(graph_.parents(page), is_admitted)) return {};
+  if (state.retry_in > round_) return {};
+  if (!find_room(page)) {
+    // A request that cannot be served must not hold its ancestors for ever.
+    if (state.is_refused && state.asked_in + grace_rounds <= round_) state.asked_in = 0;
+    return {};
   }
 
   state.load = spare_loads_.empty() ? host_.create<Load>() : spare_loads_.pop_front();
   if (!state.load) return no_host_memory("a page's load", sizeof(Load));
-  *state.load = {page, ++last_ticket_};
+  *state.load = {page, ++last_ticket_, round_};
   loads_.push_back(state.load);
   if (!first_untaken_) first_untaken_ = state.load;
   statistics_.loading_bytes += graph_.range(page).size;
   --statistics_.waiting_pages;
-  for (Granule& granule : own) {
+  for (Granule& granule : granules_of(page)) {
     if (granule.users++ > 0) continue;
     ++used_;
-    granule.use = {round_ & round_mask, std::min(priority, highest_priority) & priority_mask};
-    if (granule.pins == 0) by_age_.push_back(&granule);
+    granule.wanted_in = granule.priority_in = round_;
+    granule.priority = std::min(state.priority, highest_priority);
+    newest_.push_front(&granule);
   }
   return {};
 }
 
-/// Evicts enough to let in `count` more granules, if that many are of less use than the request, or else
-/// none.
-bool PageCache::make_room(uint64_t count, uint64_t asked_in, uint32_t priority) {
-  const uint64_t excess = used_ + count - budget_;
-  line_up(excess, asked_in, priority);
-  if (victims_.size() < excess) return false;
-  for (const Granule* victim : victims_) evict(*victim);
+bool PageCache::find_room(uint32_t page) {
+  Page& state = pages_[page];
+  const std::span<Granule> own = granules_of(page);
+  // Its own granules must not be among those that make room for it. They may fall empty all the same.
+  for (;;) {
+    bool has_parents = true;
+    for (const uint32_t parent : graph_.parents(page)) {
+      has_parents = has_parents && pages_[parent].is_admitted();
+      state.is_refused = state.is_refused || pages_[parent].is_refused;
+    }
+    if (!has_parents) return false;
+    const auto fresh = static_cast<uint64_t>(std::ranges::count(own, 0u, &Granule::users));
+    if (used_ + fresh <= budget_) break;
+    for (Granule& granule : own) granule.is_spared = true;
+    state.is_refused = !make_room(fresh, state.priority);
+    for (Granule& granule : own) granule.is_spared = false;
+    if (state.is_refused) return false;
+  }
+  for (Granule& granule : own) {
+    if (granule.users > 0) touch(granule, state.priority);
+  }
   return true;
 }
 
-void PageCache::line_up(uint64_t count, uint64_t asked_in, uint32_t priority) {
-  const auto is_old = [&](const Granule* granule) { return granule->use.round + grace_rounds < asked_in; };
+/// Evicts enough to let in `count` more granules, if that many are of less use than the request, or else
+/// none.
+bool PageCache::make_room(uint64_t count, uint32_t priority) {
+  const uint64_t excess = used_ + count - budget_;
+  line_up(excess, priority);
+  if (victims_.size() < excess) return false;
+  for (const Granule* victim : victims_) {
+    if (used_ + count > budget_) evict(*victim);
+  }
+  return true;
+}
+
+void PageCache::line_up(uint64_t count, uint32_t priority) {
+  const auto is_old = [&](const Granule* granule) { return granule->wanted_in + grace_rounds < round_; };
   victims_.clear();
-  for (Granule* granule = by_age_.front(); granule && is_old(granule); granule = granule->link.next) {
-    if (!granule->is_spared) victims_.push_back(granule);
+  for (Granule* next = older_.front(); next && is_old(next);) {
+    Granule* const granule = std::exchange(next, next->link.next);
+    if (granule->pins > 0) {
+      touch(*granule, 0);  // out of the way of the next search
+    } else if (!granule->is_spared) {
+      victims_.push_back(granule);
+    }
     if (victims_.size() == count) return;
   }
 
+  // Among equals the highest offset goes first, as descendants mostly lie higher.
   const auto key_of = [&](const Granule* granule) {
-    return uint64_t{granule->use.priority} << 32 | static_cast<uint32_t>(granules_.end() - granule);
+    return uint64_t{granule->priority} << 32 | static_cast<uint32_t>(granules_.end() - granule);
   };
   if (!std::exchange(has_priorities_, true)) {
     by_priority_.clear();
-    for (Granule* granule = by_age_.front(); granule; granule = granule->link.next)
-      by_priority_.push_back(key_of(granule));
+    for (const List<Granule>* each : {&older_, &newest_}) {
+      for (const Granule* granule = each->front(); granule; granule = granule->link.next) {
+        if (granule->pins == 0) by_priority_.push_back(key_of(granule));
+      }
+    }
     std::ranges::make_heap(by_priority_, std::greater{});
   }
   const size_t old_count = victims_.size();
@@ -269,7 +313,7 @@ void PageCache::line_up(uint64_t count, uint64_t asked_in, uint32_t priority) {
     std::ranges::pop_heap(by_priority_, std::greater{});
     Granule* granule = granules_.end() - static_cast<uint32_t>(by_priority_.pop_back());
     // It may have gone, or been admitted to, since the heap was built.
-    if (granule->users > 0 && granule->use.priority < priority && !granule->is_spared && !is_old(granule))
+    if (granule->users > 0 && granule->priority < priority && !granule->is_spared && !is_old(granule))
       victims_.push_back(granule);
   }
   if (victims_.size() == count) return;
@@ -290,8 +334,9 @@ void PageCache::remove(uint32_t page) {
     Page& state = pages_[each];
     if (!state.is_admitted()) return;
     if (state.load) end(state.load);
-    if (state.is_pinned || state.standing.round != 0) list(each);
-    if (std::exchange(state.is_resident, false)) {
+    if (state.is_pinned || state.asked_in != 0) list(each);
+    if (state.is_resident) {
+      state.is_resident = false;
       evicted_.push_back(each);
       ++statistics_.evicted_pages;
       --statistics_.resident_pages;
@@ -300,7 +345,7 @@ void PageCache::remove(uint32_t page) {
     for (Granule& granule : granules_of(each)) {
       if (--granule.users > 0) continue;
       --used_;
-      if (granule.pins == 0) by_age_.remove(&granule);
+      list_of(granule).remove(&granule);
     }
     stack_.push_back(each);
   };
@@ -341,7 +386,7 @@ PageCache::Load* PageCache::finish(Load* load) {
   const uint64_t size = graph_.range(load->page).size;
   Page& state = pages_[load->page];
   state.is_resident = true;
-  if (!state.is_listed) state.standing = {};
+  if (!state.is_listed) state.asked_in = 0;
   ++statistics_.resident_pages;
   statistics_.live_bytes += size;
   statistics_.uploaded_bytes += size;

@@ -22,6 +22,7 @@ class PageCache {
   struct Load {
     uint32_t page = 0;
     uint64_t ticket = 0;
+    uint64_t weighed_in = 0;
     bool is_taken = false;
     Staging bytes = {};
     Link<Load> link = {};
@@ -37,7 +38,7 @@ class PageCache {
   [[nodiscard]] Result<> open(uint64_t granule, uint64_t budget, uint64_t loading_limit);
 
   // Pages are in range.
-  void request(uint32_t page, uint32_t priority);
+  void request(uint32_t page, uint16_t priority);
   void cancel(uint32_t page);
   [[nodiscard]] Result<> pin(uint32_t page);
   void unpin(uint32_t page);
@@ -64,32 +65,35 @@ class PageCache {
   [[nodiscard]] const StreamerStatistics& statistics() const { return statistics_; }
 
  private:
-  /// The last round in which something was asked for, and the highest priority then.
-  struct Use {
-    uint64_t round : 47;
-    uint64_t priority : 17;
-  };
   struct Page {
     Load* load;
-    Use use;
-    /// When the newest request behind `use` was made. A standing one grows old.
-    uint64_t asked_in;
-    Use standing;  // a round of 0 for none
+    uint64_t wanted_in;  // the last round that asked for it or a descendant
+    uint64_t asked_in;   // the round of its own request, or 0 if none stands
     uint64_t retry_in;
+    uint32_t priority;  // in the round `wanted_in`
     uint32_t rank;
     uint32_t pins;  // its own, and one for each child that has any
-    bool is_resident;
-    bool is_pinned;
-    bool is_listed;  // in `standing_`
+    uint16_t asked_priority;
+    bool is_resident : 1;
+    bool is_pinned : 1;
+    bool is_listed : 1;   // in `asked_`
+    bool is_refused : 1;  // in the round `wanted_in`, for want of room
 
     [[nodiscard]] bool is_admitted() const { return load || is_resident; }
   };
   struct Granule {
-    Use use;
+    uint64_t wanted_in;
+    /// The highest of the last few rounds, and the last that had it.
+    uint64_t priority_in;
+    uint32_t priority;
     uint32_t users;  // admitted pages
     uint32_t pins;
     bool is_spared;
     Link<Granule> link;
+  };
+  struct Visit {
+    uint32_t page;
+    uint32_t next_parent;
   };
 
   [[nodiscard]] std::span<Granule> granules_of(uint32_t page);
@@ -98,11 +102,16 @@ class PageCache {
   [[nodiscard]] Error over_budget(const char* what, uint64_t granules, uint64_t budget) const;
 
   void weigh(std::span<const Request> feedback);
-  void want(uint32_t page, uint32_t priority, uint64_t asked_in);
+  void weigh_standing(uint32_t page);
+  void want(uint32_t page, uint32_t priority);
   void touch(Granule& granule, uint32_t priority);
+  [[nodiscard]] List<Granule>& list_of(const Granule& granule) {
+    return granule.wanted_in == round_ ? newest_ : older_;
+  }
   Result<> admit(uint32_t page);
-  bool make_room(uint64_t count, uint64_t asked_in, uint32_t priority);
-  void line_up(uint64_t count, uint64_t asked_in, uint32_t priority);
+  bool find_room(uint32_t page);
+  bool make_room(uint64_t count, uint32_t priority);
+  void line_up(uint64_t count, uint32_t priority);
   void evict(const Granule& granule);
   void remove(uint32_t page);
   void end(Load* load);
@@ -120,16 +129,20 @@ class PageCache {
 
   Vector<Page> pages_;
   Vector<Granule> granules_;
-  List<Granule> by_age_;  // those in use and not pinned, oldest first
-  List<Load> loads_;      // in order of admission, so parents first
+  /// The granules in use, in the order in which age evicts them: by round, and within one descendants first.
+  List<Granule> older_;
+  List<Granule> newest_;
+  List<Load> loads_;  // in order of admission, so parents first
   List<Load> spare_loads_;
   Load* first_untaken_ = nullptr;
-  Vector<uint32_t> standing_;
+  Vector<uint32_t> asked_;  // the pages to weigh in the next round
   Vector<uint32_t> evicted_;
   StreamerStatistics statistics_;
 
   // Scratch.
   Vector<uint32_t> stack_;
+  Vector<Visit> visits_;
+  Vector<uint32_t> wanted_;  // parents first
   Vector<uint64_t> candidates_;
   Vector<Granule*> victims_;
   Vector<uint64_t> by_priority_;  // a heap, built in a round that runs out of old granules

@@ -49,10 +49,10 @@ TEST_F(Streamer, HigherPrioritiesComeFirstAndStay) {
   s.idle();
   const std::vector<PageLoad> loads = s.take_loads();
   EXPECT_THAT(pages_of(loads), ElementsAre(5, 4, 3));
+  EXPECT_EQ(s.streamer.statistics().waiting_pages, 3u);
   for (const PageLoad& load : loads) ASSERT_OK(s.supply(load));
   s.run(30);
   EXPECT_THAT(s.resident(), ElementsAre(3, 4, 5));
-  EXPECT_EQ(s.streamer.statistics().waiting_pages, 3u);
   EXPECT_EQ(s.streamer.statistics().evicted_pages, 0u);
 }
 
@@ -79,6 +79,83 @@ TEST_F(Streamer, WhatIsInUseYieldsOnlyToAHigherPriority) {
   run(6);
   EXPECT_THAT(s.resident(), ElementsAre(0, 2));
   EXPECT_EQ(s.streamer.statistics().evicted_pages, 1u);
+}
+
+TEST_F(Streamer, ARequestKeepsItsPriorityHoweverLateItsLoadIs) {
+  Streaming s(rig, {.layout = flat_layout(8), .budget = 128_KiB});
+  s.run(2, {0, 1}, 1);
+  ASSERT_OK(s.streamer.request(7, 9));
+  s.idle();
+  const PageLoad late = s.streamer.next_load().value();
+  s.run(30, {0, 1}, 1);
+  EXPECT_TRUE(s.supply(late).value());
+  s.run(3, {0, 1}, 1);
+  EXPECT_TRUE(s.streamer.is_resident(7));
+}
+
+TEST_F(Streamer, APriorityOutlastsAFrameThatSkipsIt) {
+  Streaming s(rig, {.layout = flat_layout(4, 32_KiB), .budget = 64_KiB});
+  for (int frame = 0; frame < 20; ++frame) {
+    if (frame % 2 == 0) ASSERT_OK(s.streamer.request(0, 100));
+    ASSERT_OK(s.streamer.request(1, 1));
+    s.run(1, {2}, 50);
+  }
+  EXPECT_THAT(s.resident(), ElementsAre(0, 1));
+  EXPECT_EQ(s.streamer.statistics().uploaded_bytes, 64_KiB);
+}
+
+TEST_F(Streamer, AnIdleTreeLosesItsLeavesFirst) {
+  const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page % 85 > 0, (page - 1) / 4); };
+  Streaming s(rig, {.layout = layout_of(std::vector<uint64_t>(86, 64_KiB), parents), .budget = 85 * 64_KiB});
+  std::vector<uint32_t> leaves(64);
+  std::iota(leaves.begin(), leaves.end(), 21);
+  s.run(1, leaves);
+  s.idle(8);
+  s.run(turnover, {85});
+  EXPECT_TRUE(s.streamer.is_resident(85));
+  EXPECT_EQ(s.streamer.statistics().evicted_pages, 1u);
+}
+
+TEST_F(Streamer, ARequestThatFindsNoRoomLapsesAndOneThatWillIsServed) {
+  const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page % 4 > 0, page - 1); };
+  Streaming s(rig, {.layout = layout_of(std::vector<uint64_t>(5, 64_KiB), parents), .budget = 192_KiB});
+  s.run(1, {3});
+  s.idle(5);
+  EXPECT_EQ(s.streamer.statistics().waiting_pages, 0u);
+  s.run(3, {2});
+  s.run(1, {4});
+  s.run(turnover);
+  EXPECT_THAT(s.resident(), ElementsAre(0, 1, 4));
+}
+
+TEST_F(Streamer, APinOvertakesLoadsThatNobodyHasStarted) {
+  Streaming s(rig, {.layout = flat_layout(101, 1000), .budget = 1_MiB, .loading_limit = 50'000});
+  for (uint32_t page = 0; page < 100; ++page) ASSERT_OK(s.streamer.request(page));
+  s.idle();
+  ASSERT_OK(s.streamer.pin(100));
+  s.idle();
+  EXPECT_EQ(s.streamer.next_load().value().page, 100u);
+}
+
+TEST_F(Streamer, MarksAreClearedWhenTheStampsRunOut) {
+  Streaming s(rig, {.layout = flat_layout(1), .budget = 1_MiB, .feedback_capacity = 1});
+  const BufferHandle feedback = s.streamer.feedback().buffer;
+  constexpr uint64_t stamp_at = 8;
+  constexpr uint64_t mark_at = 24;
+  s.idle();
+  rig.gpu.cmd_write(rig.cmd(), {feedback, mark_at}, 4, 77);
+  rig.gpu.cmd_barrier(rig.cmd());
+  for (int frame = 2; frame < 65'536; ++frame) {
+    ASSERT_OK(s.streamer.update(rig.cmd()));
+    rig.end_frame();
+  }
+  rig.gpu.cmd_expect(rig.cmd(), {feedback, mark_at}, 4, 77);
+  rig.gpu.cmd_barrier(rig.cmd());
+  ASSERT_OK(s.streamer.update(rig.cmd()));
+  rig.gpu.cmd_expect_bytes(rig.cmd(), {feedback, mark_at}, std::vector<std::byte>(4));
+  rig.gpu.cmd_expect_bytes(rig.cmd(), {feedback, stamp_at},
+                           {std::byte{0}, std::byte{0}, std::byte{1}, std::byte{0}});
+  rig.end_frame();
 }
 
 TEST_F(Streamer, AChainThatCanNeverFitHoldsUpNothingElse) {
@@ -186,7 +263,7 @@ TEST_F(Streamer, AnUnknownPageInTheFeedbackIsNamedAndTheRestIsServed) {
   int failures = 0;
   for (int frame = 0; frame < 6; ++frame) {
     if (const Result<> updated = s.streamer.update(rig.cmd()); !updated) {
-      EXPECT_TRUE(fails(updated, ErrorCode::out_of_bounds, {"page 4", "has 4 pages", "2 such"}));
+      EXPECT_TRUE(fails(updated, ErrorCode::out_of_bounds, {"page 4", "has 4 pages"}));
       ++failures;
     }
     s.run(1);
@@ -388,6 +465,7 @@ TEST(SparseBudget, ItsChunksNeverAddUpToMore) {
   EXPECT_EQ(buffer.statistics().held_bytes, rig.gpu.allocated_bytes());
   EXPECT_EQ(buffer.statistics().held_bytes, 3_MiB + buffer.statistics().spare_bytes);
   EXPECT_TRUE(fails(buffer.commit(100_MiB, 3_MiB), ErrorCode::busy, {"budget of 5242880"}));
+  EXPECT_TRUE(fails(buffer.commit(100_MiB, 6_MiB), ErrorCode::limit_exceeded, {"budget"}));
   ASSERT_OK(buffer.commit(100_MiB, 2_MiB));
   EXPECT_EQ(rig.gpu.allocated_bytes(), 5_MiB);
 

@@ -18,11 +18,10 @@ bool pave_is_resident(uint page) { return (PAVE_STREAMING_TABLE[page >> 5] >> (p
 void pave_request_page(uint page, uint priority) {
   uint capacity = PAVE_STREAMING_FEEDBACK[1];
   priority = min(priority, 65535u);
-  // An unknown page has no mark, and goes to the host to be reported.
-  if (page < PAVE_STREAMING_FEEDBACK[3]) {
-    uint mark = PAVE_STREAMING_FEEDBACK[2] + priority;
-    if (atomicMax(PAVE_STREAMING_FEEDBACK[4u + 2u * capacity + page], mark) >= mark) return;
-  }
+  uint mark = PAVE_STREAMING_FEEDBACK[2] + priority;
+  // Unknown pages share one mark, and go to the host to be reported.
+  uint marked = min(page, PAVE_STREAMING_FEEDBACK[3]);
+  if (atomicMax(PAVE_STREAMING_FEEDBACK[4u + 2u * capacity + marked], mark) >= mark) return;
   uint slot = atomicAdd(PAVE_STREAMING_FEEDBACK[0], 1u);
   if (slot >= capacity) return;
   PAVE_STREAMING_FEEDBACK[4u + 2u * slot] = page;

@@ -18,9 +18,10 @@ void pave_request_page(uint page, uint priority) {
   uint capacity = PAVE_STREAMING_FEEDBACK[1];
   priority = min(priority, 65535u);
   uint mark = PAVE_STREAMING_FEEDBACK[2] + priority;
-  uint earlier = 0;
-  // An unknown page has no mark, and goes to the host to be reported.
-  if (page < PAVE_STREAMING_FEEDBACK[3]) InterlockedMax(PAVE_STREAMING_FEEDBACK[4 + 2 * capacity + page], mark, earlier);
+  // Unknown pages share one mark, and go to the host to be reported.
+  uint marked = min(page, PAVE_STREAMING_FEEDBACK[3]);
+  uint earlier;
+  InterlockedMax(PAVE_STREAMING_FEEDBACK[4 + 2 * capacity + marked], mark, earlier);
   if (earlier < mark) {
     uint slot;
     InterlockedAdd(PAVE_STREAMING_FEEDBACK[0], 1u, slot);
