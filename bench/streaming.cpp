@@ -104,7 +104,7 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
     while (const std::optional<PageLoad> load = streamer.next_load())
       staged.emplace_back(*load, unwrap(streamer.stage(*load)));
     const Clock::time_point copying = Clock::now();
-    for (const auto& [load, staging] : staged) std::memcpy(staging.data(), bytes.data(), load.size);
+    for (const auto& [load, staging] : staged) std::memcpy(staging.bytes().data(), bytes.data(), load.size);
     const double copy_time = nanoseconds_since(copying);
     for (auto& [load, staging] : staged) unwrap(streamer.supply(load, std::move(staging)));
     const vk::Point ready = unwrap(gpu.advance(loop.point()));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <pave/allocation.h>
 #include <pave/arena.h>
 #include <pave/holder.h>
 #include <pave/page_layout.h>
@@ -10,6 +9,8 @@
 namespace pave {
 
 namespace core {
+class PageStager;
+struct StagingPiece;
 class Streamer;
 void destroy(Streamer* streamer, bool now);
 }  // namespace core
@@ -48,10 +49,33 @@ struct PageLoad {
   uint64_t ticket = 0;
 };
 
-/// Staging memory for one page. Fill `data()` in order, and never read it: it may be write-combined.
-class PageStaging : public Allocation {
+/// Staging memory for one page.
+class PageStaging {
  public:
-  using Allocation::Allocation;
+  PageStaging() = default;
+  PageStaging(PageStaging&& other) noexcept
+      : piece_(std::exchange(other.piece_, nullptr)), offset_(other.offset_), size_(other.size_) {}
+  PageStaging& operator=(PageStaging&& other) noexcept {
+    PageStaging old(std::move(other));
+    std::swap(piece_, old.piece_);
+    offset_ = old.offset_;
+    size_ = old.size_;
+    return *this;
+  }
+  ~PageStaging();
+
+  explicit operator bool() const { return piece_ != nullptr; }
+  /// Fill them in order, and never read them: they may be write-combined.
+  [[nodiscard]] std::span<std::byte> bytes() const;
+
+ private:
+  friend core::PageStager;
+  PageStaging(core::StagingPiece* piece, uint64_t offset, uint64_t size)
+      : piece_(piece), offset_(static_cast<uint32_t>(offset)), size_(static_cast<uint32_t>(size)) {}
+
+  core::StagingPiece* piece_ = nullptr;
+  uint32_t offset_ = 0;
+  uint32_t size_ = 0;
 };
 
 /// `live_bytes` are those of the resident pages, and `held_bytes` what counts against the budget.

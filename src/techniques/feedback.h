@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/queue.h"
+#include "memory/staging.h"
 #include "techniques/page_cache.h"
 #include "techniques/parts.h"
 

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "algorithms/arithmetic.h"
+
 namespace pave::core {
 namespace {
 
@@ -400,7 +402,7 @@ void PageCache::end(Load* load) {
   loads_.remove(load);
   statistics_.loading_bytes -= graph_.range(load->page).size;
   pages_[load->page].load = nullptr;
-  load->bytes.reset();
+  load->bytes = {};
   spare_loads_.push_back(load);
 }
 

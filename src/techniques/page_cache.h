@@ -4,7 +4,6 @@
 
 #include "algorithms/list.h"
 #include "algorithms/page_graph.h"
-#include "memory/staging.h"
 
 namespace pave::core {
 
@@ -24,7 +23,7 @@ class PageCache {
     uint64_t ticket = 0;
     uint64_t weighed_in = 0;
     bool is_taken = false;
-    Staging bytes = {};
+    PageStaging bytes = {};
     Link<Load> link = {};
   };
   struct Request {

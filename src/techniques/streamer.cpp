@@ -23,14 +23,14 @@ class CopyBatch {
     backend_.record_barrier_after_copies(commands_, {.target = target_});
   }
 
-  void add(const Staging& source, ByteRange to) {
+  void add(Handle source, uint64_t offset, ByteRange to) {
     if (source_ == 0) {
       backend_.record_barrier_before_copies(commands_, {.target = target_});
-    } else if (source.buffer() != source_ || count_ == std::size(regions_)) {
+    } else if (source != source_ || count_ == std::size(regions_)) {
       record();
     }
-    source_ = source.buffer();
-    regions_[count_++] = {source.memory_offset(), to.offset, to.size};
+    source_ = source;
+    regions_[count_++] = {offset, to.offset, to.size};
   }
 
  private:
@@ -69,6 +69,7 @@ Streamer::Streamer(Context& context, const StreamerSpec& spec)
       users_(context.host),
       table_(context),
       feedback_(context),
+      stager_(context),
       cache_(context.host, graph_) {}
 
 void destroy(Streamer* streamer, bool now) {
@@ -165,6 +166,7 @@ Result<> Streamer::update(Commands commands) {
   const Result<Staging> patches = table_.prepare();
   PAVE_TRY(patches);
   PAVE_TRY(feedback_.cycle(commands));
+  stager_.finish_piece();
 
   Result<> result = feedback_.collect();
   keep_first(result, plan());
@@ -196,7 +198,7 @@ Result<> Streamer::upload(Commands commands) {
       // Busy means that the granules that were evicted for it are still on their way back.
       return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
     }
-    copies.add(load->bytes, range);
+    copies.add(PageStager::buffer_of(load->bytes), PageStager::offset_of(load->bytes), range);
     table_.set(load->page, true);
     upload_room_ -= range.size;
     lock.lock();
@@ -263,8 +265,7 @@ bool Streamer::is_wanted(const PageLoad& load) const {
 
 Result<PageStaging> Streamer::stage(const PageLoad& load) {
   PAVE_TRY(check_page(load.page));
-  return lease_staging(*context_, graph_.range(load.page).size, Direction::to_device)
-      .transform([](const Lease& lease) { return PageStaging(lease); });
+  return stager_.stage(graph_.range(load.page).size);
 }
 
 Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> bytes) {
@@ -272,18 +273,16 @@ Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> b
   if (!is_wanted(load)) return false;
   Result<PageStaging> staging = stage(load);
   PAVE_TRY(staging);
-  std::memcpy(staging->data(), bytes.data(), bytes.size());
+  std::memcpy(staging->bytes().data(), bytes.data(), bytes.size());
   return supply(load, *staging);
 }
 
 Result<bool> Streamer::supply(const PageLoad& load, PageStaging& bytes) {
-  PAVE_TRY(check_size(load.page, bytes.size()));
-  if (&bytes.lease().block->supplier->context() != &*context_)
-    return Error(ErrorCode::invalid_argument, "the staging memory is another allocator's");
-  PAVE_TRY(bytes.flush());
+  PAVE_TRY(check_size(load.page, bytes.bytes().size()));
+  PAVE_TRY(stager_.flush(bytes));
   const std::scoped_lock lock(mutex_);
   PageCache::Load* own = cache_.find(load);
-  if (own) static_cast<Allocation&>(own->bytes) = std::move(bytes);
+  if (own) own->bytes = std::move(bytes);
   return own != nullptr;
 }
 

@@ -4,6 +4,7 @@
 
 #include "techniques/feedback.h"
 #include "techniques/page_cache.h"
+#include "techniques/page_stager.h"
 #include "techniques/residency_table.h"
 
 namespace pave::core {
@@ -86,10 +87,11 @@ class Streamer {
   Vector<uint32_t> users_;  // the committed pages in each granule
   ResidencyTable table_;
   Feedback feedback_;
+  PageStager stager_;
   uint64_t upload_frame_ = 0;
   uint64_t upload_room_ = 0;
 
-  mutable std::mutex mutex_;
+  mutable Lock mutex_;
   PageCache cache_;
 };
 

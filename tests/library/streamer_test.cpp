@@ -312,7 +312,7 @@ TEST_F(Streamer, BadInputIsRefused) {
   EXPECT_TRUE(fails(s.streamer.supply(load, noise(5)), ErrorCode::invalid_argument, {"page 1", "5 bytes"}));
   EXPECT_TRUE(fails(s.streamer.supply(load, PageStaging()), ErrorCode::invalid_argument, {"0 bytes"}));
   PageStaging staging = s.streamer.stage(load).value();
-  std::ranges::copy(s.bytes_of(1), staging.data());
+  std::ranges::copy(s.bytes_of(1), staging.bytes().begin());
   EXPECT_TRUE(s.streamer.supply(load, std::move(staging)).value());
   s.idle();
   EXPECT_THAT(s.resident(), ElementsAre(1));

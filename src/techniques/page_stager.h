@@ -1,0 +1,46 @@
+#pragma once
+
+#include <pave/streamer.h>
+
+#include "memory/staging.h"
+
+namespace pave::core {
+
+/// Staging memory that some pages share. It goes, by the frame model, with the last of them.
+struct StagingPiece {
+  Host host;
+  Staging memory;
+  std::atomic<uint32_t> owners = 1;
+
+  void release() {
+    if (--owners == 0) host.destroy(this);
+  }
+};
+
+/// Cuts pages' staging memory from pieces, since a lease for each would cost more than all else that a page
+/// does. Thread-safe.
+class PageStager {
+ public:
+  explicit PageStager(Context& context) : context_(context) {}
+  PageStager(const PageStager&) = delete;
+  PageStager& operator=(const PageStager&) = delete;
+  ~PageStager() { finish_piece(); }
+
+  [[nodiscard]] Result<PageStaging> stage(uint64_t size);
+  /// Lets the rest of the current piece go unused, so that an idle streamer keeps none.
+  void finish_piece();
+
+  [[nodiscard]] Result<> flush(const PageStaging& page) const;
+  [[nodiscard]] static Handle buffer_of(const PageStaging& page) { return page.piece_->memory.buffer(); }
+  [[nodiscard]] static uint64_t offset_of(const PageStaging& page) {
+    return page.piece_->memory.memory_offset() + page.offset_;
+  }
+
+ private:
+  Context& context_;
+  Lock mutex_;
+  StagingPiece* piece_ = nullptr;
+  uint64_t used_ = 0;
+};
+
+}  // namespace pave::core
