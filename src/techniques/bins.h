@@ -1,0 +1,79 @@
+#pragma once
+
+#include "memory/staging.h"
+#include "techniques/bins_demand.h"
+#include "techniques/bins_reports.h"
+#include "techniques/bins_space.h"
+
+namespace pave::core {
+
+/// See `BasicBins` for the contract. A pass's table goes round once:
+///
+///     demands -> space -> table -> shaders -> readback -> reports, and demands again
+///
+/// Each pass has staging memory of its own, so any number can be in flight.
+class Bins {
+ public:
+  [[nodiscard]] static Result<Bins*> create(Context& context, const BinsSpec& spec);
+  explicit Bins(Context& context);
+  void destroy(bool now);
+
+  [[nodiscard]] Result<uint64_t> update(Commands commands);
+  [[nodiscard]] Result<> finish(Commands commands);
+  [[nodiscard]] Result<std::optional<BinsReport>> next_report();
+  [[nodiscard]] Result<> commit(std::span<const uint64_t> counts);
+
+  [[nodiscard]] const BinSpace& space() const { return space_; }
+  [[nodiscard]] Buffer table() const { return table_.buffer(); }
+  [[nodiscard]] uint64_t table_size() const { return bin_table_size(bin_count()); }
+  [[nodiscard]] uint32_t bin_count() const { return static_cast<uint32_t>(entries_.size()); }
+  [[nodiscard]] ByteRange room_of(uint32_t bin) const {
+    return {entries_[bin].first * item_size_, entries_[bin].capacity * item_size_};
+  }
+  [[nodiscard]] Statistics statistics() const;
+
+ private:
+  struct Readback {
+    Lease staging;
+    uint64_t pass;
+    uint64_t frame;
+  };
+
+  Result<> open(const BinsSpec& spec);
+  /// Returns whether the items have a new buffer.
+  bool publish();
+
+  Result<Lease> prepare_readback(Commands commands);
+  void record_readback(Commands commands, const Lease& staging);
+  /// Reads the tables of up to `most` passes that were finished by that frame.
+  Result<> collect(uint64_t frame, uint64_t most = UINT64_MAX);
+  Result<> prepare_table(const Staging& upload);
+
+  Result<> follow_demand();
+  uint64_t plan(uint32_t lull, uint64_t growth_limit);
+  [[nodiscard]] uint64_t extent_for(uint32_t bin, uint64_t count, uint64_t margin) const;
+  [[nodiscard]] bool is_tight(uint32_t bin, uint64_t count) const;
+  [[nodiscard]] bool is_slack(uint32_t bin, uint64_t count) const;
+
+  ContextHold context_;
+  uint64_t item_size_ = 0;
+  uint32_t minimum_ = 0;
+  uint32_t lull_ = 0;
+
+  BinSpace space_;
+  PlainBuffer table_;
+  /// The table that this pass started with.
+  Vector<BinEntry> entries_;
+  uint64_t pass_ = 0;
+  bool is_finished_ = true;
+
+  Queue<Readback> readbacks_;
+  BinReports reports_;
+
+  Vector<BinDemand> demands_;
+  Vector<uint64_t> planned_;
+  /// The most that a bin may grow in a pass. A shortage halves it, so that one bin cannot hold up the rest.
+  uint64_t growth_limit_ = UINT64_MAX;
+};
+
+}  // namespace pave::core
