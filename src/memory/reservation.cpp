@@ -1,6 +1,7 @@
 #include "memory/reservation.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "algorithms/arithmetic.h"
 
@@ -10,8 +11,12 @@ namespace {
 /// The page of almost every device. The real one is known only once a buffer exists.
 constexpr uint64_t usual_page = 64_KiB;
 constexpr uint64_t largest_granule = 256_MiB;
+/// Filler takes a range for each granule, and a driver's time grows with the square of their number.
+constexpr uint64_t most_filled_granules = 1024;
 
-uint64_t default_granule(uint64_t size) {
+uint64_t default_granule(uint64_t size, const BufferUse& use) {
+  if (use.needs_every_page && size > most_filled_granules * 2_MiB)
+    return std::min(std::bit_ceil(divide_up(size, most_filled_granules)), largest_granule);
   if (size >= 256_MiB) return 2_MiB;
   return size >= 16_MiB ? 256_KiB : 64_KiB;
 }
@@ -50,7 +55,7 @@ Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule
     PAVE_TRY(reserve(use, round_up(size, page)));
   }
 
-  granule_ = std::max(granule > 0 ? granule : default_granule(size), page);
+  granule_ = std::max(granule > 0 ? granule : default_granule(size, use), page);
   granule_count_ = divide_up(size, granule_);
   if (granule_count_ > PageTable::max_granules) {
     return Error(ErrorCode::limit_exceeded,

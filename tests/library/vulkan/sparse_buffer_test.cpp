@@ -82,6 +82,18 @@ TEST(SparseBuffer, OneForAccelerationStructuresIsWhollyBoundAndStillPaysForWhatI
   }
 }
 
+TEST(SparseBuffer, OneForAccelerationStructuresTakesFewRangesToFillByDefault) {
+  for (const auto& [size, granule] : {std::pair(2_GiB, 2_MiB), {3_GiB, 4_MiB}, {64_GiB, 64_MiB}}) {
+    Rig rig;
+    auto buffer = rig.create_sparse_buffer({.size = size, .usage = acceleration_structures}).value();
+    EXPECT_EQ(buffer.granule(), granule);
+    ASSERT_OK(buffer.commit(0, 256));
+    rig.write(buffer, 0, 256, 1);
+    rig.end_frame();
+    EXPECT_LE(rig.pave.statistics().bind_ranges, 1024u);
+  }
+}
+
 TEST(SparseBuffer, RefusesABadUsageOrFamily) {
   Rig rig;
   const auto create = [&](const vk::SparseBufferDesc& desc) { return rig.pave.create_sparse_buffer(desc); };
