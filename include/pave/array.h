@@ -62,7 +62,8 @@ class BasicRawArray : public core::Holder<core::Array> {
 
   /// Call it once a frame, outside a render pass and ahead of all the shaders that use the array. It records
   /// the changes since the last one, between barriers, and nothing if there are none. Work on other queues
-  /// must be ordered before or after `commands` if it touches an element that changes.
+  /// must be ordered before or after `commands` if it touches an element or a table that changes, and on
+  /// Direct3D 12 also if it writes any element.
   ///
   /// Returns whether the array has moved, which only a relocating one does. That touches every element, and
   /// all work from there on must use the new `slice()`.

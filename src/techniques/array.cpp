@@ -167,27 +167,27 @@ Result<> Array::try_free(uint64_t index, Release when) {
 Result<bool> Array::update(Commands commands) {
   PAVE_TRY(check_open());
   PAVE_TRY(context_.check_commands(noun, commands));
-  return taking_memory([&] { return record(commands); });
-}
-
-Result<bool> Array::record(Commands commands) {
-  const Result<Staging> staging = writes_.stage(bytes(size_));
-  PAVE_TRY(staging);
-  const Result<Staging> table_staging = stage_table();
-  PAVE_TRY(table_staging);
-  if (shrinks_to_) PAVE_TRY(elements_.shrink(bytes(*shrinks_to_)));
-
+  if (const Result<> prepared = taking_memory([&] { return prepare_update(); }); !prepared) {
+    writes_.unstage();
+    table_writes_.unstage();
+    return prepared.error();
+  }
   const bool moved = elements_.record_move(commands, bytes(kept_size_));
-  writes_.record(commands, *staging, elements_.buffer().handle);
-  table_writes_.record(commands, *table_staging, table_.buffer().handle);
+  writes_.record(commands, elements_.buffer().handle);
+  table_writes_.record(commands, table_.buffer().handle);
   freed_.retire(context_->frames.retired());
   kept_size_ = size_;
   shrinks_to_.reset();
   return moved;
 }
 
-Result<Staging> Array::stage_table() {
-  if (!table_) return Staging();
+Result<> Array::prepare_update() {
+  PAVE_TRY(writes_.stage(bytes(size_)));
+  if (table_) PAVE_TRY(stage_table());
+  return shrinks_to_ ? elements_.shrink(bytes(*shrinks_to_)) : Result<>();
+}
+
+Result<> Array::stage_table() {
   const auto write_words = [&](uint64_t first, std::span<const uint32_t> words) -> Result<> {
     PAVE_TRY(table_writes_.prepare_write(words.size_bytes()));
     table_writes_.write(first * table_word, std::as_bytes(words));
@@ -195,12 +195,18 @@ Result<Staging> Array::stage_table() {
   };
   if (table_shows_ != size_) PAVE_TRY(write_words(0, {&size_, 1}));
   table_shows_ = size_;
-  if (const auto [first, words] = freed_.changes(); !words.empty()) PAVE_TRY(write_words(1 + first, words));
+  for (const uint32_t line : freed_.changed_lines())
+    PAVE_TRY(write_words(1 + uint64_t{line} * FreedSlots::line_words, freed_.words(line)));
   freed_.forget_changes();
   return table_writes_.stage(table_size());
 }
 
 // Questions.
+
+bool Array::is_live(uint64_t index) const {
+  const auto slot = static_cast<uint32_t>(index);
+  return index < size_ && !freed_.find(slot, slot + 1);
+}
 
 // A shader may read the bit one past the last slot.
 uint64_t Array::table_size() const { return (2 + capacity_ / FreedSlots::word_bits) * table_word; }

@@ -39,7 +39,7 @@ class Array {
   [[nodiscard]] uint32_t size() const { return size_; }
   [[nodiscard]] uint32_t live_count() const { return size_ - freed_.count(); }
   [[nodiscard]] uint32_t capacity() const { return capacity_; }
-  [[nodiscard]] bool is_live(uint64_t index) const { return check_live("", index, 1).has_value(); }
+  [[nodiscard]] bool is_live(uint64_t index) const;
   [[nodiscard]] const GrowingBuffer& elements() const { return elements_; }
   [[nodiscard]] const PlainBuffer& table() const { return table_; }
   [[nodiscard]] uint64_t table_size() const;
@@ -58,8 +58,9 @@ class Array {
   Result<> back(uint64_t count);
   void cut(uint32_t size);
   Result<> try_free(uint64_t index, Release when);
-  Result<Staging> stage_table();
-  Result<bool> record(Commands commands);
+  /// All of `update` that can fail.
+  Result<> prepare_update();
+  Result<> stage_table();
   [[nodiscard]] uint64_t bytes(uint64_t count) const { return count * element_size_; }
 
   ContextHold context_;

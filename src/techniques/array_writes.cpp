@@ -1,5 +1,7 @@
 #include "techniques/array_writes.h"
 
+#include <cstring>
+
 #include "algorithms/arithmetic.h"
 
 namespace pave::core {
@@ -64,15 +66,25 @@ class WriteLog::Plan {
     return push(log_.sources_, bytes);
   }
 
+  Result<> add_regions(uint64_t from, ByteRange to) {
+    for (uint64_t at = to.offset; at < to.end();) {
+      const uint64_t size = std::min(to.end() - at, staging_piece_size - from % staging_piece_size);
+      CopyRegion* const last = from % staging_piece_size == 0 ? nullptr : &log_.regions_.back();
+      if (last && last->source_offset + last->size == from && last->target_offset + last->size == at) {
+        last->size += size;
+      } else {
+        PAVE_TRY(push(log_.regions_, {from, at, size}));
+      }
+      from += size;
+      at += size;
+    }
+    return {};
+  }
+
   Result<> copy(const std::byte* bytes, ByteRange to) {
     if (to.size == 0) return {};
-    const uint64_t from = size_;
-    PAVE_TRY(stage({bytes, static_cast<size_t>(to.size)}));
-    CopyRegion* const last = log_.regions_.empty() ? nullptr : &log_.regions_.back();
-    if (!last || last->source_offset + last->size != from || last->target_offset + last->size != to.offset)
-      return push(log_.regions_, {from, to.offset, to.size});
-    last->size += to.size;
-    return {};
+    PAVE_TRY(add_regions(size_, to));
+    return stage({bytes, static_cast<size_t>(to.size)});
   }
 
   Result<> repeat(Bytes block, ByteRange to) {
@@ -81,7 +93,7 @@ class WriteLog::Plan {
       PAVE_TRY(stage(block));
     }
     for (uint64_t at = to.offset; at < to.end(); at += block.size())
-      PAVE_TRY(push(log_.regions_, {block_offset_, at, std::min<uint64_t>(block.size(), to.end() - at)}));
+      PAVE_TRY(add_regions(block_offset_, {at, std::min<uint64_t>(block.size(), to.end() - at)}));
     return {};
   }
 
@@ -109,7 +121,8 @@ WriteLog::WriteLog(Context& context)
       covering_(context.host),
       sources_(context.host),
       regions_(context.host),
-      clears_(context.host) {}
+      clears_(context.host),
+      pieces_(context.host) {}
 
 Result<> WriteLog::prepare_write(size_t size) {
   PAVE_TRY(changes_.reserve(changes_.size() + 1, purpose));
@@ -180,32 +193,65 @@ Result<> WriteLog::resolve(uint64_t end, Visit visit) {
   return {};
 }
 
-Result<Staging> WriteLog::stage(uint64_t end) {
+Result<> WriteLog::stage(uint64_t end) {
   Plan plan(*this);
   PAVE_TRY(resolve(end, [&](const Change& change, ByteRange range) { return plan.add(change, range); }));
-  if (plan.size() == 0) return Staging();
-
-  Result<Staging> staging = Staging::create(context_, plan.size(), Direction::to_device);
-  PAVE_TRY(staging);
-  std::byte* next = staging->data();
-  for (const Bytes source : sources_) next = std::ranges::copy(source, next).out;
-  PAVE_TRY(staging->flush());
-  for (CopyRegion& region : regions_) region.source_offset += staging->memory_offset();
-  return staging;
+  return fill_pieces(plan.size());
 }
 
-void WriteLog::record(Commands commands, const Staging& staging, Handle target) {
-  if (staging || !clears_.empty()) {
+Result<> WriteLog::fill_pieces(uint64_t size) {
+  PAVE_TRY(pieces_.reserve(static_cast<size_t>(divide_up(size, staging_piece_size)), purpose));
+  const Bytes* next = sources_.begin();
+  Bytes source;
+  for (uint64_t offset = 0; offset < size; offset += staging_piece_size) {
+    const auto piece_size = static_cast<size_t>(std::min(staging_piece_size, size - offset));
+    const Result<Lease> piece = lease_staging(context_, piece_size, Direction::to_device);
+    PAVE_TRY(piece);
+    pieces_.push_back(*piece);
+    for (std::span room(data_of(*piece), piece_size); !room.empty();) {
+      if (source.empty()) source = *next++;
+      const size_t count = std::min(source.size(), room.size());
+      std::memcpy(room.data(), source.data(), count);
+      source = source.subspan(count);
+      room = room.subspan(count);
+    }
+    PAVE_TRY(sync(*piece, {0, piece_size}, Sync::flush));
+  }
+  return {};
+}
+
+void WriteLog::record(Commands commands, Handle target) {
+  if (!regions_.empty() || !clears_.empty()) {
     Backend& backend = context_.backend;
     backend.record_barrier_before_copies(commands, {.target = target});
     for (const ByteRange& range : clears_) backend.record_clear(commands.list, target, range);
-    backend.record_copies(commands.list, staging.buffer(), target, regions_);
+    record_copies(commands.list, target);
     backend.record_barrier_after_copies(commands, {.target = target});
   }
-  staged_bytes_ += staging.size();
   region_count_ += regions_.size();
   clear_count_ += clears_.size();
+  release_pieces(Release::after_frame);
   clear();
+}
+
+void WriteLog::record_copies(Handle commands, Handle target) {
+  // A fill goes back to its block, which may be in an earlier piece.
+  if (pieces_.size() > 1) std::ranges::sort(regions_, {}, &CopyRegion::source_offset);
+  CopyRegion* next = regions_.begin();
+  uint64_t offset = 0;
+  for (const Lease& piece : pieces_) {
+    CopyRegion* const first = next;
+    for (; next != regions_.end() && next->source_offset < offset + staging_piece_size; ++next)
+      next->source_offset = piece.offset + (next->source_offset - offset);
+    context_.backend.record_copies(commands, piece.block->buffer.handle, target, {first, next});
+    staged_bytes_ += size_of(piece);
+    offset += staging_piece_size;
+  }
+}
+
+void WriteLog::release_pieces(Release when) {
+  for (const Lease& piece : pieces_) piece.block->supplier->release(piece, when);
+  pieces_.clear();
 }
 
 void WriteLog::clear() {

@@ -29,10 +29,12 @@ class WriteLog {
   /// Repeats `value`, or zeros if that is empty. Later changes, and the end, may cut it only between values.
   void fill(ByteRange range, Bytes value);
 
-  /// Works out the copies and clears for the bytes below `end`, and returns their source. It loses no change.
-  [[nodiscard]] Result<Staging> stage(uint64_t end);
+  /// Works out the copies and clears for the bytes below `end`, and fills their staging memory. It loses no
+  /// change. Follow it with `record` or, also if it fails, `unstage`.
+  [[nodiscard]] Result<> stage(uint64_t end);
   /// Records what has just been staged, between barriers, and empties the log.
-  void record(Commands commands, const Staging& staging, Handle target);
+  void record(Commands commands, Handle target);
+  void unstage() { release_pieces(Release::now); }
 
   void add_to(ArrayStatistics& statistics) const;
 
@@ -53,6 +55,9 @@ class WriteLog {
   /// Calls `visit(change, range)` with each stretch below `end`, in order, and the change that wins there.
   template <class Visit>
   Result<> resolve(uint64_t end, Visit visit);
+  Result<> fill_pieces(uint64_t size);
+  void record_copies(Handle commands, Handle target);
+  void release_pieces(Release when);
   void clear();
 
   Context& context_;
@@ -63,8 +68,11 @@ class WriteLog {
   Vector<planner::Keyed> order_;
   Vector<size_t> covering_;
   Vector<Bytes> sources_;
+  /// Until they are recorded, their sources count through all the pieces. None spans two.
   Vector<CopyRegion> regions_;
   Vector<ByteRange> clears_;
+  /// Staging memory. All but the last are `staging_piece_size`, as no device has allocations of every size.
+  Vector<Lease> pieces_;
 
   uint64_t staged_bytes_ = 0;
   uint64_t region_count_ = 0;

@@ -302,7 +302,94 @@ TEST(Array, OneUpdateRecordsAllEvenPastTheStagingLimit) {
   ASSERT_OK(array.update(rig.cmd()));
   expect_elements(rig, array.slice(), words.size() - 2, ArrayWords{0, 1});
   rig.end_frame();
-  EXPECT_EQ(array.statistics().copy_regions, 1u);
+  EXPECT_EQ(array.statistics().copy_regions, 17u) << "one for each piece of staging memory";
+}
+
+TEST(Array, WritesAndFillsMayStraddlePiecesOfStagingMemory) {
+  Rig rig({.options = {.real_bytes = true}});
+  WordArray array = make_array(rig, {.capacity = 64 * words_per_mib}).value();
+  ArrayWords expected = counting_words(4 * words_per_mib - 1000, 0);
+  ASSERT_OK(array.append(expected));
+  ASSERT_OK(array.resize(6 * words_per_mib, 7));
+  expected.resize(array.size(), 7);
+  const ArrayWords more = counting_words(4 * words_per_mib, 5);
+  ASSERT_OK(array.append(more));
+  expected.insert(expected.end(), more.begin(), more.end());
+  ASSERT_OK(array.write(5 * words_per_mib, expected[5 * words_per_mib] = 9));
+  ASSERT_OK(array.update(rig.cmd()));
+  expect_elements(rig, array.slice(), 0, expected);
+  rig.end_frame();
+}
+
+TEST(Array, AnUpdateThatFailsKeepsNoStagingMemory) {
+  for (uint64_t n = 1;; ++n) {
+    Rig rig;
+    WordArray array = make_array(rig, {.capacity = 64 * words_per_mib, .has_table = true}).value();
+    ASSERT_OK(array.append(ArrayWords(5 * size_t{words_per_mib})));
+    const AllocatorStatistics before = rig.pave.statistics();
+    rig.host.fail(n);
+    const Result<bool> updated = array.update(rig.cmd());
+    rig.host.stop_failing();
+    const AllocatorStatistics after = rig.pave.statistics();
+    rig.end_frame();
+    if (updated) {
+      EXPECT_GT(n, 5u);
+      break;
+    }
+    ASSERT_EQ(after.live_bytes + after.retiring_bytes, before.live_bytes + before.retiring_bytes) << n;
+  }
+}
+
+TEST(Array, ItsTableIsCopiedOnlyAroundTheSlotsThatChanged) {
+  Rig rig({.options = {.real_bytes = true}});
+  constexpr uint32_t capacity = 10'000'000;
+  auto array = make_array<uint8_t>(rig, {.capacity = capacity, .has_table = true}).value();
+  ASSERT_OK(array.resize_for_overwrite(capacity));
+  ASSERT_OK(array.update(rig.cmd()));
+  const uint64_t before = array.statistics().staged_bytes;
+  ASSERT_OK(array.free(1));
+  ASSERT_OK(array.free(capacity - 1));
+  ASSERT_OK(array.update(rig.cmd()));
+  EXPECT_LE(array.statistics().staged_bytes - before, 512u);
+  expect_elements(rig, array.table(), 0, ArrayWords{capacity, 2, 0});
+  expect_elements(rig, array.table(), capacity / 32 - 1, ArrayWords{0, 1u << 31, 0});
+  rig.end_frame();
+}
+
+// If a step took time for each freed slot, this would take hours.
+TEST(Array, ShrinksAStepAtATimeAmongManyFreedSlots) {
+  Rig rig;
+  constexpr uint32_t count = 200'000;
+  WordArray array = make_array(rig, {.capacity = count}).value();
+  ASSERT_OK(array.resize_for_overwrite(count));
+  for (uint32_t index = 1; index < count; ++index)
+    ASSERT_OK(index % 2 == 0 ? array.free(index) : array.free_now(index));
+  while (array.size() > 10) {
+    ASSERT_OK(array.shrink_to_fit());
+    ASSERT_OK(array.resize(array.size() - 1));
+  }
+  EXPECT_EQ(array.live_count(), 1u);
+  EXPECT_EQ(array.statistics().retiring_bytes, 4 * sizeof(uint32_t));
+  for (const uint32_t index : {1u, 3u, 5u, 7u, 9u, 10u}) EXPECT_EQ(array.insert(0).value(), index);
+}
+
+TEST(Array, ASlotThatWasCutOffWaitsOnlyForItsLatestFree) {
+  Rig rig;
+  WordArray array = make_array(rig, {.capacity = 100}).value();
+  ASSERT_OK(array.resize(10));
+  for (const uint32_t index : {2u, 5u, 8u}) ASSERT_OK(array.free(index));
+  ASSERT_OK(array.resize(4));
+  ASSERT_OK(array.resize(10));
+  for (const uint32_t index : {6u, 9u}) ASSERT_OK(array.free(index));
+  ASSERT_OK(array.resize(9));
+  ASSERT_OK(array.resize(10));
+  rig.end_frame(2);
+  ASSERT_OK(array.free(5));
+  rig.end_frame();
+  for (const uint32_t index : {2u, 6u, 10u}) EXPECT_EQ(array.insert(0).value(), index);
+  rig.end_frame(2);
+  for (const uint32_t index : {5u, 11u}) EXPECT_EQ(array.insert(0).value(), index);
+  EXPECT_EQ(array.live_count(), 12u);
 }
 
 TEST(Array, PicksItsBackingAsAnArenaDoesButNeverBlocks) {
