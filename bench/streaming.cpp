@@ -69,12 +69,21 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
   constexpr uint32_t patch = 40;
   constexpr int frames = 200;
   vk::AllocatorDesc desc = device.allocator_desc();
-  desc.functions.vkAllocateMemory = Timed<vkAllocateMemory>::call;
-  desc.functions.vkFreeMemory = Timed<vkFreeMemory>::call;
-  desc.functions.vkMapMemory = Timed<vkMapMemory>::call;
-  desc.functions.vkQueueBindSparse = Timed<vkQueueBindSparse>::call;
-  desc.functions.vkCmdCopyBuffer = Timed<vkCmdCopyBuffer>::call;
-  desc.functions.vkCmdPipelineBarrier = Timed<vkCmdPipelineBarrier>::call;
+#define PAVE_TIME(function) desc.functions.function = Timed<function>::call
+  PAVE_TIME(vkAllocateMemory);
+  PAVE_TIME(vkFreeMemory);
+  PAVE_TIME(vkMapMemory);
+  PAVE_TIME(vkFlushMappedMemoryRanges);
+  PAVE_TIME(vkInvalidateMappedMemoryRanges);
+  PAVE_TIME(vkCreateBuffer);
+  PAVE_TIME(vkDestroyBuffer);
+  PAVE_TIME(vkBindBufferMemory);
+  PAVE_TIME(vkGetPhysicalDeviceMemoryProperties2);
+  PAVE_TIME(vkGetSemaphoreCounterValue);
+  PAVE_TIME(vkQueueBindSparse);
+  PAVE_TIME(vkCmdCopyBuffer);
+  PAVE_TIME(vkCmdPipelineBarrier);
+#undef PAVE_TIME
   vk::Allocator gpu = unwrap(vk::Allocator::create(desc));
   vk::Streamer streamer = unwrap(gpu.create_streamer({.layout = terrain.layout(), .budget = 2 * budget}));
   Harness::FrameLoop loop(device);
@@ -83,6 +92,7 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
   const uint32_t first_leaf = terrain.layout().page_count() / 4;
   const std::vector<std::byte> bytes(8_KiB);
   std::vector<double> times, whole_times;
+  std::vector<std::pair<PageLoad, PageStaging>> staged;
   uint64_t loads = 0;
   for (int frame = 0; frame < frames; ++frame) {
     std::vector<uint32_t> pages;
@@ -92,8 +102,7 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
         if (!streamer.is_resident(page)) pages.push_back(page);
       }
     }
-    std::vector<std::pair<PageLoad, PageStaging>> staged;
-    staged.reserve(size_t{8} * requests);
+    staged.clear();
     VkCommandBuffer cmd = loop.begin();
 
     driver_time = 0;
