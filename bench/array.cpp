@@ -19,13 +19,15 @@ constexpr uint32_t steps = 1024;
 constexpr int runs = 7;
 constexpr VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
 
-/// Both of these grow by zeros, as `std::vector::resize` does.
+/// Both of these start with room for one step, and grow by zeros, as `std::vector::resize` does.
 class SparseArray {
  public:
   explicit SparseArray(vk::Allocator& pave)
       : array_(unwrap(pave.create_array<uint32_t>({.capacity = steps * step_bytes / sizeof(uint32_t),
                                                    .usage = usage,
-                                                   .backing = Backing::sparse}))) {}
+                                                   .backing = Backing::sparse}))) {
+    unwrap(array_.reserve(step_bytes / sizeof(uint32_t)));
+  }
 
   void grow(VkCommandBuffer cmd, uint64_t size) {
     unwrap(array_.resize(size / sizeof(uint32_t)));

@@ -55,6 +55,10 @@ class BasicSparseBuffer : public core::Owner {
   /// new chunk, and only threads that need one too wait for that.
   [[nodiscard]] Result<Commit> commit(uint64_t offset, uint64_t size);
 
+  /// Takes the memory for a commit of `size` fresh bytes now, so that the driver's two costs, to allocate and
+  /// to bind, fall in different frames. It lingers until commits use it, a `trim` or a shortage.
+  [[nodiscard]] Result<> prepare(uint64_t size);
+
   /// Undoes one commit of each byte in the range, which need not match a range that was committed. The pages
   /// stay as they are until the current frame retires. A failure also goes to the `Reporter`.
   Result<> decommit(uint64_t offset, uint64_t size);

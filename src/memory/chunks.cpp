@@ -247,8 +247,7 @@ void Chunks::take(Stash& stash, Chunk* chunk, uint64_t count) {
     Slot& slot = chunk->slots[chunk->first_free++];
     if (std::exchange(slot.taken, true)) continue;
     --chunk->free_count;
-    stash.slots_.push_back(&slot);
-    ++stash.count_;
+    stash.push(&slot);
   }
   file(chunk);
 }

@@ -52,6 +52,7 @@ class Chunks {
     }
 
     [[nodiscard]] uint64_t count() const { return count_; }
+    void push(Slot* slot) { ++count_, slots_.push_back(slot); }
     Slot* pop() { return --count_, slots_.pop_front(); }
 
     /// The commit has succeeded. Otherwise the chunks that were made for it go back to the driver with the

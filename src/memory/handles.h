@@ -137,6 +137,11 @@ Result<Commit> BasicSparseBuffer<Api>::commit(uint64_t offset, uint64_t size) {
 }
 
 template <class Api>
+Result<> BasicSparseBuffer<Api>::prepare(uint64_t size) {
+  return get() ? get()->prepare(size) : core::empty_handle("the sparse buffer");
+}
+
+template <class Api>
 Result<> BasicSparseBuffer<Api>::decommit(uint64_t offset, uint64_t size) {
   return get() ? get()->decommit({offset, size}, core::Release::after_frame)
                : core::empty_handle("the sparse buffer");

@@ -80,6 +80,8 @@ Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
   const Requirements& needs = request.requirements;
   const bool must_be_alone =
       request.dedication == Request::Dedication::required || needs.size > largest_pooled;
+  if (must_be_alone && request.shared)
+    return Error(ErrorCode::limit_exceeded, "{size} is too much for a slice of a shared buffer", needs.size);
   const bool alone =
       must_be_alone || (wants_own_block(best, request) && context_.heaps.has_allocations_to_spare());
   const auto attempt = [&](uint32_t type, Ceiling ceiling) -> Result<Lease> {

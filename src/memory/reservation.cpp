@@ -77,11 +77,14 @@ void Reservation::close() {
   if (!pool_) return;
   table_.for_each_slot([&](Slot* slot) { context_.chunks.release(slot); });
   if (filler_) context_.chunks.release(filler_);
+  release_prepared();
   context_.chunks.leave(pool_, granule_count_);
 }
 
-bool Reservation::Claim::covers(ByteRange range) {
-  missing_ = reservation_.table_.missing(range);
+bool Reservation::Claim::has(uint64_t slots) {
+  missing_ = slots;
+  for (Chunks::Stash& prepared = reservation_.prepared_; stash_.count() < slots && prepared.count() > 0;)
+    stash_.push(prepared.pop());
   return missing_ <= stash_.count() ||
          reservation_.context_.chunks.fill_from_spare(stash_, reservation_.pool_, missing_);
 }
@@ -103,6 +106,15 @@ Result<> Reservation::Claim::add(ByteRange range) {
   reservation_.table_.add(range, [&] { return stash_.pop(); });
   stash_.keep_new_chunks();
   return {};
+}
+
+void Reservation::Claim::set_aside() {
+  while (stash_.count() > 0) reservation_.prepared_.push(stash_.pop());
+  stash_.keep_new_chunks();
+}
+
+void Reservation::release_prepared() {
+  while (prepared_.count() > 0) context_.chunks.release(prepared_.pop());
 }
 
 Result<> Reservation::take_changes() {
@@ -141,8 +153,9 @@ void Reservation::withdraw_changes() {
 }
 
 Statistics Reservation::measure() const {
-  Statistics statistics{.lingering_bytes = table_.idle_count() * granule_,
-                        .held_bytes = table_.backed_count() * granule_ + (filler_ ? granule_ : 0)};
+  Statistics statistics{
+      .lingering_bytes = (table_.idle_count() + prepared_.count()) * granule_,
+      .held_bytes = (table_.backed_count() + prepared_.count() + (filler_ ? 1 : 0)) * granule_};
   if (has_own_chunks_) {
     statistics.spare_bytes = context_.chunks.held_by(pool_) - statistics.held_bytes;
     statistics.held_bytes += statistics.spare_bytes;

@@ -26,10 +26,13 @@ class Reservation {
           stash_(reservation.context_.chunks) {}
 
     /// Whether it has, or could take without the driver, a slot for each absent granule of the range.
-    [[nodiscard]] bool covers(ByteRange range);
+    [[nodiscard]] bool covers(ByteRange range) { return has(reservation_.table_.missing(range)); }
+    [[nodiscard]] bool has(uint64_t slots);
     /// Drops the lock to wait for its turn or, when it has that, to get the slots that `covers` lacked.
     [[nodiscard]] Result<> grow(std::unique_lock<Lock>& lock);
     [[nodiscard]] Result<> add(ByteRange range);
+    /// In place of `add`: leaves its slots for later claims.
+    void set_aside();
 
    private:
     Reservation& reservation_;
@@ -38,7 +41,8 @@ class Reservation {
     uint64_t missing_ = 0;
   };
 
-  explicit Reservation(Context& context) : context_(context), table_(context.host) {}
+  explicit Reservation(Context& context)
+      : context_(context), table_(context.host), prepared_(context.chunks) {}
 
   /// Whether `size` could be reserved now. It calls no driver.
   [[nodiscard]] static Result<> check(const Context& context, uint64_t size);
@@ -61,7 +65,10 @@ class Reservation {
   /// For a buffer that is about to be destroyed: takes its changes back out of a batch that could not be
   /// submitted, unless they may be running all the same.
   void withdraw_changes();
-  void stop_lingering() { table_.expire(UINT64_MAX); }
+  void stop_lingering() {
+    table_.expire(UINT64_MAX);
+    release_prepared();
+  }
   [[nodiscard]] bool is_busy() const { return table_.change_count() > 0 || table_.idle_count() > 0; }
 
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
@@ -72,6 +79,7 @@ class Reservation {
  private:
   Result<> reserve(const BufferUse& use, uint64_t size);
   void unreserve();
+  void release_prepared();
   Result<> take_filler();
   /// A null `slot` unbinds it.
   void bind(uint64_t granule, const Slot* slot);
@@ -86,6 +94,7 @@ class Reservation {
   bool has_own_chunks_ = false;
   Slot* filler_ = nullptr;
   PageTable table_;
+  Chunks::Stash prepared_;
   std::mutex growth_mutex_;
 };
 

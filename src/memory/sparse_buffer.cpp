@@ -1,5 +1,7 @@
 #include "memory/sparse_buffer.h"
 
+#include "algorithms/arithmetic.h"
+
 namespace pave {
 
 Commit::~Commit() { core::Host(host_).free_array(many_, count_); }
@@ -56,6 +58,16 @@ Result<Commit> SparseBuffer::commit(ByteRange range) {
   commits_.commit(range);
   if (reservation_.is_busy()) wake();
   return commit;
+}
+
+Result<> SparseBuffer::prepare(uint64_t size) {
+  PAVE_TRY(check_range("prepare", {0, size}));
+  Reservation::Claim claim(reservation_);
+  std::unique_lock lock(mutex_);
+  PAVE_TRY(check_open());
+  while (!claim.has(divide_up(size, granule()))) PAVE_TRY(claim.grow(lock));
+  claim.set_aside();
+  return {};
 }
 
 Result<> SparseBuffer::decommit(ByteRange range, Release when) {

@@ -26,6 +26,7 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] Result<> open(const SparseBufferSpec& spec);
 
   [[nodiscard]] Result<Commit> commit(ByteRange range);
+  [[nodiscard]] Result<> prepare(uint64_t size);
   Result<> decommit(ByteRange range, Release when);
   [[nodiscard]] bool is_committed(ByteRange range) const;
   [[nodiscard]] Result<> record_clears(Commands commands, const Commit& commit) const;

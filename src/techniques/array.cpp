@@ -71,15 +71,17 @@ auto Array::taking_memory(Call call) {
   return result;
 }
 
-Result<> Array::back(uint64_t count) {
-  PAVE_TRY(taking_memory([&] { return elements_.grow(bytes(count)); }));
+Result<> Array::back(uint64_t count, bool is_reserve) {
+  PAVE_TRY(taking_memory([&] {
+    return is_reserve ? elements_.reserve(bytes(count)) : elements_.grow(bytes(count), bytes(count - size_));
+  }));
   if (shrinks_to_) shrinks_to_ = std::max(*shrinks_to_, count);
   return {};
 }
 
 Result<> Array::reserve(uint64_t count) {
   PAVE_TRY(check_room(count));
-  return back(count);
+  return back(count, true);
 }
 
 Result<> Array::resize(uint64_t count, std::optional<Bytes> value) {

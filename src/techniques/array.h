@@ -55,7 +55,7 @@ class Array {
   /// Returns `call()`, during which the caller's pressure listener may run.
   template <class Call>
   auto taking_memory(Call call);
-  Result<> back(uint64_t count);
+  Result<> back(uint64_t count, bool is_reserve = false);
   void cut(uint32_t size);
   Result<> try_free(uint64_t index, Release when);
   /// All of `update` that can fail.

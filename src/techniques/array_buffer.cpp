@@ -40,6 +40,20 @@ void GrowingBuffer::release(bool now) {
   next_.reset_now();
 }
 
+Result<> GrowingBuffer::reserve(uint64_t size) {
+  if (size > backed_) PAVE_TRY(extend(size));
+  reserved_ = std::max(reserved_, size);
+  return {};
+}
+
+Result<> GrowingBuffer::grow(uint64_t size, uint64_t step) {
+  if (size > backed_) return extend(size);
+  // Any failure comes again if the memory is really needed.
+  if (sparse_ && size > reserved_ && size + step > backed_ && backed_ < spec_.capacity)
+    (void)sparse_->prepare(1);
+  return {};
+}
+
 Result<> GrowingBuffer::extend(uint64_t size) {
   const uint64_t least = fit(size);
   if (sparse_) {
@@ -54,6 +68,8 @@ Result<> GrowingBuffer::extend(uint64_t size) {
 
 Result<> GrowingBuffer::shrink(uint64_t size) {
   const uint64_t least = fit(size);
+  reserved_ = std::min(reserved_, size);
+  sparse_.trim();
   if (least >= backed_) return {};
   if (sparse_) {
     PAVE_TRY(sparse_->decommit({least, backed_ - least}, Release::after_frame));

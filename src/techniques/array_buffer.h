@@ -13,7 +13,10 @@ class GrowingBuffer {
   void release(bool now);
 
   /// Takes the memory for the first `size` bytes, which are within the capacity.
-  [[nodiscard]] Result<> grow(uint64_t size) { return size <= backed_ ? Result<>() : extend(size); }
+  [[nodiscard]] Result<> reserve(uint64_t size);
+  /// The same for growth by `step`. If another such step will need a granule, and this one needs none, it
+  /// prepares that, so that no frame pays both to allocate and to bind.
+  [[nodiscard]] Result<> grow(uint64_t size, uint64_t step);
   /// Releases what it can of the memory past them.
   [[nodiscard]] Result<> shrink(uint64_t size);
   /// If those two called for another buffer, moves to it with the first `kept` bytes, and says so.
@@ -41,6 +44,7 @@ class GrowingBuffer {
   PlainBuffer plain_;
   PlainBuffer next_;
   uint64_t backed_ = 0;
+  uint64_t reserved_ = 0;
   uint64_t copied_ = 0;
 };
 

@@ -267,12 +267,17 @@ TEST(Array, GrowsToAGibibyteWithNoByteCopied) {
   WordArray array = make_array(rig, {.capacity = 1024 * words_per_mib}).value();
   EXPECT_EQ(array.backing(), Backing::sparse);
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+  uint64_t allocations = 0;
+  uint64_t batches = 0;
   for (uint32_t step = 1; step <= 1024; ++step) {
     ASSERT_OK(array.resize_for_overwrite(step * words_per_mib));
     ASSERT_FALSE(array.update(rig.cmd()).value());
     rig.gpu.cmd_write(rig.cmd(), {array.address(array.size() - 1)}, 4, step);
     rig.end_frame();
     ASSERT_LE(rig.gpu.allocated_bytes(), step * 1_MiB + 8_MiB);
+    const bool allocates = std::exchange(allocations, rig.calls(Call::allocate)) != rig.calls(Call::allocate);
+    const bool binds = std::exchange(batches, rig.calls(Call::bind_batch)) != rig.calls(Call::bind_batch);
+    ASSERT_FALSE(step > 1 && allocates && binds) << step;
   }
   for (uint32_t step = 1; step <= 1024; ++step)
     expect_elements(rig, array.slice(), step * words_per_mib - 1, ArrayWords{step});

@@ -318,5 +318,44 @@ TEST(SparseBuffer, ACommitThatCannotFitTakesNothingFirst) {
   EXPECT_EQ(rig.pave.statistics().peak_held_bytes, 1_GiB);
 }
 
+TEST(SparsePrepare, ALaterCommitNeedsNoDriverAndATrimGivesItBack) {
+  Rig rig;
+  api::SparseBuffer buffer = rig.sparse_buffer();
+  ASSERT_OK(buffer.prepare(20_MiB));
+  ASSERT_OK(buffer.prepare(5_MiB));
+  rig.end_frame(10);
+  EXPECT_EQ(buffer.statistics().lingering_bytes, 20_MiB);
+  EXPECT_EQ(rig.calls(Call::bind_batch), 0u);
+  const uint64_t allocations = rig.calls(Call::allocate);
+  ASSERT_OK(buffer.commit(100_MiB, 16_MiB));
+  EXPECT_EQ(rig.calls(Call::allocate), allocations);
+  rig.write(buffer, 100_MiB, 16_MiB, 1);
+  buffer.trim();
+  EXPECT_EQ(buffer.statistics().held_bytes, 16_MiB);
+  EXPECT_TRUE(fails(buffer.prepare(2_GiB), ErrorCode::out_of_bounds));
+  rig.end_frame();
+}
+
+TEST(SparseBudget, ItsChunksNeverAddUpToMore) {
+  Rig rig;
+  api::SparseBuffer other = rig.sparse_buffer(1_GiB, 1_MiB);
+  api::SparseBuffer buffer =
+      rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .granule = 1_MiB, .budget = 5_MiB}).value();
+  ASSERT_OK(buffer.commit(0, 3_MiB));
+  EXPECT_EQ(buffer.statistics().held_bytes, rig.gpu.allocated_bytes());
+  EXPECT_EQ(buffer.statistics().held_bytes, 3_MiB + buffer.statistics().spare_bytes);
+  EXPECT_TRUE(fails(buffer.commit(100_MiB, 3_MiB), ErrorCode::busy, {"budget of 5242880"}));
+  EXPECT_TRUE(fails(buffer.commit(100_MiB, 6_MiB), ErrorCode::limit_exceeded, {"budget"}));
+  ASSERT_OK(buffer.commit(100_MiB, 2_MiB));
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 5_MiB);
+
+  ASSERT_OK(buffer.decommit(0, 1_MiB));
+  EXPECT_TRUE(fails(buffer.commit(200_MiB, 1), ErrorCode::busy));
+  rig.settle();
+  ASSERT_OK(other.commit(0, 1));
+  ASSERT_OK(buffer.commit(200_MiB, 1));
+  EXPECT_EQ(buffer.statistics().held_bytes, 5_MiB);
+}
+
 }  // namespace
 }  // namespace pave::test

@@ -456,26 +456,5 @@ TEST_F(Streamer, EachStepOfItsCreationMayFail) {
   }
 }
 
-TEST(SparseBudget, ItsChunksNeverAddUpToMore) {
-  Rig rig;
-  api::SparseBuffer other = rig.sparse_buffer(1_GiB, 1_MiB);
-  api::SparseBuffer buffer =
-      rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .granule = 1_MiB, .budget = 5_MiB}).value();
-  ASSERT_OK(buffer.commit(0, 3_MiB));
-  EXPECT_EQ(buffer.statistics().held_bytes, rig.gpu.allocated_bytes());
-  EXPECT_EQ(buffer.statistics().held_bytes, 3_MiB + buffer.statistics().spare_bytes);
-  EXPECT_TRUE(fails(buffer.commit(100_MiB, 3_MiB), ErrorCode::busy, {"budget of 5242880"}));
-  EXPECT_TRUE(fails(buffer.commit(100_MiB, 6_MiB), ErrorCode::limit_exceeded, {"budget"}));
-  ASSERT_OK(buffer.commit(100_MiB, 2_MiB));
-  EXPECT_EQ(rig.gpu.allocated_bytes(), 5_MiB);
-
-  ASSERT_OK(buffer.decommit(0, 1_MiB));
-  EXPECT_TRUE(fails(buffer.commit(200_MiB, 1), ErrorCode::busy));
-  rig.settle();
-  ASSERT_OK(other.commit(0, 1));
-  ASSERT_OK(buffer.commit(200_MiB, 1));
-  EXPECT_EQ(buffer.statistics().held_bytes, 5_MiB);
-}
-
 }  // namespace
 }  // namespace pave::test
