@@ -39,7 +39,7 @@ struct BasicBinsDesc {
   /// Whether sparse bins move to fresh memory once shrinking has left theirs full of holes. It doubles what
   /// they reserve. Without it, each starts at the same item for life.
   bool repack = true;
-  /// How many unread reports are kept apart. Older ones are merged.
+  /// How many unread reports are kept apart. Older ones are merged, but never if you read all in each frame.
   uint32_t history = 16;
 
   /// Names `sparse`, `relocating` or `fixed` outright. By default it is the first, or else the second.
@@ -85,7 +85,7 @@ class BasicBins : public core::Holder<core::Bins> {
   /// barriers. Call it outside a render pass, after all uses of the last pass's items. The submission waits
   /// on a `ready` point obtained after it.
   ///
-  /// A shortage of device memory is no failure: the bins grow less, and the `Reporter` hears why.
+  /// A shortage of memory for the items is no failure: the bins grow less, and the `Reporter` hears why.
   [[nodiscard]] Result<uint64_t> update(typename Api::CommandList commands);
 
   /// Records the readback of the counts, after the pass's last append. The items stay. Without this call the
@@ -97,10 +97,12 @@ class BasicBins : public core::Holder<core::Bins> {
   [[nodiscard]] Result<std::optional<BinsReport>> next_report();
 
   /// Makes sure that the next pass has room for so many items in each bin, such as a report's `counts`, or
-  /// says why it cannot. It takes the memory now, all of it or none.
+  /// says why it cannot. It takes the memory now, all of it or none. Relocating bins that are short of room
+  /// give up what they have beyond these counts.
   [[nodiscard]] Result<> commit(std::span<const uint64_t> counts);
 
-  /// What shaders are given. Only `Backing::relocating` ever changes the first, and only in `update`.
+  /// What shaders are given, from the first `update` on: until then the table is undefined. Only
+  /// `Backing::relocating` ever changes the first, and only in `update`.
   [[nodiscard]] Slice items() const;
   [[nodiscard]] Slice table() const;
   /// The room that a bin has in this pass. A descriptor can start there. Null if there is no such bin.

@@ -87,6 +87,7 @@ void Bins::destroy(bool now) {
     Staging staging(readbacks_.front().staging);
     if (now) staging.reset_now();
   }
+  Staging(tray_.staging).reset_now();
   space_.release(now);
   table_.release(now);
   context_->host.destroy(this);
@@ -105,16 +106,17 @@ Result<uint64_t> Bins::update(Commands commands) {
   PAVE_TRY(context_.check_commands(noun, commands));
   PAVE_TRY(context_->frames.poll());
   PAVE_TRY(collect(context_->frames.retired()));
+  if (!is_finished()) PAVE_TRY(prepare_readback(commands));
   const Result<Staging> upload = Staging::create(*context_, table_size(), Direction::to_device);
   PAVE_TRY(upload);
-  const Result<Lease> readback = is_finished_ ? Lease{} : prepare_readback(commands);
-  PAVE_TRY(readback);
+  const Result<Tray> tray = take_tray(commands);
+  PAVE_TRY(tray);
   if (const Result<> prepared = prepare_table(*upload); !prepared) {
-    Staging(*readback).reset_now();
+    Staging(tray->staging).reset_now();
     return prepared.error();
   }
 
-  if (readback->block) record_readback(commands, *readback);
+  if (!is_finished()) record_readback(commands);
   Backend& backend = context_->backend;
   const Copies copies{.target = table().handle};
   backend.record_barrier_before_copies(commands, copies);
@@ -127,7 +129,9 @@ Result<uint64_t> Bins::update(Commands commands) {
     backend.record_barrier_before_copies(commands, none);
     backend.record_barrier_after_copies(commands, none);
   }
-  is_finished_ = false;
+  tray_ = *tray;
+  const uint64_t frame = context_->frames.current();
+  if (std::exchange(round_frame_, frame) != frame) ++round_;
   return ++pass_;
 }
 
@@ -159,22 +163,32 @@ bool Bins::publish() {
 
 Result<> Bins::finish(Commands commands) {
   PAVE_TRY(context_.check_commands(noun, commands));
-  if (is_finished_)
+  if (is_finished())
     return Error(ErrorCode::invalid_argument, "the bins have no pass to finish: update starts one");
-  const Result<Lease> readback = prepare_readback(commands);
-  PAVE_TRY(readback);
-  record_readback(commands, *readback);
+  PAVE_TRY(prepare_readback(commands));
+  record_readback(commands);
   return {};
 }
 
 // Counts.
 
-Result<Lease> Bins::prepare_readback(Commands commands) {
-  PAVE_TRY(readbacks_.reserve_more(1, noun));
-  return lease_staging(*context_, table_size(), Direction::to_host, commands.list);
+auto Bins::take_tray(Commands commands) const -> Result<Tray> {
+  const Result<Lease> staging = lease_staging(*context_, table_size(), Direction::to_host, commands.list);
+  PAVE_TRY(staging);
+  return Tray{*staging, context_->backend.staging_use(commands.list).native_usage};
 }
 
-void Bins::record_readback(Commands commands, const Lease& staging) {
+Result<> Bins::prepare_readback(Commands commands) {
+  PAVE_TRY(readbacks_.reserve_more(1, noun));
+  if (tray_.native_usage == context_->backend.staging_use(commands.list).native_usage) return {};
+  const Result<Tray> other = take_tray(commands);
+  PAVE_TRY(other);
+  Staging(std::exchange(tray_, *other).staging).reset_now();
+  return {};
+}
+
+void Bins::record_readback(Commands commands) {
+  const Lease staging = std::exchange(tray_, {}).staging;
   Backend& backend = context_->backend;
   const Copies copies{.source = table().handle};
   backend.record_barrier_before_copies(commands, copies);
@@ -182,8 +196,7 @@ void Bins::record_readback(Commands commands, const Lease& staging) {
                       {staging.offset, table_size()});
   backend.record_barrier_after_copies(commands, copies);
   backend.record_barrier_to_host(commands.list);
-  readbacks_.push({staging, pass_, context_->frames.current()});
-  is_finished_ = true;
+  readbacks_.push({staging, pass_, round_, context_->frames.current()});
 }
 
 Result<std::optional<BinsReport>> Bins::next_report() {
@@ -201,9 +214,11 @@ Result<> Bins::collect(uint64_t frame, uint64_t most) {
     PAVE_TRY(sync(readback.staging, {0, table_size()}, Sync::invalidate));
     const auto* table = reinterpret_cast<const BinBlock*>(data_of(readback.staging));
     PAVE_TRY(reports_.add(readback.pass, table));
+    const bool starts_frame = std::exchange(observed_frame_, readback.frame) != readback.frame;
     for (uint32_t bin = 0; bin < bin_count(); ++bin) {
+      if (starts_frame) demands_[bin].start_frame();
       const uint64_t count = std::min<uint64_t>(read_entry(table, bin).count, space_.budget(bin));
-      demands_[bin].observe(count, pass_ + 1 - readback.pass);
+      demands_[bin].observe(count, round_ + 1 - readback.round);
     }
     Staging(readback.staging).reset_now();
   }
@@ -222,18 +237,29 @@ Result<> Bins::commit(std::span<const uint64_t> counts) {
                  space_.budget(bin));
   }
 
-  const auto grow = [&](uint64_t margin) {
-    for (uint32_t bin = 0; bin < bin_count(); ++bin) {
-      const uint64_t wanted = is_tight(bin, counts[bin]) ? extent_for(bin, counts[bin], margin) : 0;
-      planned_[bin] = std::max(space_.extent(bin), wanted);
-    }
-    return space_.resize(planned_);
-  };
-  Result<> grown = grow(usual_margin);
-  if (!grown && is_shortage(grown.error())) grown = grow(0);
-  PAVE_TRY(grown);
-  for (uint32_t bin = 0; bin < bin_count(); ++bin) demands_[bin].expect(counts[bin]);
+  Result<> made = grow_to(counts, usual_margin);
+  if (!made && is_shortage(made.error())) made = grow_to(counts, 0);
+  // Only where they lie end to end can one bin have at once what another gives up.
+  if (!made && is_shortage(made.error()) && space_.backing() == Backing::relocating)
+    made = squeeze_to(counts);
+  PAVE_TRY(made);
+  for (uint32_t bin = 0; bin < bin_count(); ++bin) demands_[bin].promise(counts[bin]);
   return {};
+}
+
+Result<> Bins::grow_to(std::span<const uint64_t> counts, uint64_t margin) {
+  for (uint32_t bin = 0; bin < bin_count(); ++bin) {
+    const uint64_t wanted = is_tight(bin, counts[bin]) ? extent_for(bin, counts[bin], margin) : 0;
+    planned_[bin] = std::max(space_.extent(bin), wanted);
+  }
+  return space_.resize(planned_);
+}
+
+/// Leaves each bin no more than its count, or than it has been promised.
+Result<> Bins::squeeze_to(std::span<const uint64_t> counts) {
+  for (uint32_t bin = 0; bin < bin_count(); ++bin)
+    planned_[bin] = extent_for(bin, std::max({counts[bin], demands_[bin].promised(), uint64_t{1}}), 0);
+  return space_.resize(planned_);
 }
 
 Result<> Bins::follow_demand() {

@@ -21,7 +21,7 @@ Result<> BinReports::open(uint32_t bin_count, uint32_t history) {
 Result<> BinReports::add(uint64_t pass, const BinBlock* table) {
   PAVE_TRY(passes_.reserve_more(1, purpose));
   PAVE_TRY(tallies_.reserve_more(bin_count_, purpose));
-  Pass added{.number = pass};
+  Pass added{.number = pass, .frame = context_.frames.current()};
   for (uint32_t bin = 0; bin < bin_count_; ++bin) {
     const BinEntry entry = read_entry(table, bin);
     const uint64_t dropped = saturating_sub(entry.count, entry.capacity);
@@ -32,7 +32,8 @@ Result<> BinReports::add(uint64_t pass, const BinBlock* table) {
     added.worst_dropped = dropped;
   }
   passes_.push(added);
-  if (passes_.tail() - passes_.head() > history_) merge_oldest();
+  while (passes_.tail() - passes_.head() > history_ && passes_.front().frame + 1 < added.frame)
+    merge_oldest();
   return {};
 }
 

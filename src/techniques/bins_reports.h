@@ -10,7 +10,8 @@
 namespace pave::core {
 
 /// The counts that the caller has yet to read. Past a limit the oldest two are merged, so that a caller who
-/// never reads costs no more memory, and one who reads late still learns all that each bin dropped.
+/// never reads costs no more memory, and one who reads late still learns all that each bin dropped. A report
+/// first stays for a whole frame, so one who reads in each never meets the limit, however many passes retire.
 class BinReports {
  public:
   explicit BinReports(Context& context)
@@ -26,6 +27,7 @@ class BinReports {
  private:
   struct Pass {
     uint64_t number;
+    uint64_t frame;  // in which it came back
     uint64_t merged;
     uint64_t own_dropped;  // without those of merged passes, which have been reported
     uint32_t worst_bin;

@@ -213,10 +213,32 @@ TEST(Bins, LateReportsAreMergedAndTheirOverflowIsReported) {
   rig.pass({100, 0});
   rig.pass({105, 104});
   const Outcome last = rig.pass({0, 101});
-  rig.end_frame();
+  rig.end_frame(2);
   ASSERT_OK(rig.bins.update(rig.cmd()));
   EXPECT_THAT(rig.take_reports(), ElementsAre(HasSubstr("3 item(s) in pass 1, 3 of them in bin 1")));
   EXPECT_THAT(rig.read(), ElementsAre(Outcome{3, 3, {105, 104}, {5, 7}}, last));
+}
+
+TEST(Bins, ACallerWhoReadsEachFrameSeesEveryPassApart) {
+  for (const int reads_before : {0, 2, 5}) {
+    Binner rig;
+    rig.open({.bin_count = 1, .budget = 100, .history = 2});
+    std::vector<Outcome> expected, found;
+    for (int frame = 0; frame < 5; ++frame, rig.end_frame()) {
+      for (int pass = 0; pass <= 5; ++pass) {
+        if (pass == reads_before) {
+          std::ranges::copy(rig.read(), std::back_inserter(found));
+          rig.gpu.idle();  // so the last frame retires just too late to be read
+        }
+        if (pass == 5) break;
+        expected.push_back(rig.append(rig.bins.update(rig.cmd()).value(), {101 + expected.size()}));
+        ASSERT_OK(rig.bins.finish(rig.cmd()));
+      }
+    }
+    rig.end_frame();
+    std::ranges::copy(rig.read(), std::back_inserter(found));
+    EXPECT_EQ(found, expected);
+  }
 }
 
 TEST(Bins, ReadingMergesNothingHoweverManyHaveRetired) {
@@ -283,6 +305,20 @@ TEST_P(GrowingBins, DoNotTakeAJumpForATrend) {
   rig.run(5, {200'000, 0, 0, 0});
   EXPECT_GE(rig.capacity(0), 200'000u);
   EXPECT_LE(rig.capacity(0), 240'000u);
+}
+
+TEST_P(GrowingBins, DoNotTakeThePassesOfAFrameForATrendOrALull) {
+  open({.lull = 2});
+  rig.touches_items = false;
+  for (int frame = 0; frame < 12; ++frame, rig.end_frame(), rig.read()) {
+    for (uint64_t pass = 1; pass <= 5; ++pass) {
+      const Counts counts = {pass * 40'000, pass == 2 ? 200'000u : 0, 0, 0};
+      const Outcome outcome = rig.append(rig.bins.update(rig.cmd()).value(), counts);
+      if (frame < 6) continue;
+      ASSERT_EQ(sum(outcome.dropped), 0u);
+      ASSERT_LE(rig.capacity(0), 240'000u);
+    }
+  }
 }
 
 TEST_P(GrowingBins, ShrinkOnlyAfterALullAndToItsPeak) {
@@ -423,6 +459,24 @@ TEST_P(LargeBins, AShortageIsReportedOnceAndTheOtherBinsStillGrow) {
   rig.take_reports();
 }
 
+TEST(Bins, ThatFillUnifiedMemoryStillReadTheirCountsBack) {
+  const uint64_t limit = 24_MiB;
+  RigSetup setup = with_heap_limit(limit);
+  setup.profile = unified();
+  Binner rig(setup);
+  rig.touches_items = false;
+  rig.open({.budget = 4'000'000});
+  for (int frame = 0; frame < 60; ++frame) {
+    rig.append(rig.bins.update(rig.cmd()).value(), {4'000'000, 0, 0, 0});
+    ASSERT_OK(rig.bins.finish(rig.cmd())) << "in frame " << frame;
+    // With no readback in flight, a shortage gives their staging memory back to the heap.
+    rig.end_frame();
+    rig.gpu.idle();
+    ASSERT_EQ(rig.read().size(), 1u);
+  }
+  EXPECT_THAT(rig.take_reports(), ElementsAre(HasSubstr("cannot grow")));
+}
+
 // Backings, and bad input.
 
 TEST(Bins, RelocateWhereTheyCannotBeSparse) {
@@ -469,6 +523,24 @@ TEST(Bins, ThatRelocateStayWithinReach) {
   EXPECT_GT(rig.capacity(0), 200'000u);
   EXPECT_LE(rig.bins.items().size, 4_MiB);
   EXPECT_THAT(rig.take_reports(), ElementsAre(HasSubstr("reach is 4194304")));
+}
+
+TEST(Bins, ThatRelocateGiveACommitTheRoomThatOthersNoLongerNeed) {
+  Binner rig;
+  rig.open({.reach = 4_MiB, .backing = Backing::relocating});
+  rig.run(4, {200'000, 0, 0, 0});
+  const Counts jumped = {0, 200'000, 0, 0};
+  rig.run(1, jumped);
+  rig.end_frame();
+  const BinsReport report = rig.bins.next_report().value().value();
+  ASSERT_GT(report.total_dropped, 0u);
+
+  ASSERT_OK(rig.bins.commit(Counts{0, 0, 20'000, 0}));
+  ASSERT_OK(rig.bins.commit(report.counts));
+  EXPECT_TRUE(fails(rig.bins.commit(Counts{200'000, 0, 0, 0}), ErrorCode::limit_exceeded))
+      << "what was committed for the next pass stays";
+  EXPECT_EQ(rig.run(1, {0, 200'000, 20'000, 0}), 0u);
+  rig.take_reports();
 }
 
 TEST(Bins, RefuseBadDescs) {

@@ -27,5 +27,26 @@ TEST(BinStates, EachCallLeavesTheBuffersInTheStateThatWasNamedAlsoNewOnes) {
   rig.end_frame();
 }
 
+// A buffer may have only one queue writing it at a time.
+TEST(BinQueues, APassMayFinishOnAnotherKindOfListThanItStartedOn) {
+  Rig rig({fake::discrete(), {.real_bytes = true}});
+  const api::BinsDesc wanted{.bin_count = 1, .item_size = 4, .budget = 10};
+  api::Bins sets[] = {rig.pave.create_bins(wanted).value(), rig.pave.create_bins(wanted).value()};
+  for (api::Bins& bins : sets) {
+    ASSERT_OK(bins.update(rig.cmd()));
+    rig.gpu.cmd_write(rig.cmd(), {bins.table().buffer, 0}, 4, 13);
+  }
+  rig.end_frame();
+  rig.gpu.idle();
+
+  Commands compute = rig.gpu.begin(D3D12_COMMAND_LIST_TYPE_COMPUTE);
+  ASSERT_OK(sets[0].finish(compute));
+  ASSERT_OK(sets[1].finish(rig.cmd()));
+  rig.gpu.submit(rig.gpu.queue(1), compute);
+  rig.end_frame();
+  rig.gpu.idle();
+  for (api::Bins& bins : sets) EXPECT_EQ(bins.next_report().value().value().total_dropped, 3u);
+}
+
 }  // namespace
 }  // namespace pave::test
