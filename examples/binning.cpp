@@ -22,10 +22,16 @@ constexpr uint32_t item_count = 1 << 17;
 constexpr uint32_t groups = item_count / 256;
 constexpr uint32_t scene_count = 24;
 constexpr uint32_t jump = 12;
+constexpr uint32_t most_passes = scene_count + 4;
 
 struct Arguments {
   Scene scene;
   uint32_t mode;
+};
+
+struct Pass {
+  Scene scene;
+  std::vector<uint64_t> dropped = {};
 };
 
 template <class Harness>
@@ -48,8 +54,8 @@ static void example(const Harness& harness, uint32_t kinds) {
   const auto table = arena.allocate(bins.table().size).value();
   const auto unsorted = arena.allocate(uint64_t{item_count} * item_size).value();
   const auto sorted = arena.allocate(unsorted.size).value();
-  // For each scene, the digests of one pass and then those of three.
-  std::vector<Digest> found(size_t{2} * scene_count * kinds);
+  // For each pass, the digests of its bins and then those of the usual way.
+  std::vector<Digest> found(size_t{2} * most_passes * kinds);
   const auto digests =
       gpu.create_buffer(Harness::buffer_info(found.size() * sizeof(Digest), Harness::writable)).value();
   const typename Harness::Slice digested{digests.buffer(), 0, digests.size(), digests.address()};
@@ -68,14 +74,14 @@ static void example(const Harness& harness, uint32_t kinds) {
   }
 
   fmt::print("{} items of {} kinds, in {} bins:\n", item_count, kinds, to_string(bins.backing()));
-  std::deque<Scene> in_flight;
+  std::vector<Pass> passes;
   std::vector<uint32_t> reruns;
-  while (!to_run.empty() || !in_flight.empty()) {
+  while (!to_run.empty() || passes.back().dropped.empty()) {
     auto cmd = frames.begin();
     // Reports come in order, two frames late. Nothing waits for them.
     while (const auto report = bins.next_report().value()) {
-      const Scene scene = in_flight.front();
-      in_flight.pop_front();
+      auto& [scene, dropped] = passes[report->pass - 1];
+      dropped.assign(report->dropped.begin(), report->dropped.end());
       for (uint32_t kind = 0; kind < kinds; ++kind)
         expect(report->counts[kind] == expected[scene.seed][kind].size, "every item is counted, kept or not");
       if (report->total_dropped == 0) continue;
@@ -83,23 +89,26 @@ static void example(const Harness& harness, uint32_t kinds) {
       bins.commit(report->counts).value();
       to_run.push_front(scene);
       reruns.push_back(scene.seed);
-      expect(reruns.size() <= 4, "only the start and the jump overflow, until their first report is back");
+      expect(scene_count + reruns.size() <= most_passes,
+             "only the start and the jump overflow, until their first report is back");
     }
 
     if (!to_run.empty()) {
-      const Scene scene = in_flight.emplace_back(to_run.front());
+      const Scene scene = to_run.front();
       to_run.pop_front();
+      const auto first_digest = static_cast<uint32_t>(2 * passes.size() * kinds);
+      passes.push_back({scene});
       bins.update(cmd).value();
       // The shader has two ways to append, which take turns here.
       append.dispatch(cmd, groups, Arguments{scene, scene.seed % 2},
                       {.writes = {bins.table(), bins.items()}});
       bins.finish(cmd).value();
-      digest.dispatch(cmd, kinds, 2 * scene.seed * kinds, {{bins.table(), bins.items()}, {digested}});
+      digest.dispatch(cmd, kinds, first_digest, {{bins.table(), bins.items()}, {digested}});
 
       for (const uint32_t stage : {0U, 1U, 2U, 3U})
         sort.dispatch(cmd, stage == 2 ? 1 : groups, Arguments{scene, stage},
                       {.writes = {table, unsorted, sorted}});
-      digest.dispatch(cmd, kinds, (2 * scene.seed + 1) * kinds, {{table, sorted}, {digested}});
+      digest.dispatch(cmd, kinds, first_digest + kinds, {{table, sorted}, {digested}});
     }
     frames.submit(gpu.advance(frames.point()).value());
   }
@@ -108,9 +117,15 @@ static void example(const Harness& harness, uint32_t kinds) {
   frames.submit(gpu.advance(frames.point()).value());
   frames.wait(frames.point());
   expect(ticket.is_ready().value(), "a readback is ready after its frame");
-  for (size_t i = 0; i < found.size(); ++i) {
-    expect(found[i] == expected[i / kinds / 2][i % kinds],
-           i / kinds % 2 == 0 ? "one pass bins as the CPU does" : "three passes bin as the CPU does");
+  for (size_t pass = 0; pass < passes.size(); ++pass) {
+    const auto& [scene, dropped] = passes[pass];
+    for (uint32_t kind = 0; kind < kinds; ++kind) {
+      const Digest right = expected[scene.seed][kind];
+      const Digest kept = found[2 * pass * kinds + kind];
+      expect(kept.size + dropped[kind] == right.size, "a report has exactly what each bin did not keep");
+      expect(dropped[kind] > 0 || kept == right, "one pass bins as the CPU does, also beside an overflow");
+      expect(found[(2 * pass + 1) * kinds + kind] == right, "three passes bin as the CPU does");
+    }
   }
   expect(std::ranges::count(reruns, jump) == 1, "the jump overflows, and its second run does not");
   expect(bins.bin(0).size < bins.bin(kinds / 2).size / 2, "the bin that was the fullest has shrunk");
