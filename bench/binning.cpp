@@ -352,18 +352,22 @@ void add_rows(const Harness& device, Pipelines& pipelines, Scene scene, double t
   const Work apart = contest.three_passes(store, count, scatter);
   const Work together = contest.three_passes(fused, {}, scatter);
   const std::vector<double> times = race(contest, {one, apart, together}, final_runs);
-  const double simple = race(contest, {contest.one_atomic_each()}, tuning_runs)[0];
+  // That way takes one group more than every device allows in a dispatch.
+  const bool runs_simple = limits.maxComputeWorkGroupCount[0] >= full_item_count / 256;
+  const double simple = runs_simple ? race(contest, {contest.one_atomic_each()}, tuning_runs)[0] : 0;
   Contest relocating(device, pipelines, scene, full_item_count, Backing::relocating);
   const double in_plain = race(relocating, {relocating.one_pass(append)}, final_runs)[0];
   relocating.verify(relocating.one_pass(append), relocating.three_passes(fused, {}, scatter));
   contest.verify(one, apart);
-  contest.verify(contest.one_atomic_each(), together);
+  contest.verify(runs_simple ? contest.one_atomic_each() : one, together);
 
   report.add({fmt::format("Binning 16M items, {} kinds", kinds), Unit::nanoseconds, times[0], times[1],
               "three passes", Target::times_less(target)});
   report.add({"The same, against counting while storing", Unit::nanoseconds, times[0], times[2], "two passes",
               Target::times_less(target)});
-  report.add({"The same with an atomic add for each item", Unit::nanoseconds, simple, times[0], "by group"});
+  if (runs_simple)
+    report.add(
+        {"The same with an atomic add for each item", Unit::nanoseconds, simple, times[0], "by group"});
   report.add(
       {"The same in a plain buffer", Unit::nanoseconds, in_plain, times[0], to_string(contest.backing())});
   add_held(contest, one, fmt::format("Binning, {} kinds: held", kinds), kinds, report);
