@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(pave-bench array.cpp binning.cpp main.cpp memory.cpp planner.cpp ranges.cpp report.cpp ring.cpp
-  scene.cpp streaming.cpp transfers.cpp)
+add_executable(pave-bench array.cpp binning.cpp defragment.cpp main.cpp memory.cpp planner.cpp ranges.cpp report.cpp
+  ring.cpp scene.cpp streaming.cpp transfers.cpp)
 target_include_directories(pave-bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 pave_configure(pave-bench)
 file(GLOB shaders CONFIGURE_DEPENDS *.comp ../examples/binning/*.comp ../examples/streaming/*.comp)

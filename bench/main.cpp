@@ -21,7 +21,7 @@ constexpr Suite suites[] = {
     {"memory", pave::bench::run_memory},       {"ring", pave::bench::run_ring},
     {"transfers", pave::bench::run_transfers}, {"planner", pave::bench::run_planner},
     {"streaming", pave::bench::run_streaming}, {"binning", pave::bench::run_binning},
-    {"array", pave::bench::run_array},
+    {"array", pave::bench::run_array},         {"defragment", pave::bench::run_defragment},
 };
 
 }  // namespace

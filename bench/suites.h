@@ -17,6 +17,8 @@ void run_scene(const Options& options, Report& report);
 
 /// Memory, buffers and slices against VMA's allocator.
 void run_memory(const Options& options, Report& report);
+/// Defragmentation against VMA's, and the cost of statistics.
+void run_defragment(const Options& options, Report& report);
 /// A ring against a bump pointer.
 void run_ring(const Options& options, Report& report);
 /// Uploads and readbacks against hand-written copies, and shader reads of each memory type.

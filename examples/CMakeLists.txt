@@ -1,9 +1,6 @@
 # Each example checks its own results, and exits with 77 where the device lacks what it shows. Its shaders are those
 # in the folder of its name, and any that are listed.
 function(pave_add_example name)
-  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp)
-    return()
-  endif()
   add_executable(example_${name} ${name}.cpp)
   pave_configure(example_${name})
   target_link_libraries(example_${name} PRIVATE pave_example_runner)
@@ -18,6 +15,7 @@ pave_add_example(aliasing)
 pave_add_example(array)
 pave_add_example(binning)
 pave_add_example(constants tile.vert flat.frag)
+pave_add_example(defragment)
 pave_add_example(pressure)
 pave_add_example(sparse)
 pave_add_example(streaming)

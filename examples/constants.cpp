@@ -90,7 +90,7 @@ static void example(const Harness& harness) {
   fmt::print(
       "A buffer per draw: {:>8} held by {} of the {} buffers, without what the driver keeps for each\n",
       bytes_text(other.statistics().held_bytes), buffers.size(), needed);
-  expect(used.size < used.pushed_bytes + used.padding_bytes, "the ring has used its space more than once");
+  expect(used.size < used.pushed_bytes + used.skipped_bytes, "the ring has used its space more than once");
 }
 
 int main(int argc, char** argv) {

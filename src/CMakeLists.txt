@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 pave_add_library(core
   algorithms/commit_map.cpp
   algorithms/host.cpp
+  algorithms/json_writer.cpp
   algorithms/linear_fit.cpp
   algorithms/lowest_fit.cpp
   algorithms/page_graph.cpp
@@ -24,6 +25,7 @@ pave_add_library(core
   algorithms/result.cpp
   algorithms/segregated_fit.cpp
   algorithms/texel_layout.cpp
+  memory/accounts.cpp
   memory/alias_layout.cpp
   memory/alias_set.cpp
   memory/alias_trace.cpp
@@ -36,12 +38,18 @@ pave_add_library(core
   memory/chunks.cpp
   memory/context.cpp
   memory/dedicated.cpp
+  memory/defragmenter.cpp
+  memory/dump.cpp
   memory/fixed_arena.cpp
   memory/frames.cpp
   memory/heaps.cpp
+  memory/label.cpp
   memory/memory_types.cpp
+  memory/movable.cpp
   memory/pool.cpp
+  memory/pool_moves.cpp
   memory/pool_residency.cpp
+  memory/pool_survey.cpp
   memory/pools.cpp
   memory/relocating_arena.cpp
   memory/reservation.cpp
@@ -52,9 +60,20 @@ pave_add_library(core
   memory/staging.cpp
   memory/supplier.cpp
   memory/transfer.cpp
-  memory/zeros.cpp)
-file(GLOB techniques CONFIGURE_DEPENDS techniques/*.cpp)
-target_sources(pave_core PRIVATE ${techniques})
+  memory/watch.cpp
+  memory/zeros.cpp
+  techniques/array.cpp
+  techniques/array_buffer.cpp
+  techniques/array_slots.cpp
+  techniques/array_writes.cpp
+  techniques/bins.cpp
+  techniques/bins_reports.cpp
+  techniques/bins_space.cpp
+  techniques/feedback.cpp
+  techniques/page_cache.cpp
+  techniques/page_stager.cpp
+  techniques/residency_table.cpp
+  techniques/streamer.cpp)
 target_link_libraries(pave_core PRIVATE Threads::Threads)
 
 if(PAVE_VULKAN)
@@ -67,6 +86,7 @@ if(PAVE_VULKAN)
     vulkan/dispatch.cpp
     vulkan/features.cpp
     vulkan/formats.cpp
+    vulkan/moving.cpp
     vulkan/recording.cpp
     vulkan/resources.cpp
     vulkan/techniques.cpp
@@ -87,6 +107,7 @@ if(PAVE_D3D12)
     d3d12/formats.cpp
     d3d12/heap_types.cpp
     d3d12/mapping.cpp
+    d3d12/moving.cpp
     d3d12/recording.cpp
     d3d12/resources.cpp
     d3d12/states.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pave/result.h>
+#include <pave/statistics.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -16,10 +17,14 @@ struct PoolBlock;
 
 enum class ObjectKind : uint32_t { none, buffer, image };
 
-/// Packs a kind below the low 30 bits of a number.
-constexpr uint32_t with_kind(uint64_t number, ObjectKind kind) {
-  return static_cast<uint32_t>(number << 2) | static_cast<uint32_t>(kind);
+/// Packs a category and a kind below the low 24 bits of a number.
+constexpr uint32_t with_tag(uint64_t number, Category category, ObjectKind kind) {
+  return static_cast<uint32_t>(number << 8) | uint32_t{category} << 2 | static_cast<uint32_t>(kind);
 }
+constexpr Category category_in(uint32_t tagged) {
+  return static_cast<Category>(tagged >> 2 & (max_categories - 1));
+}
+constexpr ObjectKind kind_in(uint32_t tagged) { return ObjectKind{tagged & 3}; }
 
 /// Where an allocation lies, and the native object that is destroyed with it.
 struct Lease {
@@ -29,10 +34,12 @@ struct Lease {
   uint32_t offset = 0;
   uint32_t size = 0;  // both sizes are 0 where it has the whole block, which then holds them
   uint32_t padded_size = 0;
-  uint32_t node_and_kind = 0;
+  uint32_t node_and_tag = 0;
 
-  [[nodiscard]] uint32_t node() const { return node_and_kind >> 2; }
-  [[nodiscard]] ObjectKind kind() const { return ObjectKind{node_and_kind & 3}; }
+  [[nodiscard]] uint32_t node() const { return node_and_tag >> 8; }
+  [[nodiscard]] Category category() const { return category_in(node_and_tag); }
+  [[nodiscard]] ObjectKind kind() const { return kind_in(node_and_tag); }
+  void set_kind(ObjectKind object_kind) { node_and_tag = with_tag(node(), category(), object_kind); }
   [[nodiscard]] bool is_dedicated() const { return padded_size == 0; }
 };
 
@@ -81,6 +88,7 @@ class Allocation {
   /// Whether its first choice of heap was full, so that it went to slower memory.
   [[nodiscard]] bool spilled() const;
 
+  [[nodiscard]] Category category() const { return lease_.block ? lease_.category() : 0; }
   /// Empty and null unless the desc or `set_label` gave them.
   [[nodiscard]] const char* name() const;
   [[nodiscard]] void* user() const;
@@ -106,6 +114,7 @@ class Allocation {
   [[nodiscard]] const core::Lease& lease() const { return lease_; }
 
  protected:
+  void disown() { lease_.block = nullptr; }
   [[nodiscard]] uint64_t memory_handle() const;
   /// The native object that its bytes are in.
   [[nodiscard]] uint64_t object_handle() const {

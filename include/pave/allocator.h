@@ -3,6 +3,8 @@
 #include <pave/arena.h>
 #include <pave/array.h>
 #include <pave/bins.h>
+#include <pave/diagnostics.h>
+#include <pave/move.h>
 #include <pave/result.h>
 #include <pave/sparse_buffer.h>
 #include <pave/statistics.h>
@@ -12,6 +14,8 @@
 
 #include <initializer_list>
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace pave {
@@ -125,6 +129,11 @@ class BasicAllocator {
   /// Follow it with `wait_for_binds` to have their memory back too.
   [[nodiscard]] Result<> trim();
 
+  /// Defragments: offers the next move that helps to empty a block, or an empty one if there is none within
+  /// this frame's limits. Call it in a loop, in as many frames as you like. With nothing to do, it takes one
+  /// look at each pool that has movable allocations.
+  [[nodiscard]] Result<BasicMove<Api>> next_move(const MoveLimits& limits = {});
+
   template <class T>
   [[nodiscard]] Result<BasicArray<Api, T>> create_array(const BasicArrayDesc<Api>& desc) {
     return BasicArray<Api, T>::create(context_, desc);
@@ -173,8 +182,26 @@ class BasicAllocator {
   /// Succeeds if this allocator can create sparse buffers, and otherwise says what is missing.
   [[nodiscard]] Result<> sparse_support() const;
 
-  /// Takes time in proportion to the number of buffers and arenas.
+  /// These two call no driver, and take time in proportion to the number of pools and arenas, and of blocks.
+  /// The parts add up exactly unless another thread is inside a call.
   [[nodiscard]] AllocatorStatistics statistics() const;
+  [[nodiscard]] Breakdown breakdown() const;
+  /// Fills the span with the latest of the `history_frames`, oldest first, and returns the part that it
+  /// filled.
+  [[nodiscard]] std::span<FrameMemory> history(std::span<FrameMemory> frames) const;
+
+  /// Passes `write` one JSON text of all the memory, for `pave report`. Allocations wait while it is made.
+  [[nodiscard]] Result<> dump(void (*write)(void* user, std::string_view json), void* user) const;
+  [[nodiscard]] Result<std::string> dump() const {
+    std::string text;
+    const Result<> dumped =
+        dump([](void* to, std::string_view json) { *static_cast<std::string*>(to) = json; }, &text);
+    if (!dumped) return dumped.error();
+    return text;
+  }
+  /// Fails if the host has overrun a live allocation's `guard_bytes`. The `Reporter` hears of each.
+  [[nodiscard]] Result<> check_guards() const;
+
   /// Asks the driver, where it reports budgets.
   [[nodiscard]] Budgets budgets() const;
 

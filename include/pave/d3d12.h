@@ -37,6 +37,9 @@ struct Api {
   /// Every queue can use every buffer here.
   struct QueueFamilies {};
   using OwnedBuffer = d3d12::Buffer;
+  using OwnedImage = d3d12::Image;
+  using OwnedMemory = d3d12::Memory;
+  using ImageState = d3d12::ImageState;
   using ImageRange = d3d12::ImageRange;
   using Transient = d3d12::Transient;
   using Activation = d3d12::Activation;
@@ -51,6 +54,7 @@ using Slice = BasicSlice<Api>;
 using Ring = BasicRing<Api>;
 using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
+using Move = BasicMove<Api>;
 using TransientSet = BasicTransientSet<Api>;
 using Aliases = BasicAliases<Api>;
 template <class T>
@@ -81,6 +85,7 @@ struct AllocatorDesc {
   HostAllocator host = {};
   Reporter reporter = {};
   PressureListener on_pressure = {};
+  Diagnostics diagnostics = {};
 };
 
 /// What the device offers, of all that Pave looks at.

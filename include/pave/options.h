@@ -62,6 +62,12 @@ struct Limits {
   uint64_t staging_bytes = uint64_t{64} << 20;
 };
 
+/// The most that defragmentation moves in one frame.
+struct MoveLimits {
+  uint64_t max_bytes = uint64_t{32} << 20;
+  uint32_t max_moves = 256;
+};
+
 struct Shortage {
   uint32_t heap = 0;
   uint64_t wanted_bytes = 0;
@@ -92,7 +98,8 @@ struct QueueLock {
 
 /// Hears of faults that a return value might not reveal: a failed free or decommit, whose result is seldom
 /// read, and a handle that outlives its allocator. By default they go to standard error. It may be called
-/// from any thread that calls Pave, and must not call back into it.
+/// from any thread that calls Pave, and must not call back into it. An error may point to a name, so
+/// keep its message and not the error.
 struct Reporter {
   void (*report)(void* user, const Error& error) = nullptr;
   void* user = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pave/result.h>
 #include <pave/statistics.h>
 
 #include <utility>
@@ -33,6 +34,9 @@ class Owner {
   void trim();
 
   [[nodiscard]] Statistics statistics() const;
+  /// For dumps and the breakdown. The name is copied, and may be null. A pool's allocations keep their own
+  /// categories.
+  [[nodiscard]] Result<> set_label(const char* name, Category category = 0);
 
  protected:
   explicit Owner(Resource* resource = nullptr) : resource_(resource) {}

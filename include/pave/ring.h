@@ -31,15 +31,15 @@ struct BasicRingSlice {
   explicit operator bool() const { return data != nullptr; }
 };
 
-struct RingStatistics {
+/// It holds its first buffer, the current one, and outgrown ones until they retire.
+struct RingStatistics : Statistics {
   uint64_t size = 0;              ///< Of the current buffer.
-  uint64_t held_bytes = 0;        ///< With its first buffer, and outgrown ones until they retire.
   uint64_t in_flight_bytes = 0;   ///< Taken in frames that have not retired.
   uint64_t high_water_bytes = 0;  ///< The most that has been in flight.
   /// All that was ever asked for, and all that alignment and the unused ends of chunks added to it. A cursor
   /// adds its share when it takes its next chunk, or is dropped.
   uint64_t pushed_bytes = 0;
-  uint64_t padding_bytes = 0;
+  uint64_t skipped_bytes = 0;
 };
 
 namespace core {

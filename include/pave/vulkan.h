@@ -27,6 +27,9 @@ struct Api {
   using Usage = VkBufferUsageFlags;
   using QueueFamilies = std::span<const uint32_t>;
   using OwnedBuffer = vk::Buffer;
+  using OwnedImage = vk::Image;
+  using OwnedMemory = vk::Memory;
+  using ImageState = VkImageLayout;
   using ImageRange = vk::ImageRange;
   using Transient = vk::Transient;
   using Activation = vk::Activation;
@@ -41,6 +44,7 @@ using Slice = BasicSlice<Api>;
 using Ring = BasicRing<Api>;
 using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
+using Move = BasicMove<Api>;
 using TransientSet = BasicTransientSet<Api>;
 using Aliases = BasicAliases<Api>;
 template <class T>
@@ -76,6 +80,7 @@ struct AllocatorDesc {
   const VkAllocationCallbacks* allocation_callbacks = nullptr;
   Reporter reporter = {};
   PressureListener on_pressure = {};
+  Diagnostics diagnostics = {};
 };
 
 struct SparseBufferDesc {

@@ -54,6 +54,10 @@ class Host {
     host.free(object, sizeof(T), alignof(T));
   }
 
+  /// Null if there is no memory. `free_text` accepts that.
+  [[nodiscard]] char* copy_text(const char* text) const;
+  void free_text(char* text) const;
+
   [[nodiscard]] const HostAllocator& hooks() const { return hooks_; }
 
  private:

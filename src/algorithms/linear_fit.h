@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pave/units.h>
+
 #include <optional>
 
 #include "algorithms/paged_array.h"
@@ -29,6 +31,15 @@ class LinearFit {
   void free(uint32_t node);
 
   [[nodiscard]] uint32_t region_of(uint32_t node) const { return nodes_[node].region; }
+  [[nodiscard]] ByteRange bounds(uint32_t node) const {
+    return {nodes_[node].begin, nodes_[node].end - nodes_[node].begin};
+  }
+  /// Calls `visit(node, bounds)` with each range of a region, oldest first.
+  template <class Visit>
+  void for_each_range(uint32_t region, Visit visit) const {
+    for (uint32_t node = regions_[region].oldest; node != none; node = nodes_[node].newer)
+      visit(node, bounds(node));
+  }
   [[nodiscard]] uint32_t node_count() const { return nodes_.size(); }
   [[nodiscard]] uint64_t live_bytes() const { return live_bytes_; }
 

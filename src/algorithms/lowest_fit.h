@@ -59,6 +59,17 @@ class LowestFit {
   }
   [[nodiscard]] Extent extent(Id id) const { return {nodes_[id].region, nodes_[id].offset, nodes_[id].size}; }
 
+  /// Calls `visit(extent, is_live)` with each live or retiring range, region by region and in order there.
+  template <class Visit>
+  void for_each_taken(Visit visit) const {
+    for (Id start = 1; start < nodes_.size(); ++start) {
+      if (nodes_[start].state == unused || nodes_[start].before != none) continue;
+      for (Id id = start; id != none; id = nodes_[id].after) {
+        if (nodes_[id].state != vacant) visit(extent(id), nodes_[id].state == live);
+      }
+    }
+  }
+
   [[nodiscard]] uint64_t largest_hole() const { return root_ == none ? 0 : nodes_[root_].hole.largest; }
   /// The free bytes at the end of the highest region that has a hole.
   [[nodiscard]] uint64_t trailing_hole() const;

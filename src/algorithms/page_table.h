@@ -95,13 +95,20 @@ class PageTable {
     }
   }
 
+  /// Calls `visit(granule, slot, bytes)` with each that has a slot, in order.
   template <class Visit>
-  void for_each_slot(Visit visit) const {
-    for (const Leaf* leaf : leaves_) {
-      for (uint32_t i = 0; leaf && i < leaf_size; ++i) {
-        if (leaf->granules[i].state != State::absent) visit(leaf->granules[i].slot);
+  void for_each_backed(Visit visit) const {
+    for (size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+      for (uint32_t i = 0; leaves_[leaf] && i < leaf_size; ++i) {
+        const Granule& granule = leaves_[leaf]->granules[i];
+        if (granule.state != State::absent)
+          visit(uint64_t{leaf} * leaf_size + i, granule.slot, granule.bytes);
       }
     }
+  }
+  template <class Visit>
+  void for_each_slot(Visit visit) const {
+    for_each_backed([&](uint64_t /*granule*/, Slot* slot, uint64_t /*bytes*/) { visit(slot); });
   }
 
   /// Granules that have a slot, and those among them that are lingering or expired.

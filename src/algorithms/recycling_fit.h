@@ -28,6 +28,11 @@ class RecyclingFit {
   [[nodiscard]] Result<SegregatedFit::RegionHandle> add_region(uint64_t size, uint32_t region);
   /// Requires that the region has no live range.
   void remove_region(SegregatedFit::RegionHandle region);
+  void close_region(SegregatedFit::RegionHandle region) {
+    merge_parked();
+    fit_.close_region(region);
+  }
+  void open_region(SegregatedFit::RegionHandle region) { fit_.open_region(region); }
 
   /// Fails with `out_of_space` only if no hole fits, with `invalid_argument`, or for want of host memory.
   [[nodiscard]] Result<Placement> allocate(uint64_t size, uint64_t alignment);

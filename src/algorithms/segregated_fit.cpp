@@ -60,6 +60,24 @@ void SegregatedFit::remove_region(RegionHandle region) {
   recycle_node(anchor);
 }
 
+void SegregatedFit::close_region(RegionHandle region) {
+  merge_batch();
+  Node* node = &nodes_[region.anchor];
+  do {
+    unlist_hole(*node);
+    node->link_to_this = nullptr;
+    node = node->above;
+  } while (node->index != region.anchor);
+}
+
+void SegregatedFit::open_region(RegionHandle region) {
+  Node* node = &nodes_[region.anchor];
+  do {
+    list_hole(*node);
+    node = node->above;
+  } while (node->index != region.anchor);
+}
+
 Result<SegregatedFit::Placement> SegregatedFit::allocate(uint64_t size, uint64_t alignment) {
   if (size == 0 || alignment == 0) {
     return Error(ErrorCode::invalid_argument, "a range of size {} at alignment {}: neither may be 0", size,
@@ -137,7 +155,7 @@ void SegregatedFit::relist_holes_for(uint64_t size) {
   if (underrated_by_ == 0) return;
   if (size > underrated_by_ && next_bin(bin_of(size - underrated_by_), UINT64_MAX) >= end_bin_) return;
   for (uint32_t index = 0; index < nodes_.size(); ++index) {
-    if (stamps_[index] == 0) continue;
+    if (stamps_[index] == 0 || !nodes_[index].link_to_this) continue;
     ++misses_;
     unlist_hole(nodes_[index]);
     list_hole(nodes_[index]);

@@ -74,6 +74,17 @@ class SegregatedFit {
   [[nodiscard]] Result<RegionHandle> add_region(uint64_t size, uint32_t region);
   /// Requires that the region has no live range.
   void remove_region(RegionHandle region);
+  /// Nothing is placed in a closed region, and nothing there may be freed or withdrawn until it is open
+  /// again.
+  void close_region(RegionHandle region);
+  void open_region(RegionHandle region);
+  /// Calls `visit(node, bounds)` with each live range of a region, in order.
+  template <class Visit>
+  void for_each_range(RegionHandle region, Visit visit) const {
+    for (const Node* node = nodes_[region.anchor].above; node->index != region.anchor; node = node->above) {
+      if (stamps_[node->index] % 2 == 1) visit(node->index, bounds({node->index}));
+    }
+  }
 
   /// Fails with `out_of_space` only if no hole fits, with `invalid_argument`, or for want of host memory.
   [[nodiscard]] Result<Placement> allocate(uint64_t size, uint64_t alignment);
@@ -142,7 +153,8 @@ class SegregatedFit {
     Node* above = nullptr;  ///< In a spare node, the next spare.
     uint32_t epoch = 0;     ///< When the hole was listed.
     uint32_t region = 0;
-    Node** link_to_this = nullptr;  ///< The bin's head, or the `next_in_bin` of the hole before.
+    Node** link_to_this =
+        nullptr;  ///< The bin's head, or the `next_in_bin` of the hole before. Null in a closed region.
 
     [[nodiscard]] uint64_t range_size() const { return hole_begin - below->hole_end; }
     [[nodiscard]] uint64_t hole_size() const { return hole_end - hole_begin; }

@@ -2,6 +2,7 @@
 
 #include "d3d12/aliasing.h"
 #include "d3d12/backend.h"
+#include "d3d12/moving.h"
 #include "memory/descs.h"
 #include "memory/handles.h"
 
@@ -51,7 +52,7 @@ Result<Allocator> Allocator::create(const AllocatorDesc& desc) {
   const Result<Backend*> backend = Backend::create(desc);
   PAVE_TRY(backend);
   return core::Context::create(core::Host(desc.host), **backend,
-                               {desc.limits, desc.reporter, desc.on_pressure})
+                               {desc.limits, desc.reporter, desc.on_pressure, desc.diagnostics})
       .transform([](core::Context* context) { return Allocator(context); });
 }
 

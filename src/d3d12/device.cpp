@@ -95,6 +95,7 @@ core::DeviceTraits traits_of(const Features& features, const MemorySizes& sizes)
           .particular_unit = tile_size,
           .has_priorities = features.residency_priority,
           .has_timelines = true,
+          .api = "d3d12",
           .has_clears = false,
           .maps_objects = true,
           .no_sparse_reason = has_tiles ? nullptr : "the device has no tiled resources",

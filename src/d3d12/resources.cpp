@@ -5,6 +5,7 @@
 #include "d3d12/blueprint.h"
 #include "d3d12/errors.h"
 #include "d3d12/mapping.h"
+#include "d3d12/moving.h"
 #include "memory/placing.h"
 
 namespace pave::d3d12 {
@@ -141,30 +142,43 @@ PAVE_NEVER_INLINE Result<Lease> lease_slowly(core::Context& context, const Needs
       .size = demand.size,
       .placement = *placement,
       .dedication = dedication_for(needs, desc),
-      .particulars = {needs.blueprint}};
+      .particulars = {needs.blueprint},
+      .category = desc.category};
   if (needs.shared_usage) request.shared = Device::buffer_use(*needs.shared_usage).value();
   return context.pools.allocate(request, desc.pool ? desc.pool->get() : nullptr, route_of(needs, desc));
+}
+
+core::Demand demand_of(const Needs& needs, const MemoryDesc& desc) {
+  core::Demand demand = needs.demand;
+  demand.alignment = std::max(demand.alignment, desc.min_alignment);
+  demand.category = desc.category;
+  return demand;
 }
 
 /// Returns `make(lease)`.
 template <class Make>
 PAVE_ALWAYS_INLINE auto lease_for(core::Context& context, const Needs& needs, const MemoryDesc& desc,
                                   Make make) {
-  core::Demand demand = needs.demand;
-  demand.alignment = std::max(demand.alignment, desc.min_alignment);
   return core::lease_for(
-      context, route_of(needs, desc), demand, [&] { return lease_slowly(context, Needs(needs), desc); },
-      make);
+      context, route_of(needs, desc), demand_of(needs, desc),
+      [&] { return lease_slowly(context, Needs(needs), desc); }, make);
+}
+
+/// For a lease that has no resource of its own.
+PAVE_ALWAYS_INLINE Result<> label(const core::Context& context, Lease& lease, const Needs& needs,
+                                  const MemoryDesc& desc) {
+  PAVE_TRY(core::label(context, lease, desc));
+  return desc.movable ? core::keep_movable(lease, demand_of(needs, desc)) : Result<>();
 }
 
 /// Places the resource in its lease, unless that is the resource already. It abandons the lease if it fails.
-Result<ID3D12Resource*> settle(const Device& device, const Blueprint& blueprint, const MemoryDesc& desc,
-                               Lease& lease) {
+Result<ID3D12Resource*> settle(const core::Context& context, const Blueprint& blueprint,
+                               const MemoryDesc& desc, Lease& lease) {
+  const Device& device = device_of(context);
   const core::Block& block = lease.block->block;
-  lease.node_and_kind =
-      core::with_kind(lease.node(), blueprint.is_buffer() ? ObjectKind::buffer : ObjectKind::image);
+  lease.set_kind(blueprint.is_buffer() ? ObjectKind::buffer : ObjectKind::image);
   if (lease.is_dedicated()) {
-    PAVE_TRY(core::label(lease, desc));
+    PAVE_TRY(core::label(context, lease, desc));
     return core::from_handle<ID3D12Resource*>(block.memory.handle);
   }
 
@@ -176,14 +190,17 @@ Result<ID3D12Resource*> settle(const Device& device, const Blueprint& blueprint,
   const Result<std::byte*> data =
       blueprint.is_buffer() && device.traits.types[block.type].mappable ? map(resource) : nullptr;
   if (!data) return core::abandon(lease, data.error());
-  PAVE_TRY(core::label(lease, desc, *data));
+  PAVE_TRY(core::label(context, lease, desc, *data));
   return resource;
 }
 
 /// Returns `make(lease, resource)`.
 template <class Make>
-auto create_resource(core::Context& context, Blueprint blueprint, Needs needs, const MemoryDesc& desc,
-                     Make make) -> decltype(make(Lease(), nullptr)) {
+auto create_resource(core::Context& context, const D3D12_RESOURCE_DESC1& native, const ImageOptions& options,
+                     Needs needs, const MemoryDesc& desc, Make make) -> decltype(make(Lease(), nullptr)) {
+  const Result<Recipe> recipe = desc.movable ? Recipe::of(native, options) : Recipe();
+  PAVE_TRY(recipe);
+  Blueprint blueprint(device_of(context), native, options);
   PAVE_TRY(blueprint.check_support());
   const Result<D3D12_RESOURCE_ALLOCATION_INFO> info = blueprint.measure(!must_be_alone(desc));
   PAVE_TRY(info);
@@ -194,8 +211,9 @@ auto create_resource(core::Context& context, Blueprint blueprint, Needs needs, c
   if (!blueprint.is_buffer()) demand.size = demand.needed_size;
   needs.blueprint = &blueprint;
   return lease_for(context, needs, desc, [&](Lease lease) -> decltype(make(lease, nullptr)) {
-    const Result<ID3D12Resource*> resource = settle(device_of(context), blueprint, desc, lease);
+    const Result<ID3D12Resource*> resource = settle(context, blueprint, desc, lease);
     PAVE_TRY(resource);
+    if (desc.movable) PAVE_TRY(core::keep_movable(lease, demand_of(needs, desc), core::bytes_of(*recipe)));
     return make(lease, *resource);
   });
 }
@@ -224,24 +242,26 @@ Result<Buffer> Allocator::create_buffer(const D3D12_RESOURCE_DESC1& info, const 
   if (info.Dimension != D3D12_RESOURCE_DIMENSION_BUFFER)
     return Error(ErrorCode::invalid_argument, "create_buffer needs the desc of a buffer: use create_image");
   PAVE_TRY(core::check_buffer_desc(*context(), info.Width, desc, desc.heap_flags != 0));
-  PAVE_TRY(Device::buffer_use(info.Flags));
+  const auto usage = static_cast<D3D12_RESOURCE_FLAGS>(flags_of(info) & ~tight_alignment_flag);
+  PAVE_TRY(Device::buffer_use(usage));
   const Device& device = device_of(*context());
   // Any buffer may hold constants, whatever less tight alignment would allow.
-  Needs needs{{info.Width, info.Width, constant_alignment},
-              Contents::buffers,
-              device.types.bits_for_buffer(info.Flags)};
+  Needs needs{
+      {info.Width, info.Width, constant_alignment}, Contents::buffers, device.types.bits_for_buffer(usage)};
 
   if (desc.shared && is_plain(info) && info.Width <= core::Pools::largest_shared) {
-    needs.shared_usage = info.Flags;
+    needs.shared_usage = usage;
     return lease_for(*context(), needs, desc, [&](Lease lease) -> Result<Buffer> {
-      PAVE_TRY(core::label(lease, desc));
-      return Buffer(lease, lease.block->buffer.address + lease.offset, info.Flags, intent_of(desc));
+      PAVE_TRY(label(*context(), lease, needs, desc));
+      return Buffer(lease, lease.block->buffer.address + lease.offset, usage, intent_of(desc));
     });
   }
-  return create_resource(*context(), {device, info}, needs, desc,
+  // Only the buffer can be mapped, so a guard must lie inside it.
+  D3D12_RESOURCE_DESC1 guarded = info;
+  if (core::is_for_host(intent_of(desc))) guarded.Width += context()->diagnostics.guard_bytes;
+  return create_resource(*context(), guarded, {}, needs, desc,
                          [&](const Lease& lease, ID3D12Resource* resource) -> Result<Buffer> {
-                           return Buffer(lease, resource->GetGPUVirtualAddress(), info.Flags,
-                                         intent_of(desc));
+                           return Buffer(lease, resource->GetGPUVirtualAddress(), usage, intent_of(desc));
                          });
 }
 
@@ -259,7 +279,7 @@ Result<Image> Allocator::create_image(const D3D12_RESOURCE_DESC1& info, const Me
   const Device& device = device_of(*context());
   const Blueprint blueprint(device, info, options);
   const Needs needs{{}, blueprint.contents(), device.types.bits_for(blueprint.contents())};
-  return create_resource(*context(), blueprint, needs, desc,
+  return create_resource(*context(), info, options, needs, desc,
                          [&](const Lease& lease, ID3D12Resource*) -> Result<Image> {
                            return Image(lease, blueprint.is_target() && !lease.is_dedicated());
                          });
@@ -277,11 +297,11 @@ Result<Memory> Allocator::allocate(const D3D12_RESOURCE_ALLOCATION_INFO& needs, 
   // What a pool holds was settled when it was made.
   const uint32_t type_bits =
       desc.pool && contents == Contents::anything ? UINT32_MAX : types.bits_for(contents);
-  return lease_for(*context(), {{needs.SizeInBytes, needs.SizeInBytes, needs.Alignment}, contents, type_bits},
-                   desc, [&](Lease lease) -> Result<Memory> {
-                     PAVE_TRY(core::label(lease, desc));
-                     return Memory(lease);
-                   });
+  const Needs raw{{needs.SizeInBytes, needs.SizeInBytes, needs.Alignment}, contents, type_bits};
+  return lease_for(*context(), raw, desc, [&](Lease lease) -> Result<Memory> {
+    PAVE_TRY(label(*context(), lease, raw, desc));
+    return Memory(lease);
+  });
 }
 
 Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc, Contents contents) const {

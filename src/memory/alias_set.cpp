@@ -211,6 +211,23 @@ Statistics AliasSet::measure() const {
   return statistics;
 }
 
+void AliasSet::survey(Survey& survey) const {
+  for (const AliasLayout* old = retiring_.front(); old; old = retiring_.next(old)) {
+    for (const AliasBlock& block : old->blocks) {
+      if (block.memory.memory.handle != 0) survey.whole_block(block.memory, Survey::State::retiring);
+    }
+  }
+  if (!current_) return;
+  for (const AliasBlock& block : current_->blocks) survey.block(block.memory);
+  for (const AliasMember& member : current_->members) {
+    const Block& block = current_->blocks[member.block].memory;
+    survey.range({block.id,
+                  {member.offset, std::min(member.needs.size, block.size - member.offset)},
+                  Survey::State::live,
+                  member.object.kind});
+  }
+}
+
 AliasStatistics AliasSet::alias_statistics() const {
   const Statistics own = statistics();
   AliasStatistics total{.planned_bytes = own.live_bytes, .held_bytes = own.held_bytes};

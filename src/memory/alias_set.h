@@ -105,6 +105,8 @@ class AliasSet : public Resource {
   [[nodiscard]] bool is_busy() const override { return !retiring_.empty(); }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return "a set of aliases"; }
+  [[nodiscard]] const char* kind() const override { return "aliases"; }
+  void survey(Survey& survey) const override;
   void close() override;
 
   void destroy(AliasLayout* layout);

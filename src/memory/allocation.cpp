@@ -1,7 +1,6 @@
 #include <pave/allocation.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "algorithms/arithmetic.h"
 #include "memory/context.h"
@@ -15,10 +14,6 @@ Context& context_of(const Lease& lease) { return lease.block->supplier->context(
 
 const MemoryType& type_of(const Lease& lease) {
   return context_of(lease).device.types[lease.block->block.type];
-}
-
-void free_label(const Lease& lease) {
-  if (lease.label) context_of(lease).host.free(lease.label, lease.label->bytes, alignof(Label));
 }
 
 /// The object of one that has none of its own: a shared buffer, or memory that was created as a resource.
@@ -88,23 +83,6 @@ Result<> sync_checked(const Lease& lease, const char* action, ByteRange range, S
 
 }  // namespace
 
-Result<> set_label(Lease& lease, const char* name, void* user, std::byte* data) {
-  const Context& context = context_of(lease);
-  const size_t name_bytes = (name ? std::strlen(name) : 0) + 1;
-  const size_t bytes = sizeof(Label) + name_bytes;
-  void* memory = context.host.allocate(bytes, alignof(Label));
-  if (!memory) return no_host_memory("an allocation's name and pointers", bytes);
-  auto* label = new (memory) Label{user, data, bytes};
-  std::memcpy(label + 1, name ? name : "", name_bytes);
-
-  const Handle block = lease.block->block.memory.handle;
-  const Handle own = lease.object != 0 ? lease.object : lease.is_dedicated() ? block : 0;
-  if (name && own != 0 && block != 0) context.backend.set_name(own, name);
-  free_label(lease);
-  lease.label = label;
-  return {};
-}
-
 Result<> sync(const Lease& lease, ByteRange range, Sync direction) {
   if (range.size == 0 || type_of(lease).coherent) return {};
   const MemoryRange atoms = in_atoms(lease, range);
@@ -116,7 +94,8 @@ Result<> sync(const Lease& lease, ByteRange range, Sync direction) {
 using core::Sync;
 
 void Allocation::release(bool now) {
-  core::free_label(lease_);
+  if (lease_.label) [[unlikely]]
+    core::drop_label(lease_.label, now);
   lease_.block->supplier->release(lease_, now ? core::Release::now : core::Release::after_frame);
   lease_.block = nullptr;
 }
@@ -127,14 +106,12 @@ uint64_t Allocation::memory_handle() const { return *this ? lease_.block->block.
 uint64_t Allocation::block_object() const { return *this ? core::block_object_of(lease_) : 0; }
 bool Allocation::spilled() const { return *this && lease_.block->spilled; }
 std::byte* Allocation::data() const { return *this ? core::data_of(lease_) : nullptr; }
-const char* Allocation::name() const {
-  return *this && lease_.label ? reinterpret_cast<const char*>(lease_.label + 1) : "";
-}
+const char* Allocation::name() const { return *this && lease_.label ? lease_.label->name : ""; }
 void* Allocation::user() const { return *this && lease_.label ? lease_.label->user : nullptr; }
 
 Result<> Allocation::set_label(const char* name, void* user) {
   if (!*this) return core::empty_handle("the allocation");
-  return core::set_label(lease_, name, user, lease_.label ? lease_.label->data : nullptr);
+  return core::relabel(lease_, name, user);
 }
 
 Result<std::span<std::byte>> Allocation::map() const {

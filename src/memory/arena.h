@@ -66,6 +66,19 @@ class Arena : public Resource {
     return {.live_bytes = live_bytes_, .retiring_bytes = retiring_bytes_};
   }
 
+  /// For a backing whose regions are blocks: `block_of(region)` gives each.
+  template <class BlockOf>
+  void survey_slices(Survey& survey, BlockOf block_of) const {
+    survey.arena(backing());
+    if (!survey.is_detailed()) return;
+    ranges_.for_each_taken([&](const Extent& extent, bool is_live) {
+      survey.range({.block = block_of(extent.region).id,
+                    .bytes = {extent.offset, extent.size},
+                    .state = is_live ? Survey::State::live : Survey::State::retiring,
+                    .is_slice = true});
+    });
+  }
+
   /// Makes the whole capacity one region.
   [[nodiscard]] Result<> open_one_region(const ArenaSpec& spec);
   /// The lowest range that fits in that region. The caller goes on to `admit` it, or frees it again.
@@ -78,6 +91,7 @@ class Arena : public Resource {
 
  private:
   [[nodiscard]] const char* noun() const override { return "an arena"; }
+  [[nodiscard]] const char* kind() const override { return "arena"; }
   Result<Slice> try_again(const Error& refusal, uint64_t size, uint64_t alignment);
   [[nodiscard]] Result<> check_live(const SliceId& slice, ByteRange range) const;
   [[nodiscard]] Slice describe(Id id) const;

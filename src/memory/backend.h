@@ -62,6 +62,8 @@ struct DeviceTraits {
 
   bool has_priorities = false;
   bool has_timelines = false;
+  /// As a dump names it.
+  const char* api = "";
   /// Whether there is a command that clears a buffer. Otherwise zeros are copied.
   bool has_clears = true;
   /// Whether the host maps buffers, and not the memory under them.

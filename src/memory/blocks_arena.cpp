@@ -128,6 +128,15 @@ class BlocksArena final : public Arena {
   [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || lingering_bytes_ > 0; }
   void stop_lingering(Garbage& garbage) override { free_empty(UINT64_MAX, UINT32_MAX, garbage); }
 
+  void survey(Survey& survey) const override {
+    for (const auto& [bound, slice_count] : regions_) {
+      if (bound)
+        slice_count > 0 ? survey.block(bound->block)
+                        : survey.whole_block(bound->block, Survey::State::lingering);
+    }
+    survey_slices(survey, [&](uint32_t region) { return regions_[region].bound->block; });
+  }
+
   [[nodiscard]] Statistics measure() const override {
     Statistics statistics = Arena::measure();
     statistics.lingering_bytes = lingering_bytes_;

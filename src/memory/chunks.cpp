@@ -16,6 +16,7 @@ struct Chunk {
   uint32_t free_count;
   uint32_t first_free;  // no free slot lies below it
   Link<Chunk> link;
+  Chunks::Member member;
 };
 
 struct ChunkPool {
@@ -57,6 +58,8 @@ List<Chunk>& shelf_of(const Chunk* chunk) {
 
 }  // namespace
 
+const Block& Slot::block() const { return chunk->block; }
+uint64_t Slot::size() const { return chunk->pool->kind.granule; }
 Handle Slot::memory() const { return chunk->block.memory.handle; }
 
 uint64_t Slot::offset() const {
@@ -129,6 +132,8 @@ Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
     if (!chunk) continue;
     stash.made_chunks_ = true;
     pool->slot_count += (*chunk)->slot_count;
+    (*chunk)->member.block = &(*chunk)->block;
+    members_.push_back(&(*chunk)->member);
     file(*chunk);
   }
   return {};
@@ -166,6 +171,7 @@ void Chunks::free_empty(Pace pace) {
       Chunk* chunk = empty.front();
       unfile(chunk);
       pool->slot_count -= chunk->slot_count;
+      members_.remove(&chunk->member);
       leaving.push_back(chunk);
     }
   }
@@ -190,6 +196,23 @@ void Chunks::add_to(AllocatorStatistics& statistics) const {
   statistics.unbinding_bytes = unbinding_bytes_;
   for (const ChunkPool* pool = pools_; pool; pool = pool->next)
     statistics.spare_bytes += pool->spare_count * pool->kind.granule;
+}
+
+void Chunks::add_unbinding(const DeviceTraits& device, std::span<HeapStatistics> heaps) const {
+  const std::scoped_lock lock(mutex_);
+  for (const Slot* slot = unbinding_.front(); slot; slot = slot->link.next) {
+    HeapStatistics& heap = heaps[device.types[slot->block().type].heap];
+    heap.retiring_bytes += slot->size();
+    heap.held_bytes += slot->size();
+  }
+}
+
+void Chunks::survey(Survey& survey) const {
+  const std::scoped_lock lock(mutex_);
+  for (const Member* member = members_.front(); member; member = member->link.next)
+    survey.block(*member->block);
+  for (const Slot* slot = unbinding_.front(); slot; slot = slot->link.next)
+    survey.range({slot->block().id, {slot->offset(), slot->size()}, Survey::State::retiring});
 }
 
 Result<Chunk*> Chunks::grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved) {

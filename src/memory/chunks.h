@@ -4,7 +4,7 @@
 
 #include "algorithms/host.h"
 #include "algorithms/list.h"
-#include "memory/heaps.h"
+#include "memory/survey.h"
 
 namespace pave::core {
 
@@ -18,8 +18,10 @@ struct Slot {
   uint64_t unbind_batch = 0;
   bool taken = false;
 
+  [[nodiscard]] const Block& block() const;
   [[nodiscard]] Handle memory() const;
   [[nodiscard]] uint64_t offset() const;
+  [[nodiscard]] uint64_t size() const;
 };
 
 /// Sparse buffers that agree on this share their chunks.
@@ -52,6 +54,10 @@ class Chunks {
     }
 
     [[nodiscard]] uint64_t count() const { return count_; }
+    template <class Visit>
+    void for_each(Visit visit) const {
+      for (const Slot* slot = slots_.front(); slot; slot = slot->link.next) visit(slot);
+    }
     void push(Slot* slot) { ++count_, slots_.push_back(slot); }
     Slot* pop() { return --count_, slots_.pop_front(); }
 
@@ -65,6 +71,12 @@ class Chunks {
     List<Slot> slots_;
     uint64_t count_ = 0;
     bool made_chunks_ = false;
+  };
+
+  /// A chunk's place among them all, full ones too.
+  struct Member {
+    const Block* block = nullptr;
+    Link<Member> link;
   };
 
   Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps) {}
@@ -91,6 +103,9 @@ class Chunks {
 
   [[nodiscard]] uint64_t held_by(const ChunkPool* pool) const;
   void add_to(AllocatorStatistics& statistics) const;
+  void add_unbinding(const DeviceTraits& device, std::span<HeapStatistics> heaps) const;
+  /// Every chunk, and the slots that are being unbound.
+  void survey(Survey& survey) const;
 
  private:
   Result<Chunk*> grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved);
@@ -108,6 +123,7 @@ class Chunks {
 
   mutable std::mutex mutex_;
   ChunkPool* pools_ = nullptr;
+  List<Member> members_;
   List<Slot> unbinding_;
   uint64_t empty_count_ = 0;
   uint64_t unbinding_bytes_ = 0;

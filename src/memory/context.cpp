@@ -6,6 +6,7 @@
 #include "algorithms/arithmetic.h"
 #include "memory/bound_buffer.h"
 #include "memory/reservation.h"
+#include "memory/watch.h"
 
 namespace pave::core {
 namespace {
@@ -19,24 +20,39 @@ uint64_t first_id(const Context* context) {
 }  // namespace
 
 Result<Context*> Context::create(const Host& host, Backend& backend, const ContextSpec& spec) {
-  if (auto* context = host.create<Context>(host, backend, spec)) return context;
-  backend.shut_down();
-  return no_host_memory("an allocator", sizeof(Context));
+  auto* context = host.create<Context>(host, backend, spec);
+  if (!context) {
+    backend.shut_down();
+    return no_host_memory("an allocator", sizeof(Context));
+  }
+  const uint32_t guard = spec.diagnostics.guard_bytes;
+  const Result<> opened = guard > Diagnostics::max_guard_bytes
+                              ? Error(ErrorCode::invalid_argument, "a guard has at most {} bytes, not {}",
+                                      Diagnostics::max_guard_bytes, guard)
+                              : context->accounts.open(spec.diagnostics.history_frames);
+  if (opened) return context;
+  context->shut_down();
+  return opened.error();
 }
 
 Context::Context(const Host& host_memory, Backend& api, const ContextSpec& spec)
     : host(host_memory),
       backend(api),
       device(api.traits()),
+      diagnostics(spec.diagnostics),
+      is_watched(diagnostics.listener.allocated || diagnostics.listener.freed || diagnostics.fill ||
+                 diagnostics.guard_bytes > 0 || diagnostics.list_leaks),
       frames(host, api),
-      heaps(api, device, *this, spec.limits, spec.on_pressure),
+      heaps(api, device, *this, spec.limits, spec.on_pressure, diagnostics.listener),
       chunks(host, heaps),
       binds(host, api),
       address_space(std::min(device.sparse_address_space, spec.limits.reserved_bytes)),
       pools(*this),
+      defragmenter(frames),
+      accounts(*this, host),
       staging_limit(std::max<uint64_t>(spec.limits.staging_bytes, 1)),
       reporter_(spec.reporter),
-      last_id_(first_id(this)) {}
+      first_id_(first_id(this)) {}
 
 // The life of a resource.
 
@@ -126,7 +142,10 @@ void Context::release() {
 Result<Point> Context::advance(std::span<const Point> points) {
   PAVE_TRY(frames.advance(points));
   heaps.expire_budgets();
-  return submit_binds();
+  const uint64_t ended = frames.current() - 1;
+  Result<Point> ready = submit_binds();
+  accounts.end_frame(ended);
+  return ready;
 }
 
 Result<> Context::wait_for_binds() {
@@ -189,6 +208,7 @@ Result<> Context::maintain_resources(AwakeList& dead, Garbage& garbage) {
       dead.push_back(resource);
       continue;
     }
+    resource->take_stock();
     resource->retire(garbage);
     if (Reservation* pages = resource->reservation(); pages && gathered) gathered = pages->take_changes();
     if (!resource->dropped_ && !resource->is_busy()) {
@@ -234,6 +254,7 @@ void Context::relieve(Resource* resource, uint64_t completed_batch) {
   Garbage garbage(*this);
   std::unique_lock lock(resource->mutex_);
   if (resource->emptied_) return;
+  resource->take_stock();
   resource->retire(garbage);
   resource->stop_lingering(garbage);
 
@@ -277,14 +298,11 @@ void Context::shut_down() {
   pools.for_each([](Resource* own) { own->dropped_ = true; });
   for (Resource* next = resources_.front(); next;) {
     Resource* resource = std::exchange(next, resources_.next(next));
-    const uint64_t users = resource->user_count();
-    if (resource->dropped_ && users == 0) {
+    if (resource->dropped_ && resource->user_count() == 0) {
       destroy(resource);
       continue;
     }
-    Error error(ErrorCode::shut_down, "{text} with {size} live has outlived its allocator", resource->noun(),
-                resource->measure().live_bytes);
-    report(users > 0 ? error.append("{} handle(s) still use it", users) : error);
+    report_leaks(resource);
     resource->close();
     resource->closed_ = true;
   }
@@ -295,6 +313,20 @@ void Context::shut_down() {
   chunks.free_empty(Chunks::Pace::at_once);
   backend.shut_down();
   release();
+}
+
+void Context::report_leaks(const Resource* resource) const {
+  Error error(ErrorCode::shut_down, "{text} with {size} live has outlived its allocator", resource->noun(),
+              resource->measure().live_bytes);
+  if (resource->name_) error.append("it is \"{text}\"", resource->name_);
+  if (const uint64_t users = resource->user_count()) error.append("{} handle(s) still use it", users);
+  report(error);
+  if (!diagnostics.list_leaks) return;
+  resource->for_each_label(
+      [](const Label& label, void* /*user*/) {
+        if (label.watch) label.watch->report_leak();
+      },
+      nullptr);
 }
 
 // Questions.
@@ -310,34 +342,23 @@ Result<> Context::check_buffer_size(uint64_t size) const {
                device.max_buffer_size);
 }
 
-AllocatorStatistics Context::statistics() const {
-  AllocatorStatistics total{.reserved_bytes = address_space.reserved()};
-  heaps.add_to(total);
-  chunks.add_to(total);
-  binds.add_to(total);
-  const std::scoped_lock lock(resources_mutex_);
-  for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
-    const std::scoped_lock resource_lock(resource->mutex_);
-    if (resource->emptied_) continue;
-    const Statistics own = resource->measure();
-    if (resource->dropped_ && !resource->is_in_use()) {
-      (resource->dropped_in_ <= frames.retired() ? total.lingering_bytes : total.retiring_bytes) +=
-          own.held_bytes - own.spare_bytes;
-    } else {
-      total.live_bytes += own.live_bytes;
-      total.retiring_bytes += own.retiring_bytes;
-      total.lingering_bytes += own.lingering_bytes;
-    }
-  }
-  return total;
+Result<> Context::check_guards() const {
+  uint64_t overrun = 0;
+  const auto check = [](const Label& label, void* count) {
+    if (label.watch && !label.watch->is_intact()) ++*static_cast<uint64_t*>(count);
+  };
+  for_each_resource([&](const Resource& resource) { resource.for_each_label(check, &overrun); });
+  if (overrun == 0) return {};
+  return Error(ErrorCode::out_of_bounds, "{} allocation(s) were overrun: the Reporter has heard which",
+               overrun);
 }
 
 Error Context::explain(Error error) {
   if (!is_shortage(error)) return error;
   (void)frames.poll();
-  const AllocatorStatistics total = statistics();
-  if (total.retiring_bytes > 0 || error.code() == ErrorCode::out_of_device_memory)
-    frames.explain(error, total.retiring_bytes);
+  const AllocatorStatistics total = accounts.totals();
+  const uint64_t retiring = total.retiring_bytes - total.unbinding_bytes;
+  if (retiring > 0 || error.code() == ErrorCode::out_of_device_memory) frames.explain(error, retiring);
   if (const uint64_t leaving = total.lingering_bytes + total.unbinding_bytes) {
     error.append("{size} are on their way back, and wait_for_binds would finish that", leaving);
   }

@@ -6,10 +6,12 @@
 #include <mutex>
 
 #include "algorithms/host.h"
+#include "memory/accounts.h"
 #include "memory/address_space.h"
 #include "memory/backend.h"
 #include "memory/binds.h"
 #include "memory/chunks.h"
+#include "memory/defragmenter.h"
 #include "memory/frames.h"
 #include "memory/heaps.h"
 #include "memory/pools.h"
@@ -22,6 +24,7 @@ struct ContextSpec {
   Limits limits;
   Reporter reporter;
   PressureListener on_pressure;
+  Diagnostics diagnostics;
 };
 
 /// What an `Allocator` holds: the parts that all resources share, and the upkeep that moves released memory
@@ -29,8 +32,8 @@ struct ContextSpec {
 ///
 /// Locks are taken in this order. `commit`, `allocate` and `free` never take `upkeep_mutex_`.
 ///
-///     upkeep_mutex_ or a resource's turn to grow -> resources_mutex_ -> a resource's -> any other, one at a
-///     time
+///     upkeep_mutex_, or the defragmenter's and then a resource's turn to grow -> resources_mutex_ -> a
+///     resource's -> any other, one at a time
 ///
 /// It outlives `shut_down` until the last handle has gone, so that a late handle fails cleanly.
 class Context final : Pressure {
@@ -52,6 +55,30 @@ class Context final : Pressure {
   /// Requires the resource's lock.
   void wake(Resource* resource);
   [[nodiscard]] uint64_t new_id();
+  /// A small number for an id, from 3 up.
+  [[nodiscard]] uint64_t number_of(uint64_t id) const { return id - first_id_ + 2; }
+
+  /// Calls `visit` with each resource, under its lock.
+  template <class Visit>
+  void for_each_resource(Visit visit) const {
+    const std::scoped_lock lock(resources_mutex_);
+    for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
+      const std::scoped_lock resource_lock(resource->mutex_);
+      if (!resource->emptied_) visit(*resource);
+    }
+  }
+  /// The same, but it keeps every lock until it has called `then` too. No other code holds two.
+  template <class Visit, class Then>
+  void with_all_resources(Visit visit, Then then) const {
+    const std::scoped_lock lock(resources_mutex_);
+    for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource)) {
+      resource->mutex_.lock();
+      if (!resource->emptied_) visit(*resource);
+    }
+    then();
+    for (const Resource* resource = resources_.front(); resource; resource = resources_.next(resource))
+      resource->mutex_.unlock();
+  }
 
   /// Each returns the `ready` point.
   [[nodiscard]] Result<Point> advance(std::span<const Point> points);
@@ -71,7 +98,7 @@ class Context final : Pressure {
 
   [[nodiscard]] Result<> sparse_support() const;
   [[nodiscard]] Result<> check_buffer_size(uint64_t size) const;
-  [[nodiscard]] AllocatorStatistics statistics() const;
+  [[nodiscard]] Result<> check_guards() const;
 
   /// Adds to a shortage what would end it. The caller holds no lock.
   [[nodiscard]] Error explain(Error error);
@@ -81,6 +108,9 @@ class Context final : Pressure {
   const Host host;
   Backend& backend;
   const DeviceTraits device;
+  const Diagnostics diagnostics;
+  /// Whether each allocation needs a `Watch`.
+  const bool is_watched;
   Frames frames;
   Heaps heaps;
   Chunks chunks;
@@ -88,6 +118,8 @@ class Context final : Pressure {
   AddressSpace address_space;
   Zeros zeros;
   Pools pools;
+  Defragmenter defragmenter;
+  Accounts accounts;
   const uint64_t staging_limit;
 
  private:
@@ -106,11 +138,13 @@ class Context final : Pressure {
   /// Whether a batch in flight names a resource that the caller's work is done with.
   static bool is_still_named(Resource* resource, uint64_t completed_batch);
   void destroy(Resource* resource);
+  void report_leaks(const Resource* resource) const;
   void finish_off(Resource* resource);
 
   const Reporter reporter_;
   std::atomic<uint64_t> holders_ = 1;  // the allocator, and each resource, open recording and transfer
-  std::atomic<uint64_t> last_id_;
+  const uint64_t first_id_;
+  std::atomic<uint64_t> last_id_ = first_id_;
   bool is_shut_down_ = false;
 
   /// Covers taking, numbering and submitting a batch.

@@ -25,18 +25,22 @@ Result<Lease> Dedicated::allocate(uint32_t type, bool spilled, const Request& re
     context_.host.destroy(block);
     return memory.error();
   }
-  *block = {.supplier = this,
-            .block = *memory,
-            .spilled = spilled,
-            .lease_size = request.size,
-            .object = request.object};
+  block->supplier = this;
+  block->block = *memory;
+  block->spilled = spilled;
+  block->lease_size = request.size;
+  block->object = request.object;
+  block->category = request.category;
 
   const std::scoped_lock lock(mutex_);
   live_.push_back(block);
   ++live_count_;
-  live_bytes_ += memory->size;
-  return Lease{
-      .block = block, .object = request.object.handle, .node_and_kind = with_kind(0, request.object.kind)};
+  live_bytes_ += request.size;
+  padding_bytes_ += memory->size - request.size;
+  count_live(request.category, request.size, memory->size);
+  return Lease{.block = block,
+               .object = request.object.handle,
+               .node_and_tag = with_tag(0, request.category, request.object.kind)};
 }
 
 void Dedicated::release(const Lease& lease, Release when) {
@@ -45,7 +49,9 @@ void Dedicated::release(const Lease& lease, Release when) {
   std::unique_lock lock(mutex_);
   live_.remove(block);
   --live_count_;
-  live_bytes_ -= block->block.size;
+  live_bytes_ -= block->lease_size;
+  padding_bytes_ -= block->block.size - block->lease_size;
+  count_released(block->category, block->lease_size, block->block.size, when);
   if (is_closed()) {
     context.host.destroy(block);
     return leave_orphan(lock);
@@ -64,6 +70,7 @@ void Dedicated::retire(Garbage& /*garbage*/) {
   while (!retiring_.empty() && retiring_.front()->frame <= context_.frames.retired()) {
     PoolBlock* block = retiring_.pop_front();
     retiring_bytes_ -= block->block.size;
+    count_retired(block->category, block->block.size);
     const Away away(*this);
     destroy_with_object(context_, block);
   }
@@ -71,8 +78,30 @@ void Dedicated::retire(Garbage& /*garbage*/) {
 
 Statistics Dedicated::measure() const {
   return {.live_bytes = live_bytes_,
+          .padding_bytes = padding_bytes_,
           .retiring_bytes = retiring_bytes_,
-          .held_bytes = live_bytes_ + retiring_bytes_};
+          .held_bytes = live_bytes_ + padding_bytes_ + retiring_bytes_};
+}
+
+void Dedicated::survey(Survey& survey) const {
+  for (const PoolBlock* block = live_.front(); block; block = block->link.next) {
+    const Label* label = block->labels.front();
+    survey.block(block->block);
+    survey.range({block->block.id,
+                  {0, block->lease_size},
+                  Survey::State::live,
+                  label ? label->lease.kind() : block->object.kind,
+                  block->category,
+                  label ? label->name : ""});
+  }
+  for (const PoolBlock* block = retiring_.front(); block; block = block->link.next)
+    survey.whole_block(block->block, Survey::State::retiring);
+}
+
+void Dedicated::for_each_label(void (*visit)(const Label& label, void* user), void* user) const {
+  for (const PoolBlock* block = live_.front(); block; block = block->link.next) {
+    if (const Label* label = block->labels.front()) visit(*label, user);
+  }
 }
 
 void Dedicated::close() {

@@ -25,12 +25,16 @@ class Dedicated final : public Supplier {
   [[nodiscard]] uint64_t user_count() const override { return live_count_; }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return "dedicated memory"; }
+  [[nodiscard]] const char* kind() const override { return "dedicated"; }
+  void survey(Survey& survey) const override;
+  void for_each_label(void (*visit)(const Label& label, void* user), void* user) const override;
   void close() override;
 
   List<PoolBlock> live_;
   List<PoolBlock> retiring_;
   uint64_t live_count_ = 0;
   uint64_t live_bytes_ = 0;
+  uint64_t padding_bytes_ = 0;
   uint64_t retiring_bytes_ = 0;
 };
 

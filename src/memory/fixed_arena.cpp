@@ -29,6 +29,11 @@ class FixedArena final : public Arena {
   [[nodiscard]] const Buffer& buffer_of(uint32_t /*region*/) const override { return bound_->buffer; }
   void close() override { BoundBuffer::destroy(context_, bound_); }
 
+  void survey(Survey& survey) const override {
+    survey.block(bound_->block);
+    survey_slices(survey, [&](uint32_t /*region*/) { return bound_->block; });
+  }
+
   [[nodiscard]] Statistics measure() const override {
     Statistics statistics = Arena::measure();
     statistics.held_bytes = bound_->block.size;

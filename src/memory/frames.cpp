@@ -18,6 +18,14 @@ Result<> Frames::advance(std::span<const Point> points) {
   return {};
 }
 
+void Frames::stop() {
+  ++current_;
+  while (Reader* reader = readers_.pop_front()) {
+    reader->frame_ = 0;
+    reader->at_shutdown();
+  }
+}
+
 Result<> Frames::poll() {
   const std::scoped_lock lock(mutex_);
   PAVE_TRY(pop_completed());

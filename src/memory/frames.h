@@ -23,6 +23,8 @@ class Reader {
  public:
   /// It runs once, under the lock of `Frames`, on whichever thread sees the frame complete.
   virtual void read() = 0;
+  /// In place of that, if the allocator ends first.
+  virtual void at_shutdown() {}
 
  protected:
   ~Reader() = default;
@@ -58,7 +60,7 @@ class Frames {
   /// What `current()` reads, for ring cursors to watch.
   [[nodiscard]] const std::atomic<uint64_t>& counter() const { return current_; }
   /// Ends the last frame, so that no cursor goes on with its chunk.
-  void stop() { ++current_; }
+  void stop();
 
   [[nodiscard]] Result<> advance(std::span<const Point> points);
   /// Reads the timelines that the oldest waits name, and raises `retired()`.

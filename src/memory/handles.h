@@ -10,6 +10,7 @@
 #include "memory/alias_handles.h"
 #include "memory/arena.h"
 #include "memory/context.h"
+#include "memory/dump.h"
 #include "memory/ring.h"
 #include "memory/sparse_buffer.h"
 #include "memory/transfer_handles.h"
@@ -98,7 +99,33 @@ Result<> BasicAllocator<Api>::sparse_support() const {
 
 template <class Api>
 AllocatorStatistics BasicAllocator<Api>::statistics() const {
-  return context_ ? context_->statistics() : AllocatorStatistics{};
+  return context_ ? context_->accounts.totals() : AllocatorStatistics{};
+}
+
+template <class Api>
+Breakdown BasicAllocator<Api>::breakdown() const {
+  return context_ ? context_->accounts.breakdown() : Breakdown{};
+}
+
+template <class Api>
+std::span<FrameMemory> BasicAllocator<Api>::history(std::span<FrameMemory> frames) const {
+  return frames.first(context_ ? context_->accounts.history(frames) : 0);
+}
+
+template <class Api>
+Result<> BasicAllocator<Api>::dump(void (*write)(void* user, std::string_view json), void* user) const {
+  if (!context_) return core::empty_handle("the allocator");
+  core::JsonWriter json(context_->host);
+  PAVE_TRY(core::write_dump(*context_, json));
+  const Result<std::string_view> text = json.text();
+  PAVE_TRY(text);
+  write(user, *text);
+  return {};
+}
+
+template <class Api>
+Result<> BasicAllocator<Api>::check_guards() const {
+  return context_ ? context_->check_guards() : core::empty_handle("the allocator");
 }
 
 template <class Api>

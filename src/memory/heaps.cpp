@@ -17,12 +17,13 @@ uint64_t default_budget(uint64_t heap_size) { return heap_size / 5 * 4; }
 }  // namespace
 
 Heaps::Heaps(Backend& backend, const DeviceTraits& device, Pressure& pressure, const Limits& limits,
-             const PressureListener& listener)
+             const PressureListener& listener, const MemoryListener& events)
     : types(device),
       backend_(backend),
       device_(device),
       pressure_(pressure),
       listener_(listener),
+      events_(events),
       max_count_(std::min(device_.max_allocation_count, limits.allocation_count)) {
   for (uint32_t i = 0; i < device_.heap_count; ++i) {
     const uint64_t size = device_.heaps[i].size;
@@ -39,13 +40,12 @@ Result<Block> Heaps::allocate(const BlockRequest& request) {
 }
 
 void Heaps::free(const Block& block) {
+  if (events_.freed) events_.freed(events_.user, event_of(block));
   backend_.free_memory(block.memory.handle);
   const std::scoped_lock lock(mutex_);
-  if (block.evicted) {
-    evicted_ -= block.size;
-  } else {
-    heaps_[device_.types[block.type].heap].give_back(block.size);
-  }
+  Heap& heap = heaps_[device_.types[block.type].heap];
+  block.evicted ? void(heap.evicted -= block.size) : heap.give_back(block.size);
+  ++free_calls_;
   held_ -= block.size;
   --count_;
 }
@@ -54,8 +54,9 @@ void Heaps::evict(Block& block) {
   if (block.evicted || !backend_.set_resident(block.memory.handle, false)) return;
   block.evicted = true;
   const std::scoped_lock lock(mutex_);
-  heaps_[device_.types[block.type].heap].give_back(block.size);
-  evicted_ += block.size;
+  Heap& heap = heaps_[device_.types[block.type].heap];
+  heap.give_back(block.size);
+  heap.evicted += block.size;
 }
 
 Result<> Heaps::make_resident(Block& block, Ceiling ceiling) {
@@ -71,7 +72,7 @@ Result<> Heaps::make_resident(Block& block, Ceiling ceiling) {
   }
   block.evicted = false;
   heap.held += block.size;
-  evicted_ -= block.size;
+  heap.evicted -= block.size;
   return {};
 }
 
@@ -151,7 +152,7 @@ Budgets Heaps::budgets() {
   for (uint32_t i = 0; i < device_.heap_count; ++i) {
     const Heap& heap = heaps_[i];
     budgets.heaps[i] = {.size = device_.heaps[i].size,
-                        .budget = std::min(heap.budget, heap.limit + heap.foreign),
+                        .budget = heap.reported_budget(),
                         .usage = heap.usage(),
                         .held = heap.held,
                         .device_local = device_.heaps[i].device_local};
@@ -163,8 +164,20 @@ void Heaps::add_to(AllocatorStatistics& statistics) const {
   const std::scoped_lock lock(mutex_);
   statistics.held_bytes = held_;
   statistics.peak_held_bytes = peak_held_;
-  statistics.evicted_bytes = evicted_;
+  for (const Heap& heap : heaps_) statistics.evicted_bytes += heap.evicted;
   statistics.block_count = count_;
+  statistics.allocate_calls = allocate_calls_;
+  statistics.free_calls = free_calls_;
+}
+
+void Heaps::describe(uint32_t heap_index, HeapStatistics& statistics) const {
+  const std::scoped_lock lock(mutex_);
+  const Heap& heap = heaps_[heap_index];
+  statistics.held_bytes = heap.held + heap.evicted;
+  statistics.peak_held_bytes = heap.peak_held;
+  statistics.evicted_bytes = heap.evicted;
+  statistics.budget = heap.reported_budget();
+  statistics.usage = heap.usage();
 }
 
 Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, Ceiling ceiling) {
@@ -184,8 +197,9 @@ Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, C
                                                           .native_flags = request.placement.block_flags,
                                                           .sole_user = request.sole_user,
                                                           .particulars = request.particulars});
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   Heap& heap = heaps_[heap_index];
+  ++allocate_calls_;
   if (!memory) {
     if (is_shortage(memory.error())) heap.trusted = std::min(heap.trusted, heap.booked - 1);
     heap.booked -= size;
@@ -197,7 +211,11 @@ Result<Block> Heaps::allocate_from(uint32_t type, const BlockRequest& request, C
   heap.held += size;
   held_ += size;
   peak_held_ = std::max(peak_held_, held_);
-  return Block{*memory, size, type};
+  heap.peak_held = std::max(heap.peak_held, heap.held + heap.evicted);
+  const Block block{*memory, size, type, false, allocate_calls_};
+  lock.unlock();
+  if (events_.allocated) events_.allocated(events_.user, event_of(block));
+  return block;
 }
 
 uint64_t Heaps::room_in(uint32_t heap_index, Ceiling ceiling) const {

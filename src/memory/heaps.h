@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pave/diagnostics.h>
 #include <pave/options.h>
 #include <pave/statistics.h>
 
@@ -18,6 +19,7 @@ struct Block {
   uint64_t size = 0;
   uint32_t type = 0;
   bool evicted = false;
+  uint64_t id = 0;
 };
 
 struct BlockRequest {
@@ -57,7 +59,7 @@ class Pressure {
 class Heaps {
  public:
   Heaps(Backend& backend, const DeviceTraits& device, Pressure& pressure, const Limits& limits,
-        const PressureListener& listener);
+        const PressureListener& listener, const MemoryListener& events);
 
   /// The order in which all memory is sought. It calls `attempt(type, ceiling)`, which returns a Result,
   /// until that succeeds or fails for another reason than a shortage:
@@ -139,6 +141,8 @@ class Heaps {
   void expire_budgets();
   [[nodiscard]] Budgets budgets();
   void add_to(AllocatorStatistics& statistics) const;
+  /// Fills in all but the parts.
+  void describe(uint32_t heap_index, HeapStatistics& statistics) const;
 
   const MemoryTypes types;
 
@@ -147,12 +151,15 @@ class Heaps {
     uint64_t limit = 0;
     uint64_t held = 0;    // allocated from the driver, and resident
     uint64_t booked = 0;  // that, and what is being allocated
+    uint64_t evicted = 0;
+    uint64_t peak_held = 0;
     uint64_t budget = 0;
     uint64_t trusted =
         UINT64_MAX;        // the driver refused to go past this, since the last free or read of budgets
     uint64_t foreign = 0;  // what the rest of the process used when the budget was read
 
     [[nodiscard]] uint64_t usage() const { return booked + foreign; }
+    [[nodiscard]] uint64_t reported_budget() const { return std::min(budget, limit + foreign); }
     void give_back(uint64_t size) {
       held -= size;
       booked -= size;
@@ -168,11 +175,15 @@ class Heaps {
   [[nodiscard]] Error no_room(uint32_t heap_index, uint64_t size) const;
   Result<> book(uint32_t heap_index, uint64_t size, Ceiling ceiling, uint32_t blocks);
   void read_budgets();
+  [[nodiscard]] MemoryEvent event_of(const Block& block) const {
+    return {MemoryEvent::Kind::block, block.id, block.size, device_.types[block.type].heap};
+  }
 
   Backend& backend_;
   const DeviceTraits& device_;
   Pressure& pressure_;
   const PressureListener listener_;
+  const MemoryListener events_;
   const uint32_t max_count_;
 
   std::atomic<bool> lost_ = false;
@@ -184,7 +195,8 @@ class Heaps {
   uint32_t count_ = 0;
   uint64_t held_ = 0;
   uint64_t peak_held_ = 0;
-  uint64_t evicted_ = 0;
+  uint64_t allocate_calls_ = 0;
+  uint64_t free_calls_ = 0;
 };
 
 }  // namespace pave::core

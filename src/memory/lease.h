@@ -4,14 +4,6 @@
 
 namespace pave::core {
 
-/// What only some allocations have. The name follows it in memory.
-struct Label {
-  void* user;
-  /// Where its own object is mapped, on an API that maps those.
-  std::byte* data;
-  size_t bytes;
-};
-
 [[nodiscard]] inline uint64_t size_of(const Lease& lease) {
   return lease.is_dedicated() ? lease.block->lease_size : lease.size;
 }
@@ -23,9 +15,6 @@ struct Label {
     return block + lease.offset;
   return lease.label && memory.handle != 0 ? lease.label->data : nullptr;
 }
-
-/// Replaces the lease's label, which the allocation frees. It copies the name, which may be null.
-[[nodiscard]] Result<> set_label(Lease& lease, const char* name, void* user, std::byte* data = nullptr);
 
 /// Flushes or invalidates a range of a mapped lease that has been checked.
 [[nodiscard]] Result<> sync(const Lease& lease, ByteRange range, Sync direction);

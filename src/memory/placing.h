@@ -6,6 +6,7 @@
 
 #include "memory/context.h"
 #include "memory/lease.h"
+#include "memory/movable.h"
 
 namespace pave::core {
 
@@ -19,7 +20,7 @@ PAVE_ALWAYS_INLINE Result<> check_memory_desc(const Context* context, const Desc
   if (desc.intent > Intent::transient)
     return Error(ErrorCode::invalid_argument, "there is no intent {}", static_cast<int>(desc.intent));
   if (desc.pool && !*desc.pool) return empty_handle("the pool");
-  return {};
+  return check_category(desc.category);
 }
 
 template <class Desc>
@@ -72,21 +73,34 @@ inline Error abandon(const Lease& lease, const Error& error) {
 }
 
 /// It takes a copy, so that a caller's lease can stay in registers.
-PAVE_NEVER_INLINE inline Result<Label*> label_or_abandon(Lease lease, const char* name, void* user,
-                                                         std::byte* data) {
-  const Result<> labelled = set_label(lease, name, user, data);
+PAVE_NEVER_INLINE inline Result<Label*> label_or_abandon(Lease lease, const LabelSpec& spec) {
+  const Result<> labelled = add_label(lease, spec);
   return labelled ? Result<Label*>(lease.label) : abandon(lease, labelled.error());
 }
 
-/// Gives a new lease its name and pointers, if it has any, or abandons it.
+/// Gives a new lease its label, if it needs one, or abandons it.
 template <class Desc>
-PAVE_ALWAYS_INLINE Result<> label(Lease& lease, const Desc& desc, std::byte* data = nullptr) {
-  if (!desc.name && !desc.user && !data) [[likely]]
+PAVE_ALWAYS_INLINE Result<> label(const Context& context, Lease& lease, const Desc& desc,
+                                  std::byte* data = nullptr, bool is_external = false) {
+  if (!desc.name && !desc.user && !data && !desc.movable && !context.is_watched) [[likely]]
     return {};
-  const Result<Label*> created = label_or_abandon(lease, desc.name, desc.user, data);
+  const Result<Label*> created = label_or_abandon(lease, {desc.name, desc.user, data, true, is_external});
   PAVE_TRY(created);
   lease.label = *created;
   return {};
+}
+
+/// For a new lease that has its label. It abandons the lease if it fails.
+PAVE_NEVER_INLINE inline Result<> keep_movable(Lease lease, Demand demand,
+                                               std::span<const std::byte> recipe = {}) {
+  const Result<> kept = make_movable(lease, demand, recipe);
+  return kept ? kept : abandon(lease, kept.error());
+}
+
+template <class Recipe>
+std::span<const std::byte> bytes_of(const Recipe& recipe) {
+  static_assert(std::is_trivially_copyable_v<Recipe>);
+  return std::as_bytes(std::span(&recipe, 1));
 }
 
 template <class Desc>

@@ -23,7 +23,7 @@ constexpr uint64_t largest_usual_block = 64_MiB;
 constexpr uint64_t largest_frugal_block = 1_GiB;
 constexpr uint64_t smallest_block = 64_KiB;
 constexpr uint32_t frees_per_frame = 2;
-constexpr uint32_t max_ranges = 1u << 30;
+constexpr uint32_t max_ranges = 1u << 24;
 constexpr const char* purpose = "a pool's records";
 
 }  // namespace
@@ -41,8 +41,10 @@ Result<> Pool::open(const PoolSpec& spec) {
   spec_.block_size = round_up(spec.block_size, context_.device.types[spec.type].size_unit);
   if (spec.linear) ranges_.make_linear();
   const DeviceTraits& device = context_.device;
-  if (context_.heaps.types.is_mapped(spec.type, spec.placement) && !device.types[spec.type].coherent)
-    atom_ = device.atom;
+  if (context_.heaps.types.is_mapped(spec.type, spec.placement)) {
+    if (!device.types[spec.type].coherent) atom_ = device.atom;
+    guard_ = context_.diagnostics.guard_bytes;
+  }
   granularity_ = device.granularity;
 
   const BlockRequest request{spec_.block_size, 1u << spec.type, spec.placement};
@@ -62,7 +64,9 @@ Result<> Pool::open(const PoolSpec& spec) {
 }
 
 void Pool::close() {
+  context_.defragmenter.remove(*this);
   const std::scoped_lock lock(mutex_);
+  reopen_all();
   retire_until(UINT64_MAX);
   for (PoolBlock* block : blocks_) {
     if (block) close_block(context_, *block);
@@ -71,12 +75,11 @@ void Pool::close() {
 
 // Allocating
 
-Result<bool> Pool::place(const Request& request, Lease& lease) {
-  const Shape shape = shape_of(demand_of(request));
+Result<std::optional<PoolRanges::Placement>> Pool::find_place(const Shape& shape) {
   const auto placed = ranges_.allocate(shape.size, shape.alignment);
   PAVE_TRY(placed);
   const std::optional<PoolRanges::Placement>& found = *placed;
-  if (!found) return false;
+  if (!found) return found;
   const PoolRanges::Placement& range = *found;
   while (range.node >= waiting_.size()) {
     const Result<> grown = range.node < max_ranges ? waiting_.grow(purpose)
@@ -87,8 +90,16 @@ Result<bool> Pool::place(const Request& request, Lease& lease) {
       return grown.error();
     }
   }
-  lease = admit(demand_of(request), shape, range);
-  return true;
+  return found;
+}
+
+Result<bool> Pool::place(const Request& request, Lease& lease) {
+  const Shape shape = shape_of(demand_of(request));
+  const auto placed = find_place(shape);
+  PAVE_TRY(placed);
+  const std::optional<PoolRanges::Placement>& found = *placed;
+  if (found) lease = admit(demand_of(request), shape, *found);
+  return found.has_value();
 }
 
 Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
@@ -100,6 +111,13 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
     if (!placed && fresh) free_block(fresh);
     PAVE_TRY(placed);
     if (*placed) return lease;
+    // A block that was to be emptied is better than a new one, and one that is being emptied better than
+    // none.
+    if (PoolBlock* waiting = closed_count_ > 0 ? fullest(UINT64_MAX) : nullptr) {
+      reopen(waiting);
+      continue;
+    }
+    if (block_count_ >= spec_.max_blocks && reopen_all()) continue;
 
     const uint64_t needed = shape_of(demand_of(request)).size;
     if (ceiling == Ceiling::none || block_count_ >= spec_.max_blocks) {
@@ -115,8 +133,9 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
       continue;
     }
     const Result<PoolBlock*> block = create_block_for(needed, held, ceiling);
-    PAVE_TRY(block);
     lock.lock();
+    if (!block && ceiling != Ceiling::trusted && reopen_all()) continue;
+    PAVE_TRY(block);
     if (const Result<> added = add_block(*block); !added) {
       lock.unlock();
       destroy_block(context_, *block);
@@ -135,6 +154,16 @@ PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
   }
 }
 
+void Pool::give_back(PoolBlock* block, uint32_t node) {
+  if (block->stage == PoolBlock::Stage::open) [[likely]] {
+    ranges_.free(node);
+  } else {
+    waiting_[node].next = std::exchange(block->held_back, node);
+    set_aside_bytes_ += ranges_.bounds(node).size;
+  }
+  vacate(block);
+}
+
 void Pool::release(const Lease& lease, Release when) {
   const bool is_open = !is_closed();
   if (lease.object != 0) {
@@ -147,10 +176,17 @@ void Pool::release(const Lease& lease, Release when) {
   std::unique_lock lock(mutex_);
   --live_count_;
   live_bytes_ -= lease.padded_size;
+  padding_bytes_ -= lease.padded_size - lease.size;
+  if (lease.category() != 0) {
+    count_released(lease.category(), lease.size, lease.padded_size, when);
+    waiting_[lease.node()].frame_and_tag = 0;
+  }
   if (!is_open) [[unlikely]]
     return leave_orphan(lock);
 
   if (when == Release::now) {
+    if (lease.block->stage != PoolBlock::Stage::open) [[unlikely]]
+      return give_back(lease.block, lease.node());
     ranges_.free(lease.node(), {lease.offset, lease.padded_size});
     vacate(lease.block);
     // With no frames to count, one empty block is kept against thrashing.
@@ -158,7 +194,8 @@ void Pool::release(const Lease& lease, Release when) {
       free_empty(UINT64_MAX, 1);
     return;
   }
-  waiting_[lease.node()] = {lease.object, none, with_kind(context_.frames.current(), lease.kind())};
+  waiting_[lease.node()] = {lease.object, none,
+                            with_tag(context_.frames.current(), lease.category(), lease.kind())};
   (oldest_ == none ? oldest_ : waiting_[newest_].next) = lease.node();
   newest_ = lease.node();
   wake();
@@ -166,6 +203,7 @@ void Pool::release(const Lease& lease, Release when) {
 
 void Pool::retire(Garbage& /*garbage*/) {
   retire_until(context_.frames.retired());
+  if (closed_count_ > 0 && context_.frames.current() > plan_ends_) reopen_all();
   free_empty(context_.frames.current(), frees_per_frame);
   if (residency_ == Residency::leaving && leaves_after_ <= context_.frames.retired()) try_evict();
 }
@@ -173,8 +211,8 @@ void Pool::retire(Garbage& /*garbage*/) {
 // In batches, so that the lock is never held for long, and objects are destroyed without it.
 void Pool::retire_until(uint64_t frame) {
   const auto is_due = [&](const Waiting& range) {
-    return frame == UINT64_MAX ||
-           static_cast<int32_t>(with_kind(frame, ObjectKind{3}) - range.frame_and_kind) >= 0;
+    return frame == UINT64_MAX || static_cast<int32_t>(with_tag(frame, max_categories - 1, ObjectKind{3}) -
+                                                       range.frame_and_tag) >= 0;
   };
   constexpr size_t batch = 64;
   while (oldest_ != none && is_due(waiting_[oldest_])) {
@@ -187,14 +225,18 @@ void Pool::retire_until(uint64_t frame) {
       const Waiting& range = waiting_[oldest_];
       ranges_.prefetch(oldest_);
       nodes[node_count++] = oldest_;
-      if (range.object != 0) objects[object_count++] = {range.object, ObjectKind{range.frame_and_kind & 3}};
+      if (range.object != 0) objects[object_count++] = {range.object, kind_in(range.frame_and_tag)};
     }
     {
       const Away away(*this);
       for (const Object& object : std::span(objects, object_count)) context_.backend.destroy(object);
     }
     for (const uint32_t node : std::span(nodes, node_count)) ranges_.prefetch_more(node);
-    for (const uint32_t node : std::span(nodes, node_count)) vacate(blocks_[ranges_.free(node)]);
+    for (const uint32_t node : std::span(nodes, node_count)) {
+      if (const Category category = category_in(std::exchange(waiting_[node].frame_and_tag, 0)))
+        count_retired(category, ranges_.bounds(node).size);
+      give_back(blocks_[ranges_.region_of(node)], node);
+    }
   }
 }
 
@@ -223,8 +265,10 @@ Result<PoolBlock*> Pool::create_block_for(uint64_t needed, uint64_t held, Ceilin
 
 Result<PoolBlock*> Pool::create_block(uint64_t size, Ceiling ceiling) {
   PAVE_TRY(context_.heaps.check_room(spec_.type, size, ceiling));
-  auto* block = context_.host.create<PoolBlock>(PoolBlock{.supplier = this, .spilled = spec_.spilled});
+  auto* block = context_.host.create<PoolBlock>();
   if (!block) return no_host_memory(purpose, sizeof(PoolBlock));
+  block->supplier = this;
+  block->spilled = spec_.spilled;
   const auto back = [&]() -> Result<> {
     BlockRequest request{size, 1u << spec_.type, spec_.placement};
     if (spec_.shared) {
@@ -263,8 +307,9 @@ Result<> Pool::add_block(PoolBlock* block) {
 }
 
 void Pool::start_lingering(PoolBlock* block) {
-  block->frame = context_.frames.current() + linger_frames;
-  empty_.push_back(block);
+  const bool is_leaving = block->stage == PoolBlock::Stage::emptying;
+  block->frame = is_leaving ? 0 : context_.frames.current() + linger_frames;
+  is_leaving ? empty_.push_front(block) : empty_.push_back(block);
   ++empty_count_;
   empty_bytes_ += block->block.size;
 }
@@ -278,6 +323,7 @@ void Pool::free_empty(uint64_t frame, uint32_t most) {
 }
 
 void Pool::free_block(PoolBlock* block) {
+  reopen(block);
   empty_.remove(block);
   --empty_count_;
   empty_bytes_ -= block->block.size;
@@ -304,14 +350,6 @@ bool Pool::is_mostly_free() const {
 uint32_t Pool::block_count() const {
   const std::scoped_lock lock(mutex_);
   return is_closed() ? 0 : block_count_;
-}
-
-Statistics Pool::measure() const {
-  return {.live_bytes = live_bytes_,
-          .retiring_bytes = ranges_.used_bytes() - live_bytes_,
-          .lingering_bytes = block_count_ > spec_.min_blocks ? empty_bytes_ : 0,
-          .held_bytes = held_bytes_,
-          .evicted_bytes = evicted_bytes_};
 }
 
 }  // namespace core

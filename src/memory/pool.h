@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pave/move.h>
+
 #include <atomic>
 #include <numeric>
 #include <optional>
@@ -8,6 +10,8 @@
 #include "memory/supplier.h"
 
 namespace pave::core {
+
+class Defragmenter;
 
 struct PoolSpec {
   uint32_t type = 0;
@@ -67,16 +71,29 @@ class Pool final : public Supplier {
   [[nodiscard]] const PoolSpec& spec() const { return spec_; }
   [[nodiscard]] uint32_t block_count() const;
 
+  // Moves; see pool_moves.cpp. The caller holds no lock of the pool's.
+  enum class Step { offered, must_wait, finished };
+  void set_movable(Label& label, Movable* movable);
+  void pass_on(Label& old, Label& fresh);
+  /// Starts a plan if it has none and needs one. Returns how full the next block to empty is.
+  [[nodiscard]] std::optional<double> plan_moves();
+  /// Finds places for all that the next block holds.
+  [[nodiscard]] Result<> reserve_moves(uint64_t largest_move);
+  [[nodiscard]] Step offer_move(uint64_t room, uint64_t largest_move, Offer& offer);
+  void decline(uint64_t evacuation, uint64_t serial);
+
  private:
+  friend Defragmenter;
+
   struct Shape {
     uint64_t size;
     uint64_t alignment;
   };
-  /// A released range, by its node.
+  /// A released range, by its node. For a live one, it has only the category.
   struct Waiting {
     Handle object;
     uint32_t next;
-    uint32_t frame_and_kind;  // the frame's low bits are enough to tell those in flight apart
+    uint32_t frame_and_tag;  // the frame's low bits are enough to tell those in flight apart
   };
   enum class Residency : uint8_t { resident, leaving, evicted };
   static constexpr uint32_t none = UINT32_MAX;
@@ -84,7 +101,7 @@ class Pool final : public Supplier {
   void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override {
     return oldest_ != none || (empty_count_ > 0 && block_count_ > spec_.min_blocks) ||
-           residency_ == Residency::leaving;
+           residency_ == Residency::leaving || closed_count_ > 0;
   }
   void stop_lingering(Garbage& /*garbage*/) override { free_empty(UINT64_MAX, UINT32_MAX); }
   [[nodiscard]] uint64_t user_count() const override { return live_count_; }
@@ -92,12 +109,18 @@ class Pool final : public Supplier {
   [[nodiscard]] bool needs_users_gone() const override { return true; }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return spec_.is_users ? "a pool" : "pooled memory"; }
+  [[nodiscard]] const char* kind() const override { return spec_.is_users ? "custom pool" : "pool"; }
+  void survey(Survey& survey) const override;
+  void for_each_label(void (*visit)(const Label& label, void* user), void* user) const override;
   void close() override;
 
   [[nodiscard]] Shape shape_of(const Demand& demand) const;
+  Result<std::optional<PoolRanges::Placement>> find_place(const Shape& shape);
   Result<bool> place(const Request& request, Lease& lease);
   Lease admit(const Demand& demand, const Shape& shape, const PoolRanges::Placement& placed);
+  void occupy(PoolBlock* block);
   void vacate(PoolBlock* block);
+  void give_back(PoolBlock* block, uint32_t node);
   void retire_until(uint64_t frame);
 
   [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;
@@ -107,6 +130,21 @@ class Pool final : public Supplier {
   void start_lingering(PoolBlock* block);
   void free_empty(uint64_t frame, uint32_t most);
   void free_block(PoolBlock* block);
+
+  void count_movable(Label& label, Movable* movable);
+  void forget_movable(Label& label) override;
+  void give_up_place(Label& label);
+  [[nodiscard]] bool is_wasteful() const;
+  void start_plan();
+  /// Among the blocks that are waiting. Null if there is none.
+  [[nodiscard]] PoolBlock* emptiest() const;
+  [[nodiscard]] PoolBlock* fullest(uint64_t largest) const;
+  Result<uint64_t> place_all(PoolBlock* block, uint64_t largest_move);
+  uint64_t find_room(uint64_t least);
+  void rest(PoolBlock* block);
+  void reopen(PoolBlock* block);
+  /// Returns whether any was closed.
+  bool reopen_all();
 
   void try_evict();
   void evict_blocks();
@@ -119,7 +157,8 @@ class Pool final : public Supplier {
   uint64_t atom_ = 1;
   uint64_t granularity_ = 1;
   uint64_t live_count_ = 0;
-  uint64_t live_bytes_ = 0;
+  uint64_t live_bytes_ = 0;  // with their padding
+  uint64_t padding_bytes_ = 0;
   PoolRanges ranges_;
   PagedArray<Waiting> waiting_;
   Vector<PoolBlock*> blocks_;  // by region; null where one has gone
@@ -133,6 +172,18 @@ class Pool final : public Supplier {
   bool is_paging_ = false;  // no block may go meanwhile
   uint64_t leaves_after_ = 0;
   uint64_t evicted_bytes_ = 0;
+
+  PoolBlock* emptying_ = nullptr;  // the block whose moves are being offered
+  uint32_t closed_count_ = 0;
+  uint64_t set_aside_bytes_ = 0;  // places kept for moves, and what closed blocks hold back
+  uint64_t added_bytes_ = 0;
+  uint64_t planned_bytes_ = 0;
+  uint64_t next_plan_ = 0;
+  uint64_t plan_ends_ = 0;
+  uint64_t copied_bytes_ = 0;
+  std::atomic<bool> has_had_movables_ = false;
+  Link<Pool> defragmenter_link_;
+
   /// Threads that need a block take turns, since one is usually enough for them all. Paging takes a turn too.
   std::mutex growth_mutex_;
 };
@@ -147,25 +198,34 @@ PAVE_ALWAYS_INLINE Pool::Shape Pool::shape_of(const Demand& demand) const {
   const uint64_t unit = needs_pages ? std::max(atom_, granularity_) : atom_;
   const uint64_t asked = demand.alignment;
   const uint64_t alignment = is_power_of_two(asked) ? std::max(asked, unit) : std::lcm(asked, unit);
-  return {(demand.needed_size + unit - 1) & (0 - unit), alignment};
+  return {(demand.needed_size + guard_ + unit - 1) & (0 - unit), alignment};
 }
 
-PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
-                                     const PoolRanges::Placement& placed) {
-  PoolBlock* block = blocks_[placed.region];
+PAVE_ALWAYS_INLINE void Pool::occupy(PoolBlock* block) {
   if (block->lease_count++ == 0) [[unlikely]] {
     empty_.remove(block);
     --empty_count_;
     empty_bytes_ -= block->block.size;
   }
+}
+
+PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
+                                     const PoolRanges::Placement& placed) {
+  PoolBlock* block = blocks_[placed.region];
+  occupy(block);
   ++live_count_;
   live_bytes_ += shape.size;
+  padding_bytes_ += shape.size - demand.size;
+  if (demand.category != 0) {
+    count_live(demand.category, demand.size, shape.size);
+    waiting_[placed.node].frame_and_tag = with_tag(0, demand.category, ObjectKind::none);
+  }
   return {.block = block,
           .object = demand.object.handle,
           .offset = static_cast<uint32_t>(placed.offset),
           .size = static_cast<uint32_t>(demand.size),
           .padded_size = static_cast<uint32_t>(shape.size),
-          .node_and_kind = with_kind(placed.node, demand.object.kind)};
+          .node_and_tag = with_tag(placed.node, demand.category, demand.object.kind)};
 }
 
 PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand) {

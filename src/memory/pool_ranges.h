@@ -52,18 +52,13 @@ class PoolRanges {
     general_.free(general_.fit().handle_of(node), bounds);
   }
 
-  /// The same by its node alone, which takes two reads that the prefetches can start early. Returns its
-  /// region.
-  uint32_t free(uint32_t node) {
-    if (is_linear_) {
-      const uint32_t region = linear_.region_of(node);
-      linear_.free(node);
-      return region;
-    }
-    const SegregatedFit& fit = general_.fit();
-    const uint32_t region = fit.region_of(node);
-    free(node, fit.bounds(fit.handle_of(node)));
-    return region;
+  /// The same by its node alone, which takes two reads that the prefetches can start early.
+  void free(uint32_t node) { free(node, bounds(node)); }
+  [[nodiscard]] uint32_t region_of(uint32_t node) const {
+    return is_linear_ ? linear_.region_of(node) : general_.fit().region_of(node);
+  }
+  [[nodiscard]] ByteRange bounds(uint32_t node) const {
+    return is_linear_ ? linear_.bounds(node) : general_.fit().bounds(general_.fit().handle_of(node));
   }
   void prefetch(uint32_t node) const {
     if (!is_linear_) general_.fit().prefetch(node);
@@ -71,6 +66,16 @@ class PoolRanges {
   void prefetch_more(uint32_t node) const {
     if (!is_linear_) general_.fit().prefetch_below(node);
   }
+
+  /// Calls `visit(node, bounds)` with each range of a region that has not been freed.
+  template <class Visit>
+  void for_each_range(uint32_t anchor, Visit visit) const {
+    is_linear_ ? linear_.for_each_range(anchor, visit) : general_.fit().for_each_range({anchor}, visit);
+  }
+
+  /// Neither is for a linear pool.
+  void close_region(uint32_t anchor) { general_.close_region({anchor}); }
+  void open_region(uint32_t anchor) { general_.open_region({anchor}); }
 
   [[nodiscard]] uint64_t used_bytes() const { return linear_.live_bytes() + general_.live_bytes(); }
 

@@ -96,6 +96,13 @@ class RelocatingArena final : public Arena {
   }
   [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || !retiring_.empty(); }
 
+  void survey(Survey& survey) const override {
+    for (const BoundBuffer* old = retiring_.front(); old; old = old->link.next)
+      survey.whole_block(old->block, Survey::State::retiring);
+    survey.block(bound_->block);
+    survey_slices(survey, [&](uint32_t /*region*/) { return bound_->block; });
+  }
+
   [[nodiscard]] Statistics measure() const override {
     Statistics statistics = Arena::measure();
     statistics.retiring_bytes += retiring_held_;

@@ -66,6 +66,7 @@ Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule
   const Result<ChunkPool*> pool =
       context_.chunks.join({granule_, buffer_.requirements.type_bits, placement, budget}, granule_count_);
   has_own_chunks_ = budget > 0;
+  if (placement.no_spill) home_type_ = context_.heaps.types.best(buffer_.requirements.type_bits, placement);
   PAVE_TRY(pool);
   pool_ = *pool;
   return use.needs_every_page ? take_filler() : Result<>();
@@ -161,6 +162,28 @@ Statistics Reservation::measure() const {
     statistics.held_bytes += statistics.spare_bytes;
   }
   return statistics;
+}
+
+void Reservation::survey(Survey& survey) const {
+  if (home_type_) {
+    const Statistics own = measure();
+    if (own.held_bytes > 0) survey.backing(*home_type_, own.held_bytes - own.spare_bytes);
+  } else {
+    const auto count = [&](const Slot* slot) { survey.backing(slot->block().type, granule_); };
+    table_.for_each_slot(count);
+    prepared_.for_each(count);
+    if (filler_) count(filler_);
+  }
+  if (!survey.is_detailed()) return;
+  survey.reservation(buffer_.size, granule_);
+  table_.for_each_backed([&](uint64_t granule, const Slot* slot, uint64_t used) {
+    const uint64_t size = std::min(granule_, buffer_.size - granule * granule_);
+    survey.page({{granule * granule_, size},
+                 slot->block().id,
+                 slot->offset(),
+                 std::min(used, size),
+                 used > 0 ? Survey::State::live : Survey::State::lingering});
+  });
 }
 
 Result<> Reservation::reserve(const BufferUse& use, uint64_t size) {

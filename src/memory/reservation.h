@@ -75,6 +75,7 @@ class Reservation {
   [[nodiscard]] uint64_t granule() const { return granule_; }
   [[nodiscard]] uint64_t last_batch() const { return last_batch_; }
   [[nodiscard]] Statistics measure() const;
+  void survey(Survey& survey) const;
 
  private:
   Result<> reserve(const BufferUse& use, uint64_t size);
@@ -91,6 +92,8 @@ class Reservation {
   uint64_t granule_count_ = 0;
   uint64_t last_batch_ = 0;
   ChunkPool* pool_ = nullptr;
+  /// Where all its chunks lie, unless it may spill.
+  std::optional<uint32_t> home_type_;
   bool has_own_chunks_ = false;
   Slot* filler_ = nullptr;
   PageTable table_;

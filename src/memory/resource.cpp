@@ -2,6 +2,8 @@
 
 #include <pave/owner.h>
 
+#include <cstring>
+
 #include "memory/bound_buffer.h"
 #include "memory/context.h"
 
@@ -9,15 +11,62 @@ namespace pave::core {
 
 Resource::Resource(Context& context) : context_(context), id_(context.new_id()) {}
 
+Resource::~Resource() { context_.host.free_text(name_); }
+
 Statistics Resource::statistics() const {
   const std::scoped_lock lock(mutex_);
-  return closed_ ? Statistics{} : measure();
+  return closed_ ? Statistics{} : take_stock();
+}
+
+Statistics Resource::take_stock() const {
+  Statistics own = measure();
+  own.free_bytes = own.held_bytes - own.live_bytes - own.padding_bytes - own.retiring_bytes -
+                   own.lingering_bytes - own.spare_bytes;
+  own.peak_held_bytes = peak_held_ = std::max(peak_held_, own.held_bytes);
+  return own;
+}
+
+Statistics Resource::account() const {
+  Statistics own = take_stock();
+  // The chunks count their spare parts themselves.
+  own.held_bytes -= std::exchange(own.spare_bytes, 0);
+  if (!dropped_ || is_in_use()) return own;
+  Statistics leaving{.held_bytes = own.held_bytes};
+  (dropped_in_ <= context_.frames.retired() ? leaving.lingering_bytes : leaving.retiring_bytes) =
+      own.held_bytes;
+  return leaving;
+}
+
+void Resource::add_by_category(std::span<CategoryStatistics> categories) const {
+  const Statistics own = account();
+  CategoryStatistics& sum = categories[category_];
+  sum.count += !dropped_;
+  sum.live_bytes += own.live_bytes;
+  sum.retiring_bytes += own.retiring_bytes;
+  sum.held_bytes += own.held_bytes;
+}
+
+uint64_t Resource::number() const { return context_.number_of(id_); }
+
+Result<> Resource::set_label(const char* name, Category category) {
+  PAVE_TRY(check_category(category));
+  char* text = name ? context_.host.copy_text(name) : nullptr;
+  if (name && !text) return no_host_memory("a name", std::strlen(name) + 1);
+  {
+    const std::scoped_lock lock(mutex_);
+    std::swap(name_, text);
+    category_ = category;
+  }
+  context_.host.free_text(text);
+  return {};
 }
 
 void Resource::trim() {
   Garbage garbage(context_);
   const std::scoped_lock lock(mutex_);
-  if (!closed_) stop_lingering(garbage);
+  if (closed_) return;
+  take_stock();
+  stop_lingering(garbage);
 }
 
 void Resource::retire_now() {
@@ -51,6 +100,10 @@ void Owner::trim() {
 }
 
 Statistics Owner::statistics() const { return resource_ ? resource_->statistics() : Statistics{}; }
+
+Result<> Owner::set_label(const char* name, Category category) {
+  return resource_ ? resource_->set_label(name, category) : empty_handle("the handle");
+}
 
 void Owner::reset() {
   if (Resource* resource = std::exchange(resource_, nullptr))

@@ -8,11 +8,13 @@
 #include "algorithms/host.h"
 #include "algorithms/list.h"
 #include "memory/lock.h"
+#include "memory/survey.h"
 
 namespace pave::core {
 
 class Context;
 class Garbage;
+struct Label;
 class Reservation;
 
 /// Whether a release waits for the current frame to retire.
@@ -34,10 +36,25 @@ class Resource {
   void trim();
   /// Retires what the frames that were last seen complete allow, ahead of the next upkeep.
   void retire_now();
+  [[nodiscard]] Result<> set_label(const char* name, Category category);
+
+  // These require the lock.
+
+  /// Its share of the allocator's statistics, in which all that a dropped resource holds is on its way out.
+  [[nodiscard]] Statistics account() const;
+  virtual void add_by_category(std::span<CategoryStatistics> categories) const;
+  virtual void survey(Survey& survey) const = 0;
+  /// Of its allocations that have a name, or are watched or movable.
+  virtual void for_each_label(void (* /*visit*/)(const Label& label, void* user), void* /*user*/) const {}
+  /// What a dump calls it.
+  [[nodiscard]] virtual const char* kind() const = 0;
+  [[nodiscard]] uint64_t number() const;
+  [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] Category category() const { return category_; }
 
  protected:
   explicit Resource(Context& context);
-  ~Resource() = default;
+  ~Resource();
 
   /// Gives up the lock for a scope, to call the driver. The resource stays alive meanwhile.
   class Away {
@@ -58,6 +75,9 @@ class Resource {
   };
 
   [[nodiscard]] const Host& context_host() const;
+  /// `measure`, with the free bytes and the peak filled in. Requires the lock.
+  Statistics take_stock() const;
+  [[nodiscard]] bool is_dropped() const { return dropped_; }
   [[nodiscard]] bool is_closed() const { return closed_; }
   /// If it has been dropped, that counts as of this frame, in which it was still used. Requires the lock.
   void postpone_drop();
@@ -109,6 +129,9 @@ class Resource {
   void (*free_)(Resource*) = nullptr;
   Link<Resource> all_link_;
   Link<Resource> awake_link_;
+  char* name_ = nullptr;
+  Category category_ = 0;
+  mutable uint64_t peak_held_ = 0;  // memory goes back only after a look at this
   uint64_t dropped_in_ = 0;
   uint32_t away_count_ = 0;
   bool dropped_ = false;
@@ -119,6 +142,13 @@ class Resource {
   uint32_t visitors_ = 0;
   bool doomed_ = false;
 };
+
+inline Result<> check_category(Category category) {
+  if (category < max_categories) [[likely]]
+    return {};
+  return Error(ErrorCode::invalid_argument, "there is no category {}: they run from 0 to {}", category,
+               max_categories - 1);
+}
 
 inline Error empty_handle(const char* noun) {
   return {ErrorCode::invalid_argument, "{text} is empty: it was never created, or was moved from or released",

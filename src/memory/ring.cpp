@@ -125,7 +125,7 @@ bool Ring::take(RingChunk& chunk, uint64_t needed, uint64_t wanted) {
 
 void Ring::settle(RingChunk& chunk) {
   totals_.pushed_bytes += chunk.pushed;
-  totals_.padding_bytes += chunk.size - chunk.pushed;
+  totals_.skipped_bytes += chunk.size - chunk.pushed;
   chunk = {};
 }
 
@@ -236,16 +236,23 @@ Statistics Ring::measure() const {
       .held_bytes = first_->block.size + (current_ != first_ ? current_->block.size : 0) + outgrown_bytes_};
 }
 
+void Ring::survey(Survey& survey) const {
+  for (const BoundBuffer* old = outgrown_.front(); old; old = old->link.next)
+    survey.whole_block(old->block, Survey::State::retiring);
+  survey.block(first_->block);
+  if (current_ != first_) survey.block(current_->block);
+}
+
 RingStatistics Ring::ring_statistics() const {
   const std::scoped_lock shared_lock(shared_mutex_);
   const std::scoped_lock lock(mutex_);
   if (is_closed()) return {};
   RingStatistics statistics = totals_;
   statistics.size = space_.size();
-  statistics.held_bytes = measure().held_bytes;
+  static_cast<Statistics&>(statistics) = take_stock();
   statistics.in_flight_bytes = space_.used() + outgrown_in_flight_;
   statistics.pushed_bytes += shared_.pushed;
-  statistics.padding_bytes += shared_.size - (shared_.end - shared_.next) - shared_.pushed;
+  statistics.skipped_bytes += shared_.size - (shared_.end - shared_.next) - shared_.pushed;
   return statistics;
 }
 

@@ -60,6 +60,8 @@ class Ring final : public Resource {
   [[nodiscard]] bool is_in_use() const override { return cursor_count_ > 0; }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return "a ring"; }
+  [[nodiscard]] const char* kind() const override { return "ring"; }
+  void survey(Survey& survey) const override;
   void close() override;
 
   [[nodiscard]] bool is_in_flight() const {

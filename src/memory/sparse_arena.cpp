@@ -49,6 +49,11 @@ class SparseArena final : public Arena {
   Reservation* reservation() override { return &reservation_; }
   void close() override { reservation_.close(); }
 
+  void survey(Survey& survey) const override {
+    survey.arena(Backing::sparse);
+    reservation_.survey(survey);
+  }
+
   [[nodiscard]] Statistics measure() const override {
     Statistics statistics = Arena::measure();
     statistics.lingering_bytes = reservation_.measure().lingering_bytes;

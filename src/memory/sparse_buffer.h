@@ -44,6 +44,8 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] Statistics measure() const override;
   Reservation* reservation() override { return &reservation_; }
   [[nodiscard]] const char* noun() const override { return "a sparse buffer"; }
+  [[nodiscard]] const char* kind() const override { return "sparse buffer"; }
+  void survey(Survey& survey) const override { reservation_.survey(survey); }
   void close() override;
 
   [[nodiscard]] Result<> check_range(const char* action, ByteRange range) const;

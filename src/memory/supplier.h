@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "memory/heaps.h"
+#include "memory/label.h"
 #include "memory/resource.h"
 
 namespace pave::core {
@@ -13,8 +14,11 @@ class Supplier;
 
 /// A block that allocations lease. It outlives them all, even if the allocator does not.
 struct PoolBlock {
+  enum class Stage : uint8_t { open, waiting, emptying };
+
   Supplier* supplier = nullptr;
   uint32_t lease_count = 0;  // live or retiring
+  Stage stage = Stage::open;
   uint32_t region = 0;
   Block block;
   /// Covers the whole block, where that is cut into shared buffers.
@@ -27,7 +31,17 @@ struct PoolBlock {
   // For a dedicated block.
   uint64_t lease_size = 0;
   Object object;
+  Category category = 0;
 
+  // For emptying a pool's block; see pool_moves.cpp.
+  uint32_t movable_count = 0;
+  uint32_t pin_count = 0;
+  uint32_t held_back = UINT32_MAX;
+  uint64_t movable_bytes = 0;
+  uint64_t evacuation = 0;
+  uint64_t rests_until = 0;
+
+  List<Label> labels;
   Link<PoolBlock> link;
 };
 
@@ -49,6 +63,7 @@ struct Request {
   bool is_staging = false;
   /// For the block, should it get one of its own.
   Particulars particulars;
+  Category category = 0;
 };
 
 /// The part of a request that differs between those that share a pool.
@@ -58,11 +73,12 @@ struct Demand {
   uint64_t alignment = 1;
   Request::Tiling tiling = Request::Tiling::linear;
   Object object;
+  Category category = 0;
 };
 
 inline Demand demand_of(const Request& request) {
-  return {request.size, request.requirements.size, request.requirements.alignment, request.tiling,
-          request.object};
+  return {request.size,   request.requirements.size, request.requirements.alignment, request.tiling,
+          request.object, request.category};
 }
 
 /// A resource that leases out memory, and so lives until the last lease has come back.
@@ -70,9 +86,39 @@ class Supplier : public Resource {
  public:
   virtual void release(const Lease& lease, Release when) = 0;
 
+  /// What follows each of its mapped allocations.
+  [[nodiscard]] uint64_t guard_bytes() const { return guard_; }
+
+  /// Lists the label if it is not yet, and calls `change` under the lock.
+  template <class Change>
+  void change_label(Label& label, Change change) {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(label.is_listed, true)) label.lease.block->labels.push_back(&label);
+    change();
+  }
+  void unlist(Label& label);
+
+  void add_by_category(std::span<CategoryStatistics> categories) const override;
+
  protected:
   using Resource::Resource;
   ~Supplier() = default;
+
+  /// Its label is about to go. Requires the lock.
+  virtual void forget_movable(Label& /*label*/) {}
+
+  // These keep the books of each category but 0, which has whatever is left.
+  void count_live(Category category, uint64_t size, uint64_t padded_size);
+  void count_released(Category category, uint64_t size, uint64_t padded_size, Release when);
+  void count_retired(Category category, uint64_t padded_size);
+
+  uint64_t guard_ = 0;
+
+ private:
+  struct Books {
+    uint64_t count, live, padded, retiring;
+  };
+  Books books_[max_categories] = {};
 };
 
 /// Destroys its buffer and frees its memory, if it still has them, but keeps the struct.

@@ -25,6 +25,7 @@ Result<> Zeros::acquire(Context& context) {
         BoundBuffer::create(context, use, size, {.intent = Intent::upload, .coherent = true});
     PAVE_TRY(created);
     buffer_ = *created;
+    set_block(buffer_->block);
     std::memset(buffer_->buffer.data, 0, static_cast<size_t>(size));
   }
   ++users_;
@@ -33,7 +34,9 @@ Result<> Zeros::acquire(Context& context) {
 
 void Zeros::release(Context& context) {
   const std::scoped_lock lock(mutex_);
-  if (--users_ == 0) BoundBuffer::destroy(context, buffer_);
+  if (--users_ > 0) return;
+  set_block({});
+  BoundBuffer::destroy(context, buffer_);
 }
 
 void Zeros::record_clear(const Context& context, Handle commands, Handle target, ByteRange range) const {

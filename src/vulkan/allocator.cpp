@@ -4,6 +4,7 @@
 #include "memory/handles.h"
 #include "vulkan/aliasing.h"
 #include "vulkan/backend.h"
+#include "vulkan/moving.h"
 
 template class pave::BasicAllocator<pave::vk::Api>;
 template class pave::BasicRecording<pave::vk::Api>;
@@ -41,7 +42,7 @@ Result<Allocator> Allocator::create(const AllocatorDesc& desc) {
   const Result<Backend*> backend = Backend::create(desc);
   PAVE_TRY(backend);
   return core::Context::create(core::Host(desc.host), **backend,
-                               {desc.limits, desc.reporter, desc.on_pressure})
+                               {desc.limits, desc.reporter, desc.on_pressure, desc.diagnostics})
       .transform([](core::Context* context) { return Allocator(context); });
 }
 

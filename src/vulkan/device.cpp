@@ -21,6 +21,7 @@ void read_memory(Device& device) {
   VkPhysicalDeviceMemoryProperties memory;
   device.vk.vkGetPhysicalDeviceMemoryProperties(device.physical, &memory);
   core::DeviceTraits& traits = device.traits;
+  traits.api = "vulkan";
   traits.heap_count = memory.memoryHeapCount;
   for (uint32_t i = 0; i < memory.memoryHeapCount; ++i) {
     const auto [size, flags] = memory.memoryHeaps[i];

@@ -77,6 +77,7 @@ Result<Functions> load_functions(const AllocatorDesc& desc, Features& features) 
   PAVE_LOAD(device, vkBindImageMemory);
   PAVE_LOAD(device, vkCmdCopyBuffer);
   PAVE_LOAD(device, vkCmdCopyBufferToImage);
+  PAVE_LOAD(device, vkCmdCopyImage);
   PAVE_LOAD(device, vkCmdCopyImageToBuffer);
   PAVE_LOAD(device, vkCmdFillBuffer);
   PAVE_LOAD(device, vkCmdPipelineBarrier);

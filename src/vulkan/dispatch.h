@@ -30,19 +30,22 @@ void chain(Head& head, Item& item) {
   head.pNext = &item;
 }
 
+struct ChainHeader {
+  int32_t type;
+  const void* next;
+};
+
+/// Copied, since reading a struct through another type would break the rules on aliasing.
+inline ChainHeader header_of(const void* item) {
+  ChainHeader header;
+  std::memcpy(&header, item, sizeof header);
+  return header;
+}
+
 /// The struct of this type in a `pNext` chain, or null.
 template <class T>
 const T* find_in_chain(const void* next, int32_t type) {
-  while (next) {
-    // Copied, since reading a struct through another type would break the rules on aliasing.
-    struct {
-      int32_t type;
-      const void* next;
-    } header;
-    std::memcpy(&header, next, sizeof header);
-    if (header.type == type) break;
-    next = header.next;
-  }
+  while (next && header_of(next).type != type) next = header_of(next).next;
   return static_cast<const T*>(next);
 }
 

@@ -7,6 +7,7 @@
 
 #include "memory/placing.h"
 #include "vulkan/creation.h"
+#include "vulkan/moving.h"
 
 namespace pave::vk {
 namespace {
@@ -45,7 +46,7 @@ PAVE_ALWAYS_INLINE uint64_t route_of(const Needs& needs, const MemoryDesc& desc)
 }
 
 Request request_for(const core::Context& context, const Needs& needs, const MemoryDesc& desc) {
-  const auto& [size, needed_size, alignment, tiling, object] = needs.demand;
+  const auto& [size, needed_size, alignment, tiling, object, category] = needs.demand;
   Request request{
       .requirements = {needed_size, std::max(alignment, desc.min_alignment),
                        needs.type_bits & desc.type_bits},
@@ -53,7 +54,8 @@ Request request_for(const core::Context& context, const Needs& needs, const Memo
       .placement = placement_of(desc),
       .tiling = tiling,
       .dedication = desc.dedicated || is_external(desc) ? Request::Dedication::required : needs.dedication,
-      .object = object};
+      .object = object,
+      .category = desc.category};
   request.placement.required |= needs.required;
   if (needs.shared_usage != 0) {
     const core::BufferUse& use = request.shared.emplace(device_of(context).exclusive_use(needs.shared_usage));
@@ -81,23 +83,33 @@ PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const
   return lease;
 }
 
+core::Demand for_moves(const core::Context& context, const Needs& needs, core::Demand demand) {
+  if (needs.shared_usage == 0) return demand;
+  const uint64_t least = device_of(context).exclusive_use(needs.shared_usage).descriptor_alignment;
+  demand.alignment = std::max(demand.alignment, least);
+  return demand;
+}
+
 /// Returns `make(lease)`. The object is destroyed if there is no lease for it.
 template <class Make>
-PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const MemoryDesc& desc, Make make)
-    -> decltype(make(core::Lease())) {
+PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const MemoryDesc& desc,
+                              std::span<const std::byte> recipe, Make make) -> decltype(make(core::Lease())) {
   core::Demand demand = needs.demand;
   demand.alignment = std::max(demand.alignment, desc.min_alignment);
+  demand.category = desc.category;
   return core::lease_for(
       context, route_of(needs, desc), demand, [&] { return place_slowly(context, Needs(needs), desc); },
       [&](core::Lease lease) -> decltype(make(lease)) {
-        PAVE_TRY(core::label(lease, desc));
+        PAVE_TRY(core::label(context, lease, desc, nullptr, is_external(desc)));
+        if (desc.movable) [[unlikely]]
+          PAVE_TRY(core::keep_movable(lease, for_moves(context, needs, demand), recipe));
         return make(lease);
       });
 }
 
 Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info, const MemoryDesc& desc) {
   const Needs needs{.demand = {info.size, info.size, 16}, .shared_usage = info.usage};
-  return place(context, needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
+  return place(context, needs, desc, {}, [&](const core::Lease& lease) -> Result<Buffer> {
     const core::Buffer& block = lease.block->buffer;
     return Buffer(lease, core::from_handle<VkBuffer>(block.handle),
                   block.address != 0 ? block.address + lease.offset : 0, info.usage | copy_usage,
@@ -107,6 +119,43 @@ Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& i
 
 VkDeviceMemory memory_of(const core::Lease& lease) {
   return core::from_handle<VkDeviceMemory>(lease.block->block.memory.handle);
+}
+
+PAVE_ALWAYS_INLINE Result<Buffer> create_own(core::Context& context, const VkBufferCreateInfo& info,
+                                             uint64_t usage, const MemoryDesc& desc,
+                                             std::span<const std::byte> recipe) {
+  const Device& device = device_of(context);
+  const Result<Needs> needs = create_unbound(context, info);
+  PAVE_TRY(needs);
+  const auto handle = core::from_handle<VkBuffer>(needs->demand.object.handle);
+  return place(context, *needs, desc, recipe, [&](const core::Lease& lease) -> Result<Buffer> {
+    const VkResult bound =
+        device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
+    if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindBufferMemory", bound));
+    return Buffer(lease, handle, device.address_of(handle, usage),
+                  static_cast<VkBufferUsageFlags>(has_usage2(info) ? usage : usage | copy_usage),
+                  desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
+  });
+}
+
+PAVE_NEVER_INLINE Result<Buffer> create_movable(core::Context& context, const VkBufferCreateInfo& info,
+                                                const MemoryDesc& desc) {
+  const Result<Recipe<VkBufferCreateInfo>> recipe = recipe_of(info);
+  PAVE_TRY(recipe);
+  return create_own(context, info, usage_of(info), desc, core::bytes_of(*recipe));
+}
+
+Result<Image> create_own(core::Context& context, const VkImageCreateInfo& info, const MemoryDesc& desc,
+                         std::span<const std::byte> recipe) {
+  const Device& device = device_of(context);
+  const Result<Needs> needs = create_unbound(context, info);
+  PAVE_TRY(needs);
+  const auto handle = core::from_handle<VkImage>(needs->demand.object.handle);
+  return place(context, *needs, desc, recipe, [&](const core::Lease& lease) -> Result<Image> {
+    const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
+    if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindImageMemory", bound));
+    return Image(lease, info);
+  });
 }
 
 }  // namespace
@@ -119,32 +168,20 @@ Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const Me
   if (desc.shared && is_plain && info.size <= core::Pools::largest_shared)
     return create_shared(*context(), info, desc);
 
-  const Device& device = device_of(*context());
-  const Result<Needs> needs = create_unbound(*context(), info);
-  PAVE_TRY(needs);
-  const auto handle = core::from_handle<VkBuffer>(needs->demand.object.handle);
-  return place(*context(), *needs, desc, [&](const core::Lease& lease) -> Result<Buffer> {
-    const VkResult bound =
-        device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
-    if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindBufferMemory", bound));
-    return Buffer(lease, handle, device.address_of(handle, usage),
-                  static_cast<VkBufferUsageFlags>(has_usage2(info) ? usage : usage | copy_usage),
-                  desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
-  });
+  if (!desc.movable) [[likely]]
+    return create_own(*context(), info, usage, desc, {});
+  return create_movable(*context(), info, desc);
 }
 
 Result<Image> Allocator::create_image(const VkImageCreateInfo& info, const MemoryDesc& desc) {
   PAVE_TRY(check_desc(context(), desc));
-  const Device& device = device_of(*context());
-  PAVE_TRY(check_image(device, info, desc));
-  const Result<Needs> needs = create_unbound(*context(), info);
-  PAVE_TRY(needs);
-  const auto handle = core::from_handle<VkImage>(needs->demand.object.handle);
-  return place(*context(), *needs, desc, [&](const core::Lease& lease) -> Result<Image> {
-    const VkResult bound = device.vk.vkBindImageMemory(device.handle, handle, memory_of(lease), lease.offset);
-    if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindImageMemory", bound));
-    return Image(lease, info);
-  });
+  PAVE_TRY(check_image(device_of(*context()), info, desc));
+  if (!desc.movable) return create_own(*context(), info, desc, {});
+  const Result<Recipe<VkImageCreateInfo>> recipe = recipe_of(info);
+  PAVE_TRY(recipe);
+  VkImageCreateInfo copyable = info;
+  copyable.usage = recipe->info.usage;
+  return create_own(*context(), copyable, desc, core::bytes_of(*recipe));
 }
 
 Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const MemoryDesc& desc,
@@ -155,7 +192,7 @@ Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const Memo
                                  : contents == Contents::optimal_images ? Request::Tiling::optimal
                                                                         : Request::Tiling::linear;
   return place(*context(), {{needs.size, needs.size, needs.alignment, tiling}, needs.memoryTypeBits}, desc,
-               [](const core::Lease& lease) -> Result<Memory> { return Memory(lease); });
+               {}, [](const core::Lease& lease) -> Result<Memory> { return Memory(lease); });
 }
 
 Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc) const {

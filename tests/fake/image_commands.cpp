@@ -1,5 +1,6 @@
 // Recording the commands that name images. A copy becomes one between byte ranges, a row of blocks each.
 
+#include <cstring>
 #include <span>
 
 #include "fake/commands.h"
@@ -150,6 +151,43 @@ VKAPI_ATTR void VKAPI_CALL copy_image_to_buffer(VkCommandBuffer cmd, VkImage ima
   record_copy(*gpu, cmd, readback, buffer, image, layout, {regions, count});
 }
 
+/// Only whole mips of images that are alike are modelled.
+VKAPI_ATTR void VKAPI_CALL copy_image(VkCommandBuffer cmd, VkImage source, VkImageLayout source_layout,
+                                      VkImage target, VkImageLayout target_layout, uint32_t count,
+                                      const VkImageCopy* regions) {
+  const Call gpu(cmd, "vkCmdCopyImage");
+  Image* from = find_bound_image(*gpu, source);
+  Image* to = find_bound_image(*gpu, target);
+  if (!from || !to || !use(*gpu, cmd, *from) || !use(*gpu, cmd, *to) ||
+      !gpu->require((from->usage & readback.image_usage) && (to->usage & upload.image_usage), "M2",
+                    "{} and {} need the transfer usages", *from, *to) ||
+      !gpu->require(source_layout == readback.layout && target_layout == upload.layout, "layout",
+                    "a copy between images needs the transfer layouts"))
+    return;
+  Copy copy;
+  for (const VkImageCopy& region : std::span(regions, count)) {
+    const auto [aspects, mip, first_layer, layers] = region.srcSubresource;
+    if (!check_subresources(*gpu, *from, mip, 1, first_layer, layers) ||
+        !check_subresources(*gpu, *to, mip, 1, first_layer, layers))
+      return;
+    const auto is_whole = [&](VkExtent3D side) {
+      return std::memcmp(&side, &region.extent, sizeof side) == 0;
+    };
+    if (!gpu->require(is_whole(mip_extent(*from, mip)) && is_whole(mip_extent(*to, mip)) &&
+                          region.dstSubresource.mipLevel == mip && aspects == from->format.aspects(),
+                      "unmodelled", "only copies of whole mips are modelled"))
+      return;
+    for (uint32_t layer = first_layer; layer < first_layer + layers; ++layer) {
+      record(*gpu, cmd, ExpectLayout{from, {mip, layer}, source_layout});
+      record(*gpu, cmd, ExpectLayout{to, {mip, layer}, target_layout});
+      for (VkImageAspectFlags left = aspects; left != 0; left &= left - 1)
+        copy.regions.push_back({slice_of(*from, {mip, layer}, left & (0 - left)),
+                                slice_of(*to, {mip, layer}, left & (0 - left))});
+    }
+  }
+  record(*gpu, cmd, std::move(copy));
+}
+
 /// An image in this layout needs one of these usages.
 VkImageUsageFlags usages_for(VkImageLayout layout) {
   switch (layout) {
@@ -198,6 +236,7 @@ void add_image_barrier(Gpu& gpu, VkCommandBuffer cmd, const VkImageMemoryBarrier
 std::vector<EntryPoint> image_command_entry_points() {
   return {
       {PAVE_FAKE_ENTRY(vkCmdCopyBufferToImage, copy_buffer_to_image)},
+      {PAVE_FAKE_ENTRY(vkCmdCopyImage, copy_image)},
       {PAVE_FAKE_ENTRY(vkCmdCopyImageToBuffer, copy_image_to_buffer)},
   };
 }

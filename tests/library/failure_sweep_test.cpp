@@ -147,7 +147,7 @@ class Tour {
       rig_.take_reports();
       if (error.code() == ErrorCode::device_lost) throw DeviceLost();
       const AllocatorStatistics after = rig_.pave.statistics();
-      EXPECT_EQ(after.held_bytes, rig_.gpu.allocated_bytes());
+      rig_.check_books();
       EXPECT_LE(after.live_bytes, before.live_bytes);
       if (changes_nothing) EXPECT_EQ(after.live_bytes, before.live_bytes);
       if (changes_nothing) EXPECT_LE(after.held_bytes, before.held_bytes) << error.message();

@@ -76,6 +76,8 @@ Result<api::Memory> allocate_raw(api::Allocator& allocator, uint64_t size, uint6
 /// Whether the device, not Pave, finds this memory type behind the buffer.
 bool lies_in_type(const fake::Device& gpu, const api::Allocator& allocator, BufferHandle buffer,
                   uint32_t type);
+/// Records a copy from the start of a buffer.
+void record_copy(const fake::Device& gpu, Commands commands, BufferHandle source, const api::Slice& target);
 /// Records what the host needs, beside a wait, to read what the commands so far write.
 void barrier_to_host(const fake::Device& gpu, Commands commands);
 

@@ -1,6 +1,8 @@
 #include "library/rig.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <random>
 
 namespace pave::test {
@@ -29,6 +31,7 @@ Rig::Rig(const Setup& setup)
 }
 
 Rig::~Rig() {
+  if (pave) check_books();
   gpu.idle();
   pave = {};
   EXPECT_THAT(reports_, testing::IsEmpty());
@@ -56,6 +59,32 @@ void Rig::wait_for_frame(uint64_t number) {
 
 void Rig::end_frame(int count) {
   while (count-- > 0) submit(pave.advance(point()).value());
+}
+
+void Rig::check_books() const {
+  const auto parts_of = [](const Statistics& memory) {
+    return std::array{memory.live_bytes,      memory.padding_bytes, memory.free_bytes, memory.retiring_bytes,
+                      memory.lingering_bytes, memory.spare_bytes,   memory.held_bytes};
+  };
+  const auto check = [&](const Statistics& memory, uint64_t held) {
+    const auto parts = parts_of(memory);
+    EXPECT_EQ(memory.held_bytes, held);
+    EXPECT_EQ(std::accumulate(parts.begin(), parts.end() - 1, uint64_t{0}), held);
+    EXPECT_LE(std::ranges::max(parts), held) << "a part has wrapped round";
+  };
+  const AllocatorStatistics total = pave.statistics();
+  check(total, gpu.allocated_bytes());
+
+  const Breakdown breakdown = pave.breakdown();
+  auto left = parts_of(total);
+  for (const HeapStatistics& heap : std::span(breakdown.heaps, breakdown.heap_count)) {
+    check(heap, heap.held_bytes);
+    std::ranges::transform(left, parts_of(heap), left.begin(), std::minus{});
+  }
+  EXPECT_THAT(left, testing::Each(0u)) << "the heaps' parts must add up to the allocator's";
+  uint64_t live = 0;
+  for (const CategoryStatistics& category : breakdown.categories) live += category.live_bytes;
+  EXPECT_EQ(live, total.live_bytes);
 }
 
 void Rig::settle() {

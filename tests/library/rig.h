@@ -37,6 +37,8 @@ class Rig {
   void end_frame(int count = 1);
   /// Ends frames until all that was released has gone back to the driver.
   void settle();
+  /// Every held byte is explained, for the allocator and for each heap. No other thread may be in a call.
+  void check_books() const;
   void wait_for_frame(uint64_t number);
 
   api::Buffer buffer(uint64_t size, const api::MemoryDesc& memory = {});

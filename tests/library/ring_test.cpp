@@ -39,7 +39,7 @@ TEST_P(Ring, PushesAlignedSlicesAndReportsItsPadding) {
   EXPECT_TRUE(rig.lies_in(ring.buffer(), Intent::dynamic));
   rig.gpu.cmd_expect_bytes(rig.cmd(), first.address, std::vector(4, std::byte{1}));
   EXPECT_EQ(ring.statistics().pushed_bytes, 261u);
-  EXPECT_EQ(ring.statistics().padding_bytes, alignment + 256 + alignment - 261);
+  EXPECT_EQ(ring.statistics().skipped_bytes, alignment + 256 + alignment - 261);
   rig.end_frame();
 }
 

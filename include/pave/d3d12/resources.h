@@ -32,6 +32,8 @@ struct MemoryDesc {
   bool shared = false;
   /// Insist on a committed resource or, for raw memory, a heap of its own. Large ones get that anyway.
   bool dedicated = false;
+  /// Let `next_move` offer to move it, and find it by its `user`.
+  bool movable = false;
   /// Fail when the first choice of heap is full, and do not go on to slower memory.
   bool no_spill = false;
   /// Fail when every heap is at its budget, and do not try past it.
@@ -45,6 +47,7 @@ struct MemoryDesc {
   /// The name is copied, and is also given to the resource, unless that is shared.
   const char* name = nullptr;
   void* user = nullptr;
+  Category category = 0;
 };
 
 /// What raw memory or a pool will hold. On heap tier 1 a heap holds only one of the kinds after `anything`,

@@ -39,6 +39,8 @@ struct MemoryDesc {
   /// Insist on a driver allocation of its own. Large resources get one anyway, as do those that the driver
   /// wants to.
   bool dedicated = false;
+  /// Let `next_move` offer to move it, and find it by its `user`. An image gains the transfer usages.
+  bool movable = false;
   /// Fail when the first choice of heap is full, and do not go on to slower memory.
   bool no_spill = false;
   /// Fail when every heap is at its budget, and do not try past it.
@@ -54,6 +56,7 @@ struct MemoryDesc {
   /// The name is copied.
   const char* name = nullptr;
   void* user = nullptr;
+  Category category = 0;
 };
 
 /// What raw memory will hold, which decides its padding to `bufferImageGranularity`.

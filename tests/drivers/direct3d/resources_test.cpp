@@ -273,7 +273,7 @@ TEST_P(Resources, ARingFeedsRootViewsAndDescriptorsWhileItGrowsAndWraps) {
     EXPECT_TRUE(same(rig.readback(results.size(), results, 0u), std::as_bytes(std::span(expected))));
     const RingStatistics used = ring.statistics();
     EXPECT_GT(used.high_water_bytes, 16_KiB);
-    EXPECT_LT(used.size, used.pushed_bytes + used.padding_bytes);
+    EXPECT_LT(used.size, used.pushed_bytes + used.skipped_bytes);
   });
 }
 

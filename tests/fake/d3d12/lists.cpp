@@ -84,6 +84,11 @@ class ComList final : public UnmodelledList {
     if (check_open(*call, *this)) copy_texture(*call, *this, *to, {x, y, z}, *from, box);
   }
 
+  void STDMETHODCALLTYPE CopyResource(ID3D12Resource* to, ID3D12Resource* from) override {
+    const Call call = enter(__func__);
+    if (check_open(*call, *this)) copy_whole_texture(*call, *this, to, from);
+  }
+
   void STDMETHODCALLTYPE DiscardResource(ID3D12Resource* resource,
                                          const D3D12_DISCARD_REGION* region) override {
     const Call call = enter(__func__);

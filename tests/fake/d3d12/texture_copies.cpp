@@ -1,4 +1,4 @@
-// `CopyTextureRegion`, between a subresource and a footprint in a buffer.
+// `CopyTextureRegion`, between a subresource and a footprint in a buffer, and `CopyResource`.
 
 #include "fake/d3d12/execution.h"
 #include "fake/d3d12/lists.h"
@@ -107,6 +107,24 @@ void copy_texture(Gpu& gpu, List& list, const D3D12_TEXTURE_COPY_LOCATION& to, O
   list.commands.emplace_back([=, regions = std::move(regions)](Execution& execution) {
     use_texture_for_copy(execution, *texture, index, uploads, whole);
     execution.copy(regions);
+  });
+}
+
+void copy_whole_texture(Gpu& gpu, List& list, ID3D12Resource* to, ID3D12Resource* from) {
+  Resource* target = use_resource(gpu, list, to);
+  Resource* source = use_resource(gpu, list, from);
+  if (!target || !source ||
+      !gpu.require(!source->shape.is_buffer(), "unmodelled", "CopyResource of a buffer is not modelled") ||
+      !gpu.require(target != source && target->shape.subresources() == source->shape.subresources() &&
+                       target->shape.extent_of(0) == source->shape.extent_of(0),
+                   "usage", "{} and {} must be two textures of one shape", *source, *target))
+    return;
+  list.commands.emplace_back([=](Execution& execution) {
+    for (uint32_t index = 0; index < source->shape.subresources(); ++index) {
+      use_texture_for_copy(execution, *source, index, false, true);
+      use_texture_for_copy(execution, *target, index, true, true);
+      execution.copy({{{source, source->shape.range_of(index)}, {target, target->shape.range_of(index)}}});
+    }
   });
 }
 

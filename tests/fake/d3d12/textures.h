@@ -28,5 +28,6 @@ struct Origin {
 
 void copy_texture(Gpu& gpu, List& list, const D3D12_TEXTURE_COPY_LOCATION& to, Origin origin,
                   const D3D12_TEXTURE_COPY_LOCATION& from, const D3D12_BOX* box);
+void copy_whole_texture(Gpu& gpu, List& list, ID3D12Resource* to, ID3D12Resource* from);
 
 }  // namespace pave::fake::d3d12

@@ -14,7 +14,6 @@ class UnmodelledList
   PAVE_UNMODELLED(void, DrawInstanced, UINT, UINT, UINT, UINT)
   PAVE_UNMODELLED(void, DrawIndexedInstanced, UINT, UINT, UINT, INT, UINT)
   PAVE_UNMODELLED(void, Dispatch, UINT, UINT, UINT)
-  PAVE_UNMODELLED(void, CopyResource, ID3D12Resource*, ID3D12Resource*)
   PAVE_UNMODELLED(void, CopyTiles, ID3D12Resource*, const D3D12_TILED_RESOURCE_COORDINATE*,
                   const D3D12_TILE_REGION_SIZE*, ID3D12Resource*, UINT64, D3D12_TILE_COPY_FLAGS)
   PAVE_UNMODELLED(void, ResolveSubresource, ID3D12Resource*, UINT, ID3D12Resource*, UINT, DXGI_FORMAT)

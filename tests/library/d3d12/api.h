@@ -23,6 +23,9 @@ inline constexpr Usage uniform = D3D12_RESOURCE_FLAG_NONE;
 inline constexpr Usage shader_writes = D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
 inline constexpr Usage acceleration_structures = D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE;
 
+/// What `first_range` and `later_range` leave an image in.
+inline constexpr api::ImageState resting_state = D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE;
+
 /// As near to readback memory as dynamic data can get. It is cached on cache-coherent UMA.
 inline constexpr api::MemoryDesc cached_dynamic{.intent = Intent::dynamic};
 

@@ -101,6 +101,11 @@ bool lies_in_type(const fake::Device& gpu, const api::Allocator& allocator, Buff
          found.MemoryPoolPreference == wanted.MemoryPoolPreference;
 }
 
+void record_copy(const fake::Device& /*gpu*/, Commands commands, BufferHandle source,
+                 const api::Slice& target) {
+  commands->CopyBufferRegion(target.buffer, target.offset, source, 0, target.size);
+}
+
 void barrier_to_host(const fake::Device& /*gpu*/, Commands /*commands*/) {}
 
 std::vector<std::string_view> names_of(Call call) {

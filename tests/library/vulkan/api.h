@@ -21,6 +21,9 @@ inline constexpr Usage uniform = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
 inline constexpr Usage shader_writes = storage;
 inline constexpr Usage acceleration_structures = VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR;
 
+/// What `first_range` and `later_range` leave an image in.
+inline constexpr VkImageLayout resting_state = VK_IMAGE_LAYOUT_GENERAL;
+
 /// As near to readback memory as dynamic data can get.
 inline constexpr api::MemoryDesc cached_dynamic{.intent = Intent::dynamic,
                                                 .preferred = VK_MEMORY_PROPERTY_HOST_CACHED_BIT};

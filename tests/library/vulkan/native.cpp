@@ -116,6 +116,12 @@ bool lies_in_type(const fake::Device& gpu, const api::Allocator& /*allocator*/, 
   return gpu.memory_type(buffer, 0) == type;
 }
 
+void record_copy(const fake::Device& gpu, Commands commands, BufferHandle source, const api::Slice& target) {
+  const VkBufferCopy region{0, target.offset, target.size};
+  reinterpret_cast<PFN_vkCmdCopyBuffer>(fake::Device::get_instance_proc_addr(
+      gpu.instance(), "vkCmdCopyBuffer"))(commands, source, target.buffer, 1, &region);
+}
+
 void barrier_to_host(const fake::Device& gpu, Commands commands) {
   const auto record = reinterpret_cast<PFN_vkCmdPipelineBarrier>(
       fake::Device::get_instance_proc_addr(gpu.instance(), "vkCmdPipelineBarrier"));

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "algorithms/vector.h"
+
+namespace pave::core {
+
+/// Writes JSON with a line for each item of a list. If it runs out of memory it stops, and `text` says so.
+/// A null `key` is for an item of a list.
+class JsonWriter {
+ public:
+  explicit JsonWriter(const Host& host) : text_(host) {}
+
+  void begin_object(const char* key = nullptr) { open(key, "{"); }
+  void end_object() { close("}"); }
+  void begin_list(const char* key) { open(key, "["); }
+  void end_list() { close("]"); }
+
+  void number(const char* key, uint64_t value);
+  void boolean(const char* key, bool value);
+  /// Each byte that is not valid UTF-8 becomes U+FFFD.
+  void string(const char* key, std::string_view value);
+
+  [[nodiscard]] Result<std::string_view> text() const;
+
+ private:
+  void open(const char* key, std::string_view bracket);
+  void close(std::string_view bracket);
+  void start(const char* key);
+  void put(std::string_view bytes);
+
+  Vector<char> text_;
+  Result<> health_;
+  bool is_first_ = true;
+};
+
+}  // namespace pave::core

@@ -1,0 +1,68 @@
+// What a pool says about its memory.
+
+#include "memory/pool.h"
+#include "memory/context.h"
+#include "memory/movable.h"
+#include "memory/survey.h"
+
+namespace pave::core {
+
+Statistics Pool::measure() const {
+  return {.live_bytes = live_bytes_ - padding_bytes_,
+          .padding_bytes = padding_bytes_,
+          .retiring_bytes = ranges_.used_bytes() - live_bytes_ - set_aside_bytes_,
+          .lingering_bytes = block_count_ > spec_.min_blocks ? empty_bytes_ : 0,
+          .held_bytes = held_bytes_,
+          .copied_bytes = copied_bytes_,
+          .evicted_bytes = evicted_bytes_};
+}
+
+void Pool::survey(Survey& survey) const {
+  for (const PoolBlock* block : blocks_) {
+    if (block) survey.block(block->block);
+  }
+  if (!survey.is_detailed()) return;
+
+  // The pool knows its ranges by node, and all else by lists of nodes.
+  struct Note {
+    const Label* label = nullptr;
+    bool is_retiring = false;
+    bool is_set_aside = false;
+  };
+  Vector<Note> notes(context_.host);
+  if (const Result<> made = notes.assign(waiting_.size(), {}, "a dump"); !made)
+    return survey.fail(made.error());
+  for (uint32_t node = oldest_; node != none; node = waiting_[node].next) notes[node].is_retiring = true;
+  for (const PoolBlock* block : blocks_) {
+    if (!block) continue;
+    for (uint32_t node = block->held_back; node != none; node = waiting_[node].next)
+      notes[node].is_set_aside = true;
+    for (const Label* label = block->labels.front(); label; label = label->link.next) {
+      notes[label->lease.node()].label = label;
+      if (label->movable && label->movable->place) notes[label->movable->place->node].is_set_aside = true;
+    }
+  }
+
+  for (const PoolBlock* block : blocks_) {
+    if (!block) continue;
+    ranges_.for_each_range(block->anchor, [&](uint32_t node, ByteRange bytes) {
+      const auto [label, is_retiring, is_set_aside] = notes[node];
+      const uint32_t tag = waiting_[node].frame_and_tag;
+      if (is_set_aside) return;
+      survey.range({block->block.id, bytes, is_retiring ? Survey::State::retiring : Survey::State::live,
+                    label         ? label->lease.kind()
+                    : is_retiring ? kind_in(tag)
+                                  : ObjectKind::none,
+                    category_in(tag), label ? label->name : ""});
+    });
+  }
+}
+
+void Pool::for_each_label(void (*visit)(const Label& label, void* user), void* user) const {
+  for (const PoolBlock* block : blocks_) {
+    for (const Label* label = block ? block->labels.front() : nullptr; label; label = label->link.next)
+      visit(*label, user);
+  }
+}
+
+}  // namespace pave::core
