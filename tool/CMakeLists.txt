@@ -70,15 +70,17 @@ endif()
 
 if(PAVE_TOOL OR PAVE_BENCH)
   find_package(nlohmann_json REQUIRED)
+  add_subdirectory(io)
   add_subdirectory(plan)
 endif()
 
 if(PAVE_TOOL)
   find_package(CLI11 REQUIRED)
-  add_executable(pave demo.cpp demo_view.cpp info.cpp main.cpp plan/command.cpp
+  add_subdirectory(report)
+  add_executable(pave demo.cpp demo_view.cpp info.cpp main.cpp plan/command.cpp report/command.cpp
     $<$<TARGET_EXISTS:pave_harness_d3d12>:survey_direct3d.cpp>
     $<$<TARGET_EXISTS:pave_harness_vulkan>:survey_vulkan.cpp>)
   pave_configure(pave)
   target_compile_definitions(pave PRIVATE PAVE_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(pave PRIVATE pave_harness pave_plan CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_libraries(pave PRIVATE pave_harness pave_plan pave_report CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 endif()

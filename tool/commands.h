@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "gpu/options.h"
 #include "scene/script.h"
@@ -27,6 +28,12 @@ struct PlanOptions {
   std::optional<std::string> svg;
 };
 
+struct ReportOptions {
+  /// One, or an earlier and a later one.
+  std::vector<std::string> dumps;
+  std::string output;
+};
+
 inline constexpr Backing all_backings[] = {Backing::sparse, Backing::fixed, Backing::relocating,
                                            Backing::blocks};
 
@@ -34,5 +41,6 @@ inline constexpr Backing all_backings[] = {Backing::sparse, Backing::fixed, Back
 int info(const CommonOptions& common);
 int demo(const CommonOptions& common, const DemoOptions& options);
 int plan(const CommonOptions& common, const PlanOptions& options);
+int report(const ReportOptions& options);
 
 }  // namespace pave::tool

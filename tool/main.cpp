@@ -28,6 +28,18 @@ CLI::App* add_plan_command(CLI::App& app, CommonOptions& common, PlanOptions& op
   return command;
 }
 
+CLI::App* add_report_command(CLI::App& app, ReportOptions& options) {
+  CLI::App* command = app.add_subcommand("report", "Make a web page of where the memory went");
+  command->add_option("DUMP", options.dumps, "A dump by Pave or by VMA, and a later one to show what grew")
+      ->type_name("FILE")
+      ->expected(1, 2)
+      ->required();
+  command->add_option("--output", options.output, "The page, which needs no other file and no network")
+      ->type_name("FILE")
+      ->required();
+  return command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Pave: GPU memory for Vulkan and Direct3D 12. Reserve gigabytes, and pay for what is live.",
                "pave");
@@ -57,6 +69,8 @@ int run(int argc, char** argv) {
 
   PlanOptions plan_options;
   const CLI::App* plan_command = add_plan_command(app, common, plan_options);
+  ReportOptions report_options;
+  const CLI::App* report_command = add_report_command(app, report_options);
 
   CLI11_PARSE(app, argc, argv);
   for (const Backing each : all_backings) {
@@ -65,6 +79,7 @@ int run(int argc, char** argv) {
   if (*demo_command) return demo(common, options);
   if (*info_command) return info(common);
   if (*plan_command) return plan(common, plan_options);
+  if (*report_command) return report(report_options);
   return app.exit(CLI::CallForHelp());
 }
 

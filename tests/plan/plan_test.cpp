@@ -6,11 +6,11 @@
 #include <random>
 #include <sstream>
 
+#include "io/files.h"
+#include "io/printable.h"
 #include "plan/bad_input.h"
-#include "plan/files.h"
 #include "plan/numbers.h"
 #include "plan/picture.h"
-#include "plan/printable.h"
 #include "plan/report.h"
 
 namespace pave::tool {

@@ -3,8 +3,8 @@
 #include <stdexcept>
 
 #include "commands.h"
+#include "io/files.h"
 #include "plan/bad_input.h"
-#include "plan/files.h"
 #include "plan/picture.h"
 #include "plan/report.h"
 

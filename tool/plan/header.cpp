@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "io/printable.h"
 #include "plan/bad_input.h"
-#include "plan/printable.h"
 
 namespace pave::tool {
 namespace {

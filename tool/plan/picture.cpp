@@ -7,7 +7,7 @@
 #include <numeric>
 #include <ostream>
 
-#include "plan/printable.h"
+#include "io/printable.h"
 #include "text.h"
 
 namespace pave::tool {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "io/printable.h"
 #include "plan/bad_input.h"
 #include "plan/numbers.h"
-#include "plan/printable.h"
 
 namespace pave::tool {
 namespace {

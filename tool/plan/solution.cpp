@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "gpu/failure.h"
+#include "io/printable.h"
 #include "plan/bad_input.h"
-#include "plan/printable.h"
 
 namespace pave::tool {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/files.h"
+#include "io/files.h"
 
 #include <fmt/format.h>
 

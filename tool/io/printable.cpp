@@ -1,5 +1,6 @@
-#include "plan/printable.h"
+#include "io/printable.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace pave::tool {
@@ -7,12 +8,6 @@ namespace {
 
 constexpr std::string_view replacement = "\xEF\xBF\xBD";
 constexpr std::string_view ellipsis = "\xE2\x80\xA6";
-
-/// By way of JSON, so that a damaged id reads the same there as everywhere else.
-std::string valid_utf8(std::string_view bytes) {
-  using Json = nlohmann::json;
-  return Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
-}
 
 std::string visible(std::string_view character) {
   if (character < " ") return {'\xE2', '\x90', static_cast<char>(0x80 + character[0])};
@@ -23,7 +18,15 @@ std::string visible(std::string_view character) {
 
 }  // namespace
 
+// By way of JSON, so that a damaged id reads the same there as everywhere else.
+std::string valid_utf8(std::string_view bytes) {
+  using Json = nlohmann::json;
+  return Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
+}
+
 std::string printable(std::string_view bytes, size_t limit) {
+  if (bytes.size() <= limit && std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string(bytes);
   constexpr size_t longest_character = 4;
   const std::string text = valid_utf8(bytes.substr(0, (limit + 1) * longest_character));
   std::string result;

@@ -1,0 +1,20 @@
+# Each reader has a folder of inputs in corpus/, which the ordinary tests replay. What a fuzzer finds goes there.
+add_executable(test_corpus readers.cpp)
+set(programs test_corpus)
+foreach(name dump layout plan)
+  add_test(NAME Corpus.${name} COMMAND test_corpus ${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  set_tests_properties(Corpus.${name} PROPERTIES LABELS fuzz TIMEOUT 600)
+  # `./run fuzz` builds everything with this flag.
+  if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+    add_executable(fuzz_${name} readers.cpp)
+    target_compile_definitions(fuzz_${name} PRIVATE PAVE_FUZZ_TARGET="${name}")
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    list(APPEND programs fuzz_${name})
+  endif()
+endforeach()
+
+foreach(program IN LISTS programs)
+  pave_configure(${program})
+  target_link_libraries(${program} PRIVATE pave_plan pave_report)
+endforeach()
+pave_skip_optimising(test_corpus)
