@@ -31,11 +31,13 @@ pave_add_library(core
   memory/alias_trace.cpp
   memory/allocation.cpp
   memory/arena.cpp
+  memory/arena_mover.cpp
   memory/backing_choice.cpp
   memory/binds.cpp
   memory/blocks_arena.cpp
   memory/bound_buffer.cpp
   memory/chunks.cpp
+  memory/compactor.cpp
   memory/context.cpp
   memory/dedicated.cpp
   memory/defragmenter.cpp
@@ -55,6 +57,7 @@ pave_add_library(core
   memory/reservation.cpp
   memory/resource.cpp
   memory/ring.cpp
+  memory/scratch.cpp
   memory/sparse_arena.cpp
   memory/sparse_buffer.cpp
   memory/staging.cpp

@@ -122,7 +122,7 @@ class BasicAllocator {
   [[nodiscard]] Result<> report_completed(uint64_t value, uint32_t counter = 0);
 
   /// Stops reading a timeline, so that you can destroy it. Fails with `ErrorCode::busy` until the last value
-  /// named for it has completed.
+  /// named for it has completed, and any rebind of a compaction that waits on it.
   [[nodiscard]] Result<> forget(typename Api::Timeline timeline);
 
   /// Gives back all the memory that it can without waiting, and submits the unbinds of lingering granules.

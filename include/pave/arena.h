@@ -1,17 +1,21 @@
 #pragma once
 
+#include <pave/compaction.h>
 #include <pave/options.h>
 #include <pave/owner.h>
 #include <pave/result.h>
 #include <pave/statistics.h>
 
 #include <cstddef>
+#include <utility>
 
 namespace pave {
 
 namespace core {
 class Arena;
-}
+class ArenaMover;
+struct Commands;
+}  // namespace core
 
 /// Which allocation of which arena a slice is. Opaque.
 struct SliceId {
@@ -36,6 +40,58 @@ struct BasicSlice {
   SliceId id = {};
 };
 
+/// An arena's proposal to move a slice to a lower hole. Dropping it declines the move, and that slice is then
+/// left alone for a while. Each API names it `SliceMove`.
+template <class Api>
+class BasicSliceMove {
+ public:
+  using Slice = BasicSlice<Api>;
+
+  BasicSliceMove() = default;
+  BasicSliceMove(BasicSliceMove&& other) noexcept { swap(other); }
+  BasicSliceMove& operator=(BasicSliceMove&& other) noexcept {
+    BasicSliceMove old(std::move(other));
+    return swap(old), *this;
+  }
+  ~BasicSliceMove();
+
+  /// False if there was no move to propose, and once it has been taken.
+  explicit operator bool() const { return mover_ != nullptr; }
+
+  /// What `allocate_movable` was given.
+  [[nodiscard]] void* user() const { return user_; }
+  [[nodiscard]] const Slice& from() const { return from_; }
+  /// It has the same size and alignment, is movable too, and never overlaps the other.
+  [[nodiscard]] const Slice& to() const { return to_; }
+
+  /// Records the copy, between barriers and outside a render pass, frees the old slice as `free` does, and
+  /// overwrites `slice`, which must be that one, with the new. Work ordered after `commands` uses the new
+  /// slice. Work that is not may go on reading the old one in this frame, but may not write it.
+  ///
+  /// It refuses mapped arenas and those of acceleration structures. If it fails, the move stays open.
+  [[nodiscard]] Result<> apply(typename Api::CommandList commands, Slice& slice);
+
+  /// The same with no copy, in any arena: the caller fills the new slice, in this frame if from the old one.
+  [[nodiscard]] Result<> replace(Slice& slice);
+
+ private:
+  friend BasicArena<Api>;
+  BasicSliceMove(core::ArenaMover* mover, const Slice& from, const Slice& to, void* user)
+      : mover_(mover), from_(from), to_(to), user_(user) {}
+  Result<> answer(const core::Commands* commands, Slice& slice);
+  void swap(BasicSliceMove& other) noexcept {
+    std::swap(mover_, other.mover_);
+    std::swap(from_, other.from_);
+    std::swap(to_, other.to_);
+    std::swap(user_, other.user_);
+  }
+
+  core::ArenaMover* mover_ = nullptr;
+  Slice from_;
+  Slice to_;
+  void* user_ = nullptr;
+};
+
 /// Hands out slices of any size from one of four backings, lowest offset first, so that churn empties the
 /// high end and its memory can go back. Each API names it `Arena`.
 ///
@@ -45,6 +101,8 @@ template <class Api>
 class BasicArena : public core::Owner {
  public:
   using Slice = BasicSlice<Api>;
+  using Move = BasicSliceMove<Api>;
+  using Compaction = BasicCompaction<Api>;
 
   BasicArena() = default;
   explicit BasicArena(core::Arena* arena);
@@ -58,6 +116,10 @@ class BasicArena : public core::Owner {
 
   /// The same, aligned so that a descriptor can start at the slice, and to at least 16 bytes.
   [[nodiscard]] Result<Slice> allocate(uint64_t size);
+
+  /// The same two, for a slice that `next_move` may propose to move, and then names by `user`.
+  [[nodiscard]] Result<Slice> allocate_movable(uint64_t size, uint64_t alignment, void* user);
+  [[nodiscard]] Result<Slice> allocate_movable(uint64_t size, void* user);
 
   /// The slice's bytes stay as they are until the current frame retires. It fails only for a slice that is
   /// not live in this arena, and that also goes to the `Reporter`.
@@ -73,6 +135,15 @@ class BasicArena : public core::Owner {
   /// The copy covers the holes too. So all other work on the arena, also on slices allocated later, must be
   /// ordered before or after `commands`, which takes a semaphore on another queue.
   [[nodiscard]] Result<bool> resize(typename Api::CommandList commands);
+
+  /// Proposes to move a slice down, as part of emptying a granule or a block, or of letting a relocating
+  /// arena shrink. The move is empty once this frame's proposals have reached the limits, or no more are
+  /// found in it: ask again in later frames. It takes no new device memory. One move at a time can be open.
+  [[nodiscard]] Result<Move> next_move(const MoveLimits& limits = {});
+
+  /// As `BasicSparseBuffer::begin_compaction`: no slice moves. The step is empty unless the arena is sparse.
+  [[nodiscard]] Result<Compaction> begin_compaction(typename Api::CommandList commands,
+                                                    const MoveLimits& limits = {});
 
   /// A live slice with the buffer and address that it has now.
   [[nodiscard]] Result<Slice> locate(const Slice& slice) const;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <pave/compaction.h>
 #include <pave/host_allocator.h>
+#include <pave/options.h>
 #include <pave/owner.h>
 #include <pave/result.h>
 #include <pave/statistics.h>
@@ -48,6 +50,8 @@ class Commit {
 template <class Api>
 class BasicSparseBuffer : public core::Owner {
  public:
+  using Compaction = BasicCompaction<Api>;
+
   BasicSparseBuffer() = default;
   explicit BasicSparseBuffer(core::SparseBuffer* buffer);
 
@@ -72,6 +76,15 @@ class BasicSparseBuffer : public core::Owner {
   /// Records, between barriers, the clears that make a commit's fresh bytes read zero. Call it for each
   /// commit of a `zeroed` buffer, ahead of the first use of those bytes and outside a render pass.
   [[nodiscard]] Result<> record_clears(typename Api::CommandList commands, const Commit& commit) const;
+
+  /// Starts to empty the chunks that are cheapest to empty, so that they can go back to the driver. It
+  /// records the copy out, between barriers and outside a render pass, after which no work may use the buffer
+  /// until the step is finished or dropped. The limits are for this step, and a move is one granule. The step
+  /// is empty, and nothing is recorded, if no chunk can be emptied.
+  ///
+  /// It takes time linear in the backed granules, and calls the driver for scratch memory.
+  [[nodiscard]] Result<Compaction> begin_compaction(typename Api::CommandList commands,
+                                                    const MoveLimits& limits = {});
 
   [[nodiscard]] typename Api::Buffer buffer() const;
   /// 0 unless the usage asks for a device address.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/arithmetic.h"
+#include "algorithms/compiler.h"
 
 namespace pave::core {
 namespace {
@@ -32,12 +33,8 @@ void LowestFit::remove_region(uint32_t region) {
   recycle(id);
 }
 
-LowestFit::Id LowestFit::allocate(uint64_t size, uint64_t alignment) {
-  const Id hole = find(size, alignment);
-  if (hole == none) return none;
-
+PAVE_ALWAYS_INLINE LowestFit::Id LowestFit::carve(Id hole, uint64_t gap, uint64_t size) {
   // The hole's node keeps the tail, so it stays where it is in the tree.
-  const uint64_t gap = padding(nodes_[hole].offset, alignment);
   const Id front = gap > 0 ? split_front(hole, gap) : none;
   Id id = hole;
   if (nodes_[hole].size == size) {
@@ -51,6 +48,15 @@ LowestFit::Id LowestFit::allocate(uint64_t size, uint64_t alignment) {
   nodes_[id].state = live;
   nodes_[id].taken = {.stamp = ++last_stamp_};
   return id;
+}
+
+LowestFit::Id LowestFit::allocate(uint64_t size, uint64_t alignment) {
+  const Id hole = find(size, alignment);
+  return hole == none ? none : carve(hole, padding(nodes_[hole].offset, alignment), size);
+}
+
+LowestFit::Id LowestFit::allocate_in(Id hole, uint64_t offset, uint64_t size) {
+  return carve(hole, offset - nodes_[hole].offset, size);
 }
 
 void LowestFit::free(Id id) {
@@ -157,6 +163,26 @@ LowestFit::Id LowestFit::find(uint64_t size, uint64_t alignment) {
       return find(size + alignment - 1, 1);
   }
   return none;
+}
+
+LowestFit::Id LowestFit::first_hole(uint64_t size) const {
+  if (root_ == none) return none;
+  return first(root_, size, [&](Id subtree) { return nodes_[subtree].hole.largest >= size; });
+}
+
+LowestFit::Id LowestFit::next_hole(Id hole, uint64_t size) const {
+  return next(hole, size, [&](Id subtree) { return nodes_[subtree].hole.largest >= size; });
+}
+
+LowestFit::Id LowestFit::hole_below(uint32_t region, uint64_t offset) const {
+  Id found = none;
+  for (Id id = root_; id != none;) {
+    const Node& node = nodes_[id];
+    const bool is_below = node.region != region ? node.region < region : node.offset < offset;
+    if (is_below) found = id;
+    id = is_below ? node.hole.right : node.hole.left;
+  }
+  return found;
 }
 
 uint64_t LowestFit::usable(Id id, uint64_t alignment) const {

@@ -43,6 +43,8 @@ class LowestFit {
   /// Returns `none` only if no hole fits. Once `max_tracked` alignments are tracked, a further one that meets
   /// many misaligned holes may get a higher hole than the lowest.
   [[nodiscard]] Id allocate(uint64_t size, uint64_t alignment);
+  /// Takes a part of a hole.
+  [[nodiscard]] Id allocate_in(Id hole, uint64_t offset, uint64_t size);
   void free(Id id);
 
   /// Ends the range's life, but keeps its bytes until `next_retired` hands it back for `free`.
@@ -69,6 +71,20 @@ class LowestFit {
       }
     }
   }
+
+  /// Accepts a hole, and `none`.
+  [[nodiscard]] bool is_live(Id id) const { return nodes_[id].state == live; }
+  /// No id is this high, until the next `prepare`.
+  [[nodiscard]] Id id_limit() const { return nodes_.size(); }
+
+  /// The neighbours of a range or hole in its region, or `none`. No two holes are neighbours.
+  [[nodiscard]] Id before(Id id) const { return nodes_[id].before; }
+  [[nodiscard]] Id after(Id id) const { return nodes_[id].after; }
+  /// The holes of at least `size`, from the lowest up, and then `none`.
+  [[nodiscard]] Id first_hole(uint64_t size) const;
+  [[nodiscard]] Id next_hole(Id hole, uint64_t size) const;
+  /// The highest hole that starts below a position, or `none`.
+  [[nodiscard]] Id hole_below(uint32_t region, uint64_t offset) const;
 
   [[nodiscard]] uint64_t largest_hole() const { return root_ == none ? 0 : nodes_[root_].hole.largest; }
   /// The free bytes at the end of the highest region that has a hole.
@@ -101,6 +117,7 @@ class LowestFit {
   Result<> grow();
   Id new_node();
   void recycle(Id id);
+  Id carve(Id hole, uint64_t gap, uint64_t size);
   Id split_front(Id id, uint64_t size);
   void absorb(Id id, Id neighbour);
 

@@ -60,6 +60,12 @@ void PageTable::expire(uint64_t frame) {
   }
 }
 
+Slot* PageTable::replace(uint32_t index, Slot* slot) {
+  at(index).replaced = true;
+  mark_changed(index);
+  return std::exchange(at(index).slot, slot);
+}
+
 void PageTable::revive(uint32_t index, Slot* slot) {
   Granule& granule = at(index);
   if (granule.state == State::absent) {

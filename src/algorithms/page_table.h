@@ -74,6 +74,10 @@ class PageTable {
   /// Expires the granules that linger until `frame` or earlier.
   void expire(uint64_t frame);
 
+  /// Gives a live granule another slot, and returns the old one. The device may be bound to that until the
+  /// next changes have been taken and carried out.
+  [[nodiscard]] Slot* replace(uint32_t index, Slot* slot);
+
   /// No more than this many changes are pending.
   [[nodiscard]] uint32_t change_count() const { return change_count_; }
 
@@ -89,7 +93,9 @@ class PageTable {
         granule = {};
         --backed_count_;
         --idle_count_;
-      } else if (!std::exchange(granule.bound, true)) {
+      } else if (!granule.bound || granule.replaced) {
+        granule.bound = true;
+        granule.replaced = false;
         visit(Change{Change::bind, index, granule.slot});
       }
     }
@@ -130,6 +136,7 @@ class PageTable {
     State state;
     bool bound;
     bool changed;
+    bool replaced;
   };
   struct Leaf {
     Granule granules[leaf_size];

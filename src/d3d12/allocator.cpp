@@ -10,6 +10,8 @@ template class pave::BasicAllocator<pave::d3d12::Api>;
 template class pave::BasicRecording<pave::d3d12::Api>;
 template class pave::BasicSparseBuffer<pave::d3d12::Api>;
 template class pave::BasicArena<pave::d3d12::Api>;
+template class pave::BasicSliceMove<pave::d3d12::Api>;
+template class pave::BasicCompaction<pave::d3d12::Api>;
 template class pave::BasicRing<pave::d3d12::Api>;
 template class pave::BasicRingCursor<pave::d3d12::Api>;
 template class pave::BasicTransfer<pave::d3d12::Api>;

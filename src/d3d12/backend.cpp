@@ -171,8 +171,9 @@ core::BufferUse Backend::staging_use(Handle writer) const {
 
 Handle Backend::bind_timeline() const { return to_handle(fence_.get()); }
 
-Result<> Backend::submit_binds(std::span<const core::Bind> binds, uint64_t batch) {
-  return tiles_.submit(binds, fence_.get(), batch);
+Result<> Backend::submit_binds(std::span<const core::Bind> binds, uint64_t batch,
+                               std::span<const core::Wait> waits) {
+  return tiles_.submit(binds, fence_.get(), batch, waits);
 }
 
 Result<uint64_t> Backend::read_timeline(Handle timeline) {

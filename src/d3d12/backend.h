@@ -34,7 +34,8 @@ class Backend final : public core::Backend {
   [[nodiscard]] core::BufferUse staging_use(core::Handle writer) const override;
 
   [[nodiscard]] core::Handle bind_timeline() const override;
-  Result<> submit_binds(std::span<const core::Bind> binds, uint64_t batch) override;
+  Result<> submit_binds(std::span<const core::Bind> binds, uint64_t batch,
+                        std::span<const core::Wait> waits) override;
   Result<uint64_t> read_timeline(core::Handle timeline) override;
   Result<> wait_timeline(core::Handle timeline, uint64_t value) override;
 

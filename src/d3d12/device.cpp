@@ -97,6 +97,7 @@ core::DeviceTraits traits_of(const Features& features, const MemorySizes& sizes)
           .has_timelines = true,
           .api = "d3d12",
           .has_clears = false,
+          .copies_within_buffer = false,
           .maps_objects = true,
           .no_sparse_reason = has_tiles ? nullptr : "the device has no tiled resources",
           .stray_access_is_fatal = features.tiled_tier == D3D12_TILED_RESOURCES_TIER_1,

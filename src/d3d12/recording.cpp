@@ -36,9 +36,17 @@ class Transitions {
   UINT count_ = 0;
 };
 
+/// The states that the two buffers of some copies have before and after them.
+uint32_t source_state(core::Commands commands, const core::Copies& copies) {
+  return copies.source_is_scratch ? uint32_t{D3D12_RESOURCE_STATE_COMMON} : commands.buffer_state;
+}
+uint32_t target_state(core::Commands commands, const core::Copies& copies) {
+  return copies.target_is_scratch ? uint32_t{D3D12_RESOURCE_STATE_COMMON} : commands.buffer_state;
+}
+
 /// The source of some copies, or 0 if it can be read as it is.
 Handle source_to_transition(core::Commands commands, const core::Copies& copies) {
-  if (copies.source == 0 || (commands.buffer_state & D3D12_RESOURCE_STATE_COPY_SOURCE)) return 0;
+  if (copies.source == 0 || (source_state(commands, copies) & D3D12_RESOURCE_STATE_COPY_SOURCE)) return 0;
   D3D12_HEAP_PROPERTIES heap{};
   D3D12_HEAP_FLAGS flags{};
   if (copies.source_is_mapped) from_handle<ID3D12Resource*>(copies.source)->GetHeapProperties(&heap, &flags);
@@ -126,18 +134,19 @@ Result<> Backend::check_states(core::Commands commands, const core::ImageUse* im
 
 void Backend::record_barrier_before_copies(core::Commands commands, const core::Copies& copies) {
   Transitions transitions(commands.list);
-  transitions.add(source_to_transition(commands, copies), commands.buffer_state,
+  transitions.add(source_to_transition(commands, copies), source_state(commands, copies),
                   D3D12_RESOURCE_STATE_COPY_SOURCE);
-  transitions.add(copies.target,
-                  copies.target_is_new ? uint32_t{D3D12_RESOURCE_STATE_COMMON} : commands.buffer_state,
-                  D3D12_RESOURCE_STATE_COPY_DEST);
+  transitions.add(
+      copies.target,
+      copies.target_is_new ? uint32_t{D3D12_RESOURCE_STATE_COMMON} : target_state(commands, copies),
+      D3D12_RESOURCE_STATE_COPY_DEST);
 }
 
 void Backend::record_barrier_after_copies(core::Commands commands, const core::Copies& copies) {
   Transitions transitions(commands.list);
   transitions.add(source_to_transition(commands, copies), D3D12_RESOURCE_STATE_COPY_SOURCE,
-                  commands.buffer_state);
-  transitions.add(copies.target, D3D12_RESOURCE_STATE_COPY_DEST, commands.buffer_state);
+                  source_state(commands, copies));
+  transitions.add(copies.target, D3D12_RESOURCE_STATE_COPY_DEST, target_state(commands, copies));
 }
 
 void Backend::record_copies(Handle commands, Handle source, Handle target,

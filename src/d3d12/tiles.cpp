@@ -22,8 +22,11 @@ Result<> TileQueue::open(ID3D12Device* device) {
   return {};
 }
 
-Result<> TileQueue::submit(std::span<const Bind> binds, ID3D12Fence* fence, uint64_t batch) {
+Result<> TileQueue::submit(std::span<const Bind> binds, ID3D12Fence* fence, uint64_t batch,
+                           std::span<const core::Wait> waits) {
   PAVE_TRY(reserve(binds.size()));
+  for (const auto& [timeline, value] : waits)
+    PAVE_TRY(check("ID3D12CommandQueue::Wait", queue_->Wait(from_handle<ID3D12Fence*>(timeline), value)));
   sorted_.clear();
   for (const Bind& bind : binds) sorted_.push_back(bind);
 

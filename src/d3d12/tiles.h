@@ -17,7 +17,8 @@ class TileQueue {
   /// Creates the queue, the first time. Thread-safe.
   [[nodiscard]] Result<> open(ID3D12Device* device);
   /// As `Backend::submit_binds`.
-  [[nodiscard]] Result<> submit(std::span<const core::Bind> binds, ID3D12Fence* fence, uint64_t batch);
+  [[nodiscard]] Result<> submit(std::span<const core::Bind> binds, ID3D12Fence* fence, uint64_t batch,
+                                std::span<const core::Wait> waits);
 
  private:
   Result<> reserve(size_t count);

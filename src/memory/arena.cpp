@@ -1,11 +1,15 @@
 #include "memory/arena.h"
 
+#include "memory/arena_mover.h"
+
 namespace pave::core {
 namespace {
 
 constexpr uint64_t owner_mask = UINT64_MAX >> 3;
 
 }  // namespace
+
+Arena::~Arena() { context_.host.destroy(mover_); }
 
 Result<Slice> Arena::allocate(uint64_t size, uint64_t alignment) {
   if (size == 0 || alignment == 0) {
@@ -32,6 +36,7 @@ Result<Slice> Arena::try_again(const Error& refusal, uint64_t size, uint64_t ali
     Garbage garbage(context_);
     const std::scoped_lock lock(mutex_);
     retire(garbage);
+    if (mover_) mover_->drop_plan();
     retiring = retiring_bytes_;
   }
   Result<Slice> slice = place(size, alignment);
@@ -47,16 +52,20 @@ Result<> Arena::free(const SliceId& slice, ByteRange range, Release when) {
     lock.unlock();
     return context_.report(live.error());
   }
-  const uint64_t size = ranges_.extent(slice.index).size;
+  release(slice.index, when);
+  return {};
+}
+
+void Arena::release(Id id, Release when) {
+  const uint64_t size = ranges_.extent(id).size;
   live_bytes_ -= size;
   if (when == Release::now) {
-    reclaim(slice.index, when);
+    reclaim(id, when);
   } else {
     retiring_bytes_ += size;
-    ranges_.free_after(slice.index, context_.frames.current());
+    ranges_.free_after(id, context_.frames.current());
   }
   wake();
-  return {};
 }
 
 Result<Slice> Arena::locate(const SliceId& slice, ByteRange range) const {
@@ -69,7 +78,10 @@ Result<bool> Arena::resize(Commands commands) {
   if (commands.list == 0) return Error(ErrorCode::invalid_argument, "resize needs a command list");
   PAVE_TRY(check_open());
   PAVE_TRY(context_.backend.check_states(commands, nullptr));
-  return relocate(commands);
+  const Result<bool> moved = relocate(commands);
+  const std::scoped_lock lock(mutex_);
+  if (mover_ && moved.value_or(false)) mover_->stop_resting();
+  return moved;
 }
 
 Buffer Arena::buffer() const {
@@ -82,12 +94,32 @@ uint64_t Arena::descriptor_reach() const {
                   spec_.use.descriptor_reach);
 }
 
-void Arena::retire(Garbage& /*garbage*/) {
+void Arena::retire(Garbage& garbage) {
+  if (mover_) mover_->retire(garbage);
   const uint64_t retired = context_.frames.retired();
   while (const Id id = ranges_.next_retired(retired)) {
     retiring_bytes_ -= ranges_.extent(id).size;
     reclaim(id, Release::after_frame);
   }
+}
+
+bool Arena::is_busy() const { return retiring_bytes_ > 0 || (mover_ && mover_->is_busy()); }
+
+Statistics Arena::measure() const {
+  Statistics statistics{.live_bytes = live_bytes_, .retiring_bytes = retiring_bytes_};
+  if (mover_) mover_->add_to(statistics);
+  return statistics;
+}
+
+uint64_t Arena::user_count() const { return mover_ && mover_->is_open(); }
+
+void Arena::survey(Survey& survey) const {
+  survey.arena(backing());
+  if (mover_) mover_->survey(survey);
+}
+
+void Arena::close() {
+  if (mover_) mover_->close();
 }
 
 Result<> Arena::open_one_region(const ArenaSpec& spec) {
@@ -115,11 +147,12 @@ Slice Arena::admit(Id id) {
 
 Result<> Arena::check_live(const SliceId& slice, ByteRange range) const {
   PAVE_TRY(check_open());
-  const bool is_own = slice.arena == (id_ & owner_mask);
-  if (is_own && ranges_.is_live(slice.index, slice.stamp)) return {};
+  if (is_own(slice) && ranges_.is_live(slice.index, slice.stamp)) return {};
   return Error(ErrorCode::not_allocated, "the slice of {size} at {} {text}", range.size, range.offset,
-               is_own ? "has already been freed" : "is not from this arena");
+               is_own(slice) ? "has already been freed" : "is not from this arena");
 }
+
+bool Arena::is_own(const SliceId& slice) const { return slice.arena == (id_ & owner_mask); }
 
 Slice Arena::describe(Id id) const {
   const Extent extent = ranges_.extent(id);

@@ -37,6 +37,7 @@ class Arena : public Resource {
   [[nodiscard]] Result<bool> resize(Commands commands);
 
   [[nodiscard]] virtual Backing backing() const = 0;
+  [[nodiscard]] const ArenaSpec& spec() const { return spec_; }
   [[nodiscard]] uint64_t capacity() const { return spec_.capacity; }
   [[nodiscard]] Buffer buffer() const;
   [[nodiscard]] uint64_t descriptor_reach() const;
@@ -49,7 +50,7 @@ class Arena : public Resource {
   using Extent = LowestFit::Extent;
 
   explicit Arena(Context& context) : Resource(context), ranges_(context.host) {}
-  ~Arena() = default;
+  ~Arena();
 
   /// Finds a range and backs it. It takes the lock itself, since it drops it to call the driver.
   virtual Result<Slice> place(uint64_t size, uint64_t alignment) = 0;
@@ -59,17 +60,25 @@ class Arena : public Resource {
   /// `resize`, with the same terms as `place`.
   virtual Result<bool> relocate(Commands /*commands*/) { return false; }
 
-  /// Backings extend these three.
-  void retire(Garbage& garbage) override;
-  [[nodiscard]] bool is_busy() const override { return retiring_bytes_ > 0; }
-  [[nodiscard]] Statistics measure() const override {
-    return {.live_bytes = live_bytes_, .retiring_bytes = retiring_bytes_};
+  /// For moves: the part around an offset whose memory can go back once it is empty. The lowest never does.
+  [[nodiscard]] virtual Extent unit_at(uint32_t region, uint64_t /*offset*/) const {
+    return {region, 0, UINT64_MAX};
   }
+  /// The opposite of `vacate`, for a range in units that are in use.
+  virtual void occupy(const Extent& /*extent*/) {}
+
+  /// Backings extend these.
+  void retire(Garbage& garbage) override;
+  [[nodiscard]] bool is_busy() const override;
+  [[nodiscard]] Statistics measure() const override;
+  [[nodiscard]] uint64_t user_count() const override;
+  void survey(Survey& survey) const override;
+  void close() override;
 
   /// For a backing whose regions are blocks: `block_of(region)` gives each.
   template <class BlockOf>
   void survey_slices(Survey& survey, BlockOf block_of) const {
-    survey.arena(backing());
+    Arena::survey(survey);
     if (!survey.is_detailed()) return;
     ranges_.for_each_taken([&](const Extent& extent, bool is_live) {
       survey.range({.block = block_of(extent.region).id,
@@ -90,15 +99,21 @@ class Arena : public Resource {
   LowestFit ranges_;
 
  private:
+  friend ArenaMover;
+
+  [[nodiscard]] bool is_in_use() const override { return user_count() > 0; }
   [[nodiscard]] const char* noun() const override { return "an arena"; }
   [[nodiscard]] const char* kind() const override { return "arena"; }
   Result<Slice> try_again(const Error& refusal, uint64_t size, uint64_t alignment);
   [[nodiscard]] Result<> check_live(const SliceId& slice, ByteRange range) const;
+  [[nodiscard]] bool is_own(const SliceId& slice) const;
   [[nodiscard]] Slice describe(Id id) const;
+  void release(Id id, Release when);
   void reclaim(Id id, Release when);
 
   uint64_t live_bytes_ = 0;
   uint64_t retiring_bytes_ = 0;
+  ArenaMover* mover_ = nullptr;
 };
 
 /// One for each backing, which the caller has chosen and checked.

@@ -66,6 +66,8 @@ struct DeviceTraits {
   const char* api = "";
   /// Whether there is a command that clears a buffer. Otherwise zeros are copied.
   bool has_clears = true;
+  /// Whether one buffer can be both the source and the target of a copy.
+  bool copies_within_buffer = true;
   /// Whether the host maps buffers, and not the memory under them.
   bool maps_objects = false;
   /// Why there are no sparse buffers, as a sentence; null if there are.
@@ -146,6 +148,12 @@ struct Bind {
   uint64_t memory_offset;
 };
 
+/// A value on one of the caller's timelines, which a batch of binds waits for.
+struct Wait {
+  Handle timeline;
+  uint64_t value;
+};
+
 /// Where the API maps objects, `memory` is the object, and the range counts from its start.
 struct MemoryRange {
   Handle memory;
@@ -168,6 +176,9 @@ struct Copies {
   bool source_is_mapped = false;
   /// The target has yet to be used, and is to take over the source's state.
   bool target_is_new = false;
+  /// That buffer is Pave's own, and rests in the common state, not the caller's.
+  bool source_is_scratch = false;
+  bool target_is_scratch = false;
 };
 
 struct CopyRegion {
@@ -229,9 +240,9 @@ class Backend {
 
   /// The back end's own timeline, which counts completed batches of binds. 0 without timelines.
   [[nodiscard]] virtual Handle bind_timeline() const = 0;
-  /// Submits binds that wait for `batch - 1` on that timeline and signal `batch`. Those of one buffer are
-  /// adjacent, and no two overlap.
-  virtual Result<> submit_binds(std::span<const Bind> binds, uint64_t batch) = 0;
+  /// Submits binds that wait for `batch - 1` on that timeline, and for `waits`, and signal `batch`. Those of
+  /// one buffer are adjacent, and no two overlap.
+  virtual Result<> submit_binds(std::span<const Bind> binds, uint64_t batch, std::span<const Wait> waits) = 0;
   virtual Result<uint64_t> read_timeline(Handle timeline) = 0;
   virtual Result<> wait_timeline(Handle timeline, uint64_t value) = 0;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "algorithms/vector.h"
 #include "memory/backend.h"
@@ -13,7 +14,8 @@ namespace pave::core {
 /// The caller serialises `add` and `submit`; the queries are thread-safe.
 class Binds {
  public:
-  Binds(const Host& host, Backend& backend) : backend_(backend), batch_(host) {}
+  Binds(const Host& host, Backend& backend)
+      : backend_(backend), batch_(host), batch_waits_(host), waits_(host) {}
 
   [[nodiscard]] uint64_t submitted() const { return submitted_.load(); }
   /// The number that the batch being gathered will have.
@@ -30,6 +32,14 @@ class Binds {
   /// it.
   void withdraw(Handle buffer);
 
+  /// Has the next batch, and so all later ones, wait for work of the caller's that has been submitted. These
+  /// three are thread-safe.
+  [[nodiscard]] Result<> add_wait(const Wait& wait);
+  /// For a timeline whose values have completed. Fails while a batch in flight names it.
+  [[nodiscard]] Result<> forget(Handle timeline);
+  /// For when the GPU is idle, and the caller's timelines may be gone.
+  void forget_all();
+
   /// Does nothing if no change was added.
   [[nodiscard]] Result<> submit();
   /// Waits on the host for all that has been submitted.
@@ -38,13 +48,25 @@ class Binds {
   void add_to(AllocatorStatistics& statistics) const;
 
  private:
+  struct Waiting {
+    Wait wait;
+    uint64_t batch;  // `unsent` until one has taken it
+  };
+  static constexpr uint64_t unsent = UINT64_MAX;
+
+  Result<> take_waits();
+
   Backend& backend_;
   Vector<Bind> batch_;
+  Vector<Wait> batch_waits_;
   size_t merged_ = 0;
   bool due_ = false;
   std::atomic<uint64_t> submitted_ = 0;
   std::atomic<uint64_t> completed_ = 0;  // as last seen
   std::atomic<uint64_t> ranges_ = 0;
+
+  std::mutex waits_mutex_;
+  Vector<Waiting> waits_;
 };
 
 }  // namespace pave::core

@@ -63,7 +63,7 @@ class BlocksArena final : public Arena {
   }
 
   Result<> prepare(uint64_t size, bool adds_block) {
-    if (size > spec_.capacity - used_bytes()) {
+    if (size > saturating_sub(spec_.capacity, used_bytes())) {
       return Error(ErrorCode::out_of_space, "the arena has no room for {size}: {size} of {size} are in use",
                    size, used_bytes(), spec_.capacity);
     }
@@ -97,6 +97,8 @@ class BlocksArena final : public Arena {
     Region& region = regions_[extent.region];
     if (--region.slice_count == 0) start_lingering(region.bound, when);
   }
+
+  void occupy(const Extent& extent) override { ++regions_[extent.region].slice_count; }
 
   void start_lingering(BoundBuffer* bound, Release when) {
     bound->frame = when == Release::now ? 0 : context_.frames.current() + linger_frames;

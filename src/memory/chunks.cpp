@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
+#include <tuple>
 
 #include "algorithms/arithmetic.h"
 
@@ -47,6 +48,9 @@ constexpr uint64_t largest_chunk_size = 1_GiB;
 constexpr uint64_t frees_per_frame = 4;
 constexpr uint64_t backlog_frames = 64;
 
+// Long enough for buffers to be compacted in turns, one a frame.
+constexpr uint64_t offer_frames = 64;
+
 constexpr const char* purpose = "sparse backing";
 
 List<Chunk>& shelf_of(const Chunk* chunk) {
@@ -54,6 +58,50 @@ List<Chunk>& shelf_of(const Chunk* chunk) {
   if (free == chunk->slot_count) return chunk->pool->shelves[ChunkPool::empty_shelf];
   if (free < ChunkPool::exact_shelves) return chunk->pool->shelves[free];
   return chunk->pool->shelves[ChunkPool::exact_shelves - 1 + static_cast<uint32_t>(std::bit_width(free))];
+}
+
+/// A chunk that is partly in use, as compaction sees it.
+struct Candidate {
+  Chunk* chunk;
+  uint32_t order;
+  uint32_t movable = 0;
+  bool is_pinned = false;
+  bool is_source = false;
+
+  /// Those that copy the least for what they free come first, and those that cannot go last.
+  friend bool operator<(const Candidate& a, const Candidate& b) {
+    return std::tuple(a.is_pinned, uint64_t{a.movable} * b.chunk->slot_count, a.order) <
+           std::tuple(b.is_pinned, uint64_t{b.movable} * a.chunk->slot_count, b.order);
+  }
+};
+
+/// Leaves out the chunks that are falling empty by themselves, which are neither worth a move nor a home.
+Result<> list_candidates(const ChunkPool& pool, uint64_t frame, Vector<Candidate>& candidates) {
+  for (const List<Chunk>& shelf : std::span(pool.shelves, ChunkPool::empty_shelf)) {
+    for (Chunk* chunk = shelf.front(); chunk; chunk = List<Chunk>::next(chunk)) {
+      Candidate candidate{chunk, static_cast<uint32_t>(candidates.size())};
+      for (const Slot& slot : std::span(chunk->slots, chunk->slot_count)) {
+        candidate.is_pinned |= slot.taken && slot.offer.until <= frame;
+        candidate.movable += slot.offer.mover != nullptr;
+      }
+      if (candidate.movable == 0 && !candidate.is_pinned) continue;
+      PAVE_TRY(candidates.reserve(candidates.size() + 1, "a step of compaction"));
+      candidates.push_back(candidate);
+    }
+  }
+  std::sort(candidates.begin(), candidates.end());
+  return {};
+}
+
+/// As many as the others have the spare slots for.
+void choose_sources(std::span<Candidate> candidates) {
+  uint64_t room = 0;
+  for (const Candidate& candidate : candidates) room += candidate.chunk->free_count;
+  for (Candidate& candidate : candidates) {
+    const uint64_t cost = uint64_t{candidate.movable} + candidate.chunk->free_count;
+    candidate.is_source = !candidate.is_pinned && cost <= room;
+    if (candidate.is_source) room -= cost;
+  }
 }
 
 }  // namespace
@@ -147,6 +195,7 @@ void Chunks::release(Slot* slot) {
 void Chunks::release_after(Slot* slot, uint64_t batch) {
   const std::scoped_lock lock(mutex_);
   slot->unbind_batch = batch;
+  slot->offer = {.until = UINT64_MAX};
   unbinding_.push_back(slot);
   unbinding_bytes_ += slot->chunk->pool->kind.granule;
 }
@@ -158,6 +207,33 @@ void Chunks::reap(uint64_t completed_batch) {
     unbinding_bytes_ -= slot->chunk->pool->kind.granule;
     put_back(slot);
   }
+}
+
+Result<> Chunks::plan_moves(ChunkPool* pool, const PageTable& table, uint64_t frame, size_t most,
+                            Vector<SlotMove>& moves) {
+  Vector<Candidate> candidates(host_);
+  Stash target(*this);
+  const std::scoped_lock lock(mutex_);
+  table.for_each_backed([&](uint64_t granule, Slot* slot, uint64_t bytes) {
+    slot->offer = {bytes > 0 ? &table : nullptr, static_cast<uint32_t>(granule), frame + offer_frames};
+  });
+  PAVE_TRY(list_candidates(*pool, frame, candidates));
+  choose_sources(candidates);
+
+  // The chunks that are surest to stay are filled first.
+  size_t home = candidates.size() - 1;
+  for (const Candidate& source : candidates) {
+    if (!source.is_source) continue;
+    for (Slot& slot : std::span(source.chunk->slots, source.chunk->slot_count)) {
+      if (moves.size() == most) return {};
+      if (slot.offer.mover != &table) continue;
+      while (candidates[home].is_source || candidates[home].chunk->free_count == 0) --home;
+      take(target, candidates[home].chunk, 1);
+      moves.push_back({slot.offer.granule, target.pop()});
+      slot.offer.mover = nullptr;
+    }
+  }
+  return {};
 }
 
 void Chunks::free_empty(Pace pace) {
@@ -279,6 +355,7 @@ void Chunks::put_back(Slot* slot) {
   Chunk* chunk = slot->chunk;
   unfile(chunk);
   slot->taken = false;
+  slot->offer = {};
   ++chunk->free_count;
   chunk->first_free = std::min(chunk->first_free, static_cast<uint32_t>(slot - chunk->slots));
   file(chunk);

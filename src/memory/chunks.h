@@ -4,6 +4,7 @@
 
 #include "algorithms/host.h"
 #include "algorithms/list.h"
+#include "algorithms/page_table.h"
 #include "memory/survey.h"
 
 namespace pave::core {
@@ -11,17 +12,33 @@ namespace pave::core {
 struct Chunk;
 struct ChunkPool;
 
+/// What is known of a taken slot, for compaction. Without an offer it stays where it is.
+struct SlotOffer {
+  /// The buffer that would move it, or null if it is on its way out.
+  const PageTable* mover = nullptr;
+  uint32_t granule = 0;
+  /// The first frame in which it no longer holds.
+  uint64_t until = 0;
+};
+
 /// The memory behind one granule.
 struct Slot {
   Chunk* chunk = nullptr;
   Link<Slot> link;
   uint64_t unbind_batch = 0;
+  SlotOffer offer;
   bool taken = false;
 
   [[nodiscard]] const Block& block() const;
   [[nodiscard]] Handle memory() const;
   [[nodiscard]] uint64_t offset() const;
   [[nodiscard]] uint64_t size() const;
+};
+
+/// A granule, and the slot that has been taken for it to move to.
+struct SlotMove {
+  uint32_t granule;
+  Slot* to;
 };
 
 /// Sparse buffers that agree on this share their chunks.
@@ -96,6 +113,14 @@ class Chunks {
   /// For one that `batch` unbinds. Until that has completed, a stray access could still reach its memory.
   void release_after(Slot* slot, uint64_t batch);
   void reap(uint64_t completed_batch);
+
+  /// Picks the chunks that are cheapest to empty into the spare slots of the others, and adds up to `most` of
+  /// one buffer's granules in them to `moves`, which has the room. The caller holds that buffer's lock.
+  ///
+  /// The buffer's slots stay on offer for some frames, so that a chunk that buffers share is picked if they
+  /// are all being compacted, and each then moves its own part.
+  [[nodiscard]] Result<> plan_moves(ChunkPool* pool, const PageTable& table, uint64_t frame, size_t most,
+                                    Vector<SlotMove>& moves);
 
   enum class Pace { gradually, at_once };
   /// Gives empty chunks back to the driver.

@@ -285,6 +285,7 @@ Result<> Context::close_recording(uint64_t ticket, const Point& point) {
 }
 
 void Context::shut_down() {
+  binds.forget_all();
   // A wait fails when the device is lost, and then nothing is in flight, or for want of memory, which may
   // pass.
   for (int tries = 0; tries < 8; ++tries) {

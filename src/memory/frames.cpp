@@ -36,7 +36,7 @@ Result<uint64_t> Frames::open_recording() {
   const std::scoped_lock lock(mutex_);
   PAVE_TRY(waits_.reserve_more(1, purpose));
   ++open_recordings_;
-  return waits_.push({current(), {}, true});
+  return waits_.push({current(), {}, true, true});
 }
 
 Result<> Frames::close_recording(uint64_t ticket, const Point& point) {
@@ -77,6 +77,34 @@ Result<> Frames::forget(Handle timeline) {
     if (waits_[at].point.timeline == timeline) waits_[at].point = {};
   }
   return {};
+}
+
+Result<bool> Frames::check_waitable(const Point& point, uint64_t frame) {
+  PAVE_TRY(check(point));
+  const std::scoped_lock lock(mutex_);
+  bool is_named = false;
+  for (uint64_t at = waits_.head(); at != waits_.tail(); ++at) {
+    const Wait& wait = waits_[at];
+    if (point.timeline == 0 || wait.point.timeline != point.timeline || wait.point.value < point.value)
+      continue;
+    is_named = true;
+    if (wait.frame >= frame || wait.is_recording) continue;
+    return Error(ErrorCode::invalid_argument,
+                 "{} on timeline {x} ends frame {}, so it does not cover work that was recorded in frame {}",
+                 point.value, point.timeline, wait.frame, frame);
+  }
+  const Result<uint64_t> completed = completed_value(point);
+  PAVE_TRY(completed);
+  if (*completed >= point.value || is_named) return *completed >= point.value;
+  if (point.timeline == 0) {
+    return Error(ErrorCode::busy,
+                 "a bind cannot wait on counter {}: report_completed must raise it from {} to {}",
+                 point.counter, *completed, point.value);
+  }
+  return Error(
+      ErrorCode::invalid_argument,
+      "a bind cannot wait for {} on timeline {x}: give that point to advance, and submit its work, first",
+      point.value, point.timeline);
 }
 
 void Frames::add_reader(Reader* reader) {

@@ -72,6 +72,10 @@ class Frames {
 
   [[nodiscard]] Result<> report_completed(uint32_t counter, uint64_t value);
   [[nodiscard]] Result<> forget(Handle timeline);
+  /// For a bind that must follow work that was recorded in `frame`. Refuses a point that is known to come too
+  /// early, and one that the bind could wait on for ever, as it has neither completed nor been named for a
+  /// frame or a recording. Returns whether it has completed.
+  [[nodiscard]] Result<bool> check_waitable(const Point& point, uint64_t frame);
 
   /// Has it read just before the current frame retires.
   void add_reader(Reader* reader);
@@ -86,6 +90,7 @@ class Frames {
     uint64_t frame;
     Point point;  // a value of 0 is complete
     bool open;
+    bool is_recording = false;
   };
 
   [[nodiscard]] Result<> check(const Point& point) const;

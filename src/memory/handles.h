@@ -9,38 +9,15 @@
 
 #include "memory/alias_handles.h"
 #include "memory/arena.h"
+#include "memory/compaction_handles.h"
 #include "memory/context.h"
+#include "memory/conversions.h"
 #include "memory/dump.h"
 #include "memory/ring.h"
 #include "memory/sparse_buffer.h"
 #include "memory/transfer_handles.h"
 
 namespace pave {
-namespace core {
-
-template <class Api>
-Point to_core(const BasicPoint<Api>& point) {
-  return {to_handle(point.timeline), point.value, point.counter};
-}
-
-template <class Api>
-Result<BasicPoint<Api>> to_public(const Result<Point>& point) {
-  PAVE_TRY(point);
-  return BasicPoint<Api>{from_handle<typename Api::Timeline>(point->timeline), point->value};
-}
-
-template <class Api>
-Result<BasicSlice<Api>> to_public(const Result<Slice>& slice) {
-  PAVE_TRY(slice);
-  return BasicSlice<Api>{from_handle<typename Api::Buffer>(slice->buffer),
-                         slice->offset,
-                         slice->size,
-                         slice->address,
-                         slice->data,
-                         slice->id};
-}
-
-}  // namespace core
 
 // Allocator
 
@@ -84,7 +61,9 @@ Result<> BasicAllocator<Api>::report_completed(uint64_t value, uint32_t counter)
 
 template <class Api>
 Result<> BasicAllocator<Api>::forget(typename Api::Timeline timeline) {
-  return context_ ? context_->frames.forget(core::to_handle(timeline)) : core::empty_handle("the allocator");
+  if (!context_) return core::empty_handle("the allocator");
+  PAVE_TRY(context_->frames.forget(core::to_handle(timeline)));
+  return context_->binds.forget(core::to_handle(timeline));
 }
 
 template <class Api>

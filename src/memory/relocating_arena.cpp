@@ -85,6 +85,12 @@ class RelocatingArena final : public Arena {
     return true;
   }
 
+  /// It shrinks when all but its lowest quarter is free.
+  [[nodiscard]] Extent unit_at(uint32_t /*region*/, uint64_t offset) const override {
+    const uint64_t size = bound_->buffer.size;
+    if (used_bytes() > size / 4 || fit(size / 4 * 2) >= size) return {0, 0, UINT64_MAX};
+    return offset < size / 4 ? Extent{0, 0, size / 4} : Extent{0, size / 4, size - size / 4};
+  }
   [[nodiscard]] const Buffer& buffer_of(uint32_t /*region*/) const override { return bound_->buffer; }
 
   void retire(Garbage& garbage) override {
@@ -106,12 +112,13 @@ class RelocatingArena final : public Arena {
   [[nodiscard]] Statistics measure() const override {
     Statistics statistics = Arena::measure();
     statistics.retiring_bytes += retiring_held_;
-    statistics.held_bytes = bound_->block.size + retiring_held_;
-    statistics.copied_bytes = copied_;
+    statistics.held_bytes += bound_->block.size + retiring_held_;
+    statistics.copied_bytes += copied_;
     return statistics;
   }
 
   void close() override {
+    Arena::close();
     BoundBuffer::destroy(context_, bound_);
     while (BoundBuffer* old = retiring_.pop_front()) BoundBuffer::destroy(context_, old);
   }

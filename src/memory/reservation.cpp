@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "algorithms/arithmetic.h"
+#include "memory/compactor.h"
 
 namespace pave::core {
 namespace {
@@ -22,6 +23,8 @@ uint64_t default_granule(uint64_t size, const BufferUse& use) {
 }
 
 }  // namespace
+
+Reservation::~Reservation() { context_.host.destroy(compactor_); }
 
 Result<> Reservation::check(const Context& context, uint64_t size) {
   PAVE_TRY(context.sparse_support());
@@ -78,6 +81,7 @@ void Reservation::close() {
   if (!pool_) return;
   table_.for_each_slot([&](Slot* slot) { context_.chunks.release(slot); });
   if (filler_) context_.chunks.release(filler_);
+  if (compactor_) compactor_->close();
   release_prepared();
   context_.chunks.leave(pool_, granule_count_);
 }
@@ -133,6 +137,7 @@ Result<> Reservation::take_changes() {
   for (uint64_t offset = 0; fills && offset < buffer_.size; offset += granule_) {
     if (table_.missing({offset, 1}) > 0) bind(offset / granule_, filler_);
   }
+  if (compactor_) compactor_->release_displaced();
   binds.merge();
   return {};
 }
@@ -153,21 +158,31 @@ void Reservation::withdraw_changes() {
   last_batch_ = binds.submitted();
 }
 
+void Reservation::retire(Garbage& garbage) {
+  if (compactor_) compactor_->retire(garbage);
+}
+
+bool Reservation::is_busy() const {
+  return table_.change_count() > 0 || table_.idle_count() > 0 || (compactor_ && compactor_->is_busy());
+}
+
+bool Reservation::is_compacting() const { return compactor_ && compactor_->is_open(); }
+
 Statistics Reservation::measure() const {
-  Statistics statistics{
-      .lingering_bytes = (table_.idle_count() + prepared_.count()) * granule_,
-      .held_bytes = (table_.backed_count() + prepared_.count() + (filler_ ? 1 : 0)) * granule_};
+  Statistics statistics{.lingering_bytes = (table_.idle_count() + prepared_.count()) * granule_,
+                        .held_bytes = slot_count() * granule_};
   if (has_own_chunks_) {
     statistics.spare_bytes = context_.chunks.held_by(pool_) - statistics.held_bytes;
     statistics.held_bytes += statistics.spare_bytes;
   }
+  if (compactor_) compactor_->add_to(statistics);
   return statistics;
 }
 
 void Reservation::survey(Survey& survey) const {
+  if (compactor_) compactor_->survey(survey);
   if (home_type_) {
-    const Statistics own = measure();
-    if (own.held_bytes > 0) survey.backing(*home_type_, own.held_bytes - own.spare_bytes);
+    survey.backing(*home_type_, slot_count() * granule_);
   } else {
     const auto count = [&](const Slot* slot) { survey.backing(slot->block().type, granule_); };
     table_.for_each_slot(count);

@@ -5,6 +5,8 @@
 
 namespace pave::core {
 
+class Compactor;
+
 /// A sparse buffer's address range and the granules behind it: what `SparseBuffer` and the sparse arena
 /// share. Its owner's lock covers every call but `open` and `close`.
 ///
@@ -43,6 +45,7 @@ class Reservation {
 
   explicit Reservation(Context& context)
       : context_(context), table_(context.host), prepared_(context.chunks) {}
+  ~Reservation();
 
   /// Whether `size` could be reserved now. It calls no driver.
   [[nodiscard]] static Result<> check(const Context& context, uint64_t size);
@@ -55,6 +58,10 @@ class Reservation {
   void close();
 
   [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }
+  /// For a range whose granules all have their slots.
+  void add_to_backed(ByteRange range) {
+    table_.add(range, []() -> Slot* { return nullptr; });
+  }
   /// For bytes that the GPU has finished with. Granules that fall empty linger unless `when` is `now`.
   void remove(ByteRange range, Release when) {
     table_.remove(range, when == Release::now ? 0 : context_.frames.current() + linger_frames);
@@ -69,7 +76,10 @@ class Reservation {
     table_.expire(UINT64_MAX);
     release_prepared();
   }
-  [[nodiscard]] bool is_busy() const { return table_.change_count() > 0 || table_.idle_count() > 0; }
+  void retire(Garbage& garbage);
+  [[nodiscard]] bool is_busy() const;
+  /// Whether a step of compaction is open, whose ticket refers to the owner.
+  [[nodiscard]] bool is_compacting() const;
 
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
   [[nodiscard]] uint64_t granule() const { return granule_; }
@@ -78,6 +88,11 @@ class Reservation {
   void survey(Survey& survey) const;
 
  private:
+  friend Compactor;
+
+  [[nodiscard]] uint64_t slot_count() const {
+    return table_.backed_count() + prepared_.count() + (filler_ ? 1 : 0);
+  }
   Result<> reserve(const BufferUse& use, uint64_t size);
   void unreserve();
   void release_prepared();
@@ -99,6 +114,7 @@ class Reservation {
   PageTable table_;
   Chunks::Stash prepared_;
   std::mutex growth_mutex_;
+  Compactor* compactor_ = nullptr;
 };
 
 }  // namespace pave::core

@@ -121,6 +121,7 @@ class Resource {
 
  private:
   friend Context;
+  friend class Compactor;
 
   void ask_for_upkeep();
   [[nodiscard]] bool must_stay() const { return away_count_ > 0 || is_in_use(); }

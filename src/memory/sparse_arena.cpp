@@ -42,22 +42,39 @@ class SparseArena final : public Arena {
   void vacate(const Extent& extent, Release when) override {
     reservation_.remove({extent.offset, extent.size}, when);
   }
+  void occupy(const Extent& extent) override { reservation_.add_to_backed({extent.offset, extent.size}); }
+  [[nodiscard]] Extent unit_at(uint32_t /*region*/, uint64_t offset) const override {
+    return {0, offset - offset % reservation_.granule(), reservation_.granule()};
+  }
   [[nodiscard]] const Buffer& buffer_of(uint32_t /*region*/) const override { return reservation_.buffer(); }
 
+  void retire(Garbage& garbage) override {
+    reservation_.retire(garbage);
+    Arena::retire(garbage);
+  }
+  [[nodiscard]] uint64_t user_count() const override {
+    return Arena::user_count() + reservation_.is_compacting();
+  }
   [[nodiscard]] bool is_busy() const override { return Arena::is_busy() || reservation_.is_busy(); }
   void stop_lingering(Garbage& /*garbage*/) override { reservation_.stop_lingering(); }
   Reservation* reservation() override { return &reservation_; }
-  void close() override { reservation_.close(); }
+  void close() override {
+    reservation_.close();
+    Arena::close();
+  }
 
   void survey(Survey& survey) const override {
-    survey.arena(Backing::sparse);
+    Arena::survey(survey);
     reservation_.survey(survey);
   }
 
   [[nodiscard]] Statistics measure() const override {
     Statistics statistics = Arena::measure();
-    statistics.lingering_bytes = reservation_.measure().lingering_bytes;
-    statistics.held_bytes = reservation_.measure().held_bytes;
+    const Statistics pages = reservation_.measure();
+    statistics.retiring_bytes += pages.retiring_bytes;
+    statistics.lingering_bytes = pages.lingering_bytes;
+    statistics.held_bytes += pages.held_bytes;
+    statistics.copied_bytes += pages.copied_bytes;
     return statistics;
   }
 

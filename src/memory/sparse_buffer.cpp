@@ -99,7 +99,8 @@ Result<> SparseBuffer::record_clears(Commands commands, const Commit& commit) co
   return {};
 }
 
-void SparseBuffer::retire(Garbage& /*garbage*/) {
+void SparseBuffer::retire(Garbage& garbage) {
+  reservation_.retire(garbage);
   const uint64_t retired = context_.frames.retired();
   while (const auto range = commits_.next_retired(retired)) reservation_.remove(*range, Release::after_frame);
 }
@@ -107,7 +108,7 @@ void SparseBuffer::retire(Garbage& /*garbage*/) {
 Statistics SparseBuffer::measure() const {
   Statistics statistics = reservation_.measure();
   statistics.live_bytes = commits_.live_bytes();
-  statistics.retiring_bytes = commits_.retiring_bytes();
+  statistics.retiring_bytes += commits_.retiring_bytes();
   return statistics;
 }
 

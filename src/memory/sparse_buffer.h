@@ -33,6 +33,7 @@ class SparseBuffer final : public Resource {
 
   [[nodiscard]] const Buffer& buffer() const { return reservation_.buffer(); }
   [[nodiscard]] const BufferUse& use() const { return spec_.use; }
+  [[nodiscard]] const Placement& placement() const { return spec_.placement; }
   [[nodiscard]] uint64_t size() const { return spec_.size; }
   [[nodiscard]] uint64_t granule() const { return reservation_.granule(); }
   [[nodiscard]] uint64_t descriptor_reach() const { return std::min(spec_.size, spec_.use.descriptor_reach); }
@@ -42,6 +43,8 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] bool is_busy() const override { return commits_.is_waiting() || reservation_.is_busy(); }
   void stop_lingering(Garbage& /*garbage*/) override { reservation_.stop_lingering(); }
   [[nodiscard]] Statistics measure() const override;
+  [[nodiscard]] uint64_t user_count() const override { return reservation_.is_compacting(); }
+  [[nodiscard]] bool is_in_use() const override { return reservation_.is_compacting(); }
   Reservation* reservation() override { return &reservation_; }
   [[nodiscard]] const char* noun() const override { return "a sparse buffer"; }
   [[nodiscard]] const char* kind() const override { return "sparse buffer"; }

@@ -30,7 +30,7 @@ Result<Backend*> Backend::create(const AllocatorDesc& desc) {
 }
 
 Backend::Backend(const Device& device, const AllocatorDesc& desc)
-    : host_(desc.host), device_(device), ranges_(host_), buffers_(host_) {
+    : host_(desc.host), device_(device), ranges_(host_), buffers_(host_), semaphores_(host_), values_(host_) {
   if (desc.allocation_callbacks) callbacks_ = *desc.allocation_callbacks;
 }
 
@@ -180,7 +180,8 @@ Result<core::Buffer> Backend::create_buffer(const core::BufferUse& use, uint64_t
 
 Handle Backend::bind_timeline() const { return to_handle(timeline_); }
 
-Result<> Backend::submit_binds(std::span<const core::Bind> binds, uint64_t batch) {
+Result<> Backend::submit_binds(std::span<const core::Bind> binds, uint64_t batch,
+                               std::span<const core::Wait> waits) {
   ranges_.clear();
   buffers_.clear();
   PAVE_TRY(ranges_.reserve(binds.size(), "a batch of binds"));
@@ -194,13 +195,19 @@ Result<> Backend::submit_binds(std::span<const core::Bind> binds, uint64_t batch
   }
 
   // Batches may finish in any order unless each waits for the one before.
-  const uint64_t previous = batch - 1;
+  PAVE_TRY(semaphores_.assign(waits.size() + 1, timeline_, "a batch of binds"));
+  PAVE_TRY(values_.assign(waits.size() + 1, batch - 1, "a batch of binds"));
+  for (size_t i = 0; i < waits.size(); ++i) {
+    semaphores_[i + 1] = from_handle<VkSemaphore>(waits[i].timeline);
+    values_[i + 1] = waits[i].value;
+  }
+  const auto wait_count = static_cast<uint32_t>(values_.size());
   const VkTimelineSemaphoreSubmitInfo values{
-      VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 1, &previous, 1, &batch};
+      VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, wait_count, values_.begin(), 1, &batch};
   const VkBindSparseInfo info{.sType = VK_STRUCTURE_TYPE_BIND_SPARSE_INFO,
                               .pNext = &values,
-                              .waitSemaphoreCount = 1,
-                              .pWaitSemaphores = &timeline_,
+                              .waitSemaphoreCount = wait_count,
+                              .pWaitSemaphores = semaphores_.begin(),
                               .bufferBindCount = static_cast<uint32_t>(buffers_.size()),
                               .pBufferBinds = buffers_.begin(),
                               .signalSemaphoreCount = 1,

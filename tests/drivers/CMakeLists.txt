@@ -29,14 +29,16 @@ endfunction()
 
 if(TARGET pave_harness_vulkan)
   pave_add_test(drivers PREFIX vulkan.
-    SOURCES shared_test.cpp vulkan/devices.cpp vulkan/resources_test.cpp vulkan/transfers_test.cpp
+    SOURCES compaction_test.cpp shared_test.cpp
+      vulkan/devices.cpp vulkan/resources_test.cpp vulkan/transfers_test.cpp
     LIBRARIES pave_harness_vulkan pave_driver_shaders)
   pave_add_program_tests(drivers vulkan no_driver)
 endif()
 
 if(TARGET pave_harness_d3d12)
   pave_add_test(drivers_d3d12 LABEL d3d12 PREFIX d3d12.
-    SOURCES shared_test.cpp direct3d/devices.cpp direct3d/resources_test.cpp direct3d/transfers_test.cpp
+    SOURCES compaction_test.cpp shared_test.cpp
+      direct3d/devices.cpp direct3d/resources_test.cpp direct3d/transfers_test.cpp
     LIBRARIES pave_harness_d3d12 pave_driver_shaders)
   target_compile_definitions(test_drivers_d3d12 PRIVATE PAVE_TEST_D3D12)
   if(WIN32)
