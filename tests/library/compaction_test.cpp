@@ -360,8 +360,10 @@ TEST(CompactionSteps, LetOtherThreadsCommitAndSubmitBinds) {
     }
   });
   for (int i = 0; i < 40; ++i) {
-    if (auto step = granules.buffer.begin_compaction(rig.cmd(), {.max_moves = 2}).value())
-      finish_step(rig, step);
+    api::Compaction step = granules.buffer.begin_compaction(rig.cmd(), {.max_moves = 2}).value();
+    const api::Point copied_out = rig.point();
+    rig.end_frame();
+    if (step) EXPECT_OK(step.finish(rig.cmd(), copied_out));
   }
   is_over = true;
   other.join();
