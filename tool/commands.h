@@ -19,6 +19,9 @@ struct CommonOptions {
 struct DemoOptions {
   SceneOptions scene;
   std::optional<Backing> backing;
+  /// Both show the first backing that runs, at the peak.
+  std::optional<std::string> dump;
+  std::optional<std::string> report;
 };
 
 struct PlanOptions {

@@ -2,10 +2,13 @@
 
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <ostream>
 
 #include "commands.h"
 #include "demo_view.h"
 #include "gpu/harness.h"
+#include "io/files.h"
+#include "report/page.h"
 #include "scene/shader_renderer.h"
 #include "text.h"
 
@@ -40,16 +43,37 @@ bool is_refusal(const Failure& failure) {
          failure.code() == ErrorCode::out_of_device_memory;
 }
 
+void check_paths(const DemoOptions& options) {
+  if (options.dump == "" || options.report == "")
+    throw std::runtime_error("the name of an output file is empty");
+  if (options.dump && options.report && is_same_file(*options.dump, *options.report))
+    throw std::runtime_error("--dump and --report name the same file");
+}
+
+void write_dump_and_report(const DemoOptions& options, Backing backing, const std::string& json) {
+  const auto write_report = [&](std::ostream& out) {
+    const TitledDump dump = {fmt::format("The demo's {} backing, at the peak", to_string(backing)),
+                             read_dump(json)};
+    write_page(out, {&dump, 1});
+  };
+  std::vector<Output> outputs;
+  if (options.dump) outputs.push_back({*options.dump, [&](std::ostream& out) { out << json; }});
+  if (options.report) outputs.push_back({*options.report, write_report});
+  write_files(outputs);
+}
+
 template <class Harness>
-std::vector<SceneResult> play(const Harness& harness, const DemoOptions& options) {
+std::vector<SceneResult> play(const Harness& harness, const DemoOptions& options, std::string& first_dump) {
   const Script script(options.scene);
   std::vector<SceneResult> results;
   for (const Backing backing : all_backings) {
     if (options.backing && backing != options.backing) continue;
     try {
+      const bool dumps = results.empty() && (options.dump || options.report);
       const ProgressBar bar(to_string(backing));
-      results.push_back(play_scene(harness, script, scene_arena<Harness>(options.scene, backing),
-                                   [&](double done) { bar.show(done); }));
+      results.push_back(play_scene(
+          harness, script, scene_arena<Harness>(options.scene, backing), [&](double done) { bar.show(done); },
+          dumps ? &first_dump : nullptr));
     } catch (const Failure& failure) {
       if (options.backing || !is_refusal(failure)) throw;
       fmt::print(stderr, "Skipped {}: {}.\n", to_string(backing), failure.what());
@@ -68,7 +92,9 @@ void demo_on(const Harness& harness, const CommonOptions& common, const DemoOpti
                adapter.name(), options.scene.instances, bytes_text(options.scene.capacity));
     std::fflush(stdout);
   }
-  const std::vector<SceneResult> results = play(harness, options);
+  std::string dump;
+  const std::vector<SceneResult> results = play(harness, options, dump);
+  write_dump_and_report(options, results.front().backing, dump);
 
   if (common.json) {
     Json all = Json::array();
@@ -93,6 +119,7 @@ void demo_on(const Harness& harness, const CommonOptions& common, const DemoOpti
 }  // namespace
 
 int demo(const CommonOptions& common, const DemoOptions& options) {
+  check_paths(options);
   with_harness(common.device, [&](const auto& harness) { demo_on(harness, common, options); });
   return 0;
 }

@@ -7,13 +7,14 @@
 namespace pave::tool {
 namespace {
 
+void add_file(CLI::App& command, const char* name, std::optional<std::string>& path, const char* help) {
+  command.add_option_function<std::string>(
+             name, [&path](const std::string& text) { path = text; }, help)
+      ->type_name("FILE");
+}
+
 CLI::App* add_plan_command(CLI::App& app, CommonOptions& common, PlanOptions& options) {
   CLI::App* command = app.add_subcommand("plan", "Pack buffers with known lifetimes into the least memory");
-  const auto add_file = [command](const char* name, std::optional<std::string>& path, const char* help) {
-    command->add_option_function<std::string>(
-               name, [&path](const std::string& text) { path = text; }, help)
-        ->type_name("FILE");
-  };
   command
       ->add_option("FILE", options.file,
                    "CSV with the columns id, lower, upper, size and optionally alignment")
@@ -22,8 +23,8 @@ CLI::App* add_plan_command(CLI::App& app, CommonOptions& common, PlanOptions& op
       ->add_option("--time-limit-ms", options.time_limit_ms,
                    "Search for up to this long; by default, for a fixed number of steps")
       ->transform(whole_number(0, UINT32_MAX));
-  add_file("--output", options.output, "Write the rows with their offsets, as CSV");
-  add_file("--svg", options.svg, "Draw the plan");
+  add_file(*command, "--output", options.output, "Write the rows with their offsets, as CSV");
+  add_file(*command, "--svg", options.svg, "Draw the plan");
   command->add_flag("--json", common.json, "Print JSON");
   return command;
 }
@@ -60,6 +61,8 @@ int run(int argc, char** argv) {
   demo_command->add_option("--seed", options.scene.seed, "Seed of the instances' sizes")
       ->transform(whole_number(0, UINT64_MAX))
       ->capture_default_str();
+  add_file(*demo_command, "--dump", options.dump, "Write the first backing's memory at the peak, as JSON");
+  add_file(*demo_command, "--report", options.report, "Write the page that pave report makes of that");
 
   CommonOptions common;
   for (CLI::App* command : {demo_command, info_command}) {

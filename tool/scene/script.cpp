@@ -47,6 +47,7 @@ Script::Script(const SceneOptions& options) {
 
   constexpr uint32_t peak_end = streaming_frames + peak_frames;
   constexpr uint32_t last = peak_end + streaming_frames + calm_frames;
+  peak_frame = peak_end;
   uint32_t gone = 0;
   for (uint32_t number = 1; number <= last; ++number) {
     Frame frame{.first_arriving = next_id(), .checks = number == peak_end || number == last};

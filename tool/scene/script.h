@@ -38,6 +38,8 @@ struct Script {
   std::vector<uint32_t> sizes;
   /// The first loads the base.
   std::vector<Frame> frames;
+  /// The last frame in which the whole district is live.
+  uint32_t peak_frame = 0;
 };
 
 }  // namespace pave::tool

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <string>
 
 #include "gpu/tally.h"
 #include "instances.comp.h"
@@ -101,13 +102,21 @@ typename Harness::ArenaDesc scene_arena(const SceneOptions& options, std::option
           .backing = backing};
 }
 
+/// If there is a `dump`, it gets the allocator's at the peak.
 template <class Harness>
 SceneResult play_scene(const Harness& harness, const Script& script,
-                       const typename Harness::ArenaDesc& arena_desc, const Progress& progress = {}) {
-  auto allocator = harness.create_allocator();
+                       const typename Harness::ArenaDesc& arena_desc, const Progress& progress = {},
+                       std::string* dump = nullptr) {
+  auto allocator_desc = harness.allocator_desc();
+  if (dump) allocator_desc.diagnostics.history_frames = static_cast<uint32_t>(script.frames.size());
+  auto allocator = unwrap(Harness::Allocator::create(allocator_desc));
   auto arena = unwrap(allocator.create_arena(arena_desc));
   ShaderRenderer<Harness> renderer(harness);
-  return Scene<typename Harness::Api>(script, allocator, arena, renderer).play(progress);
+  uint32_t frame = 0;
+  return Scene<typename Harness::Api>(script, allocator, arena, renderer).play([&](double done) {
+    if (frame++ == script.peak_frame && dump) *dump = unwrap(allocator.dump());
+    if (progress) progress(done);
+  });
 }
 
 }  // namespace pave::tool

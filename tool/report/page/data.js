@@ -1,12 +1,14 @@
 'use strict';
 
-// What page.cpp writes: the members of docs/dump-format.md, with -1 for an absent number and '' for absent text.
+// What page.cpp writes: the members of docs/dump-format.md, where what is absent is -1 or ''.
 /**
  * @typedef {'live' | 'retiring' | 'lingering' | 'padding' | 'spare' | 'free'} Part
  * @typedef {Record<Part | 'held', number>} Parts
- * @typedef {{size: number, budget: number, usage: number, peakHeld: number, deviceLocal: boolean, memory: Parts}} Heap
+ * @typedef {{size: number, budget: number, usage: number, peakHeld: number, deviceLocal: boolean,
+ *            memory: Parts}} Heap
  * @typedef {{id: number, name: string, count: number, live: number, retiring: number}} Category
- * @typedef {{offset: number, size: number, block: number, blockOffset: number, used: number, state: number}} Run
+ * @typedef {{offset: number, size: number, block: number, blockOffset: number, used: number,
+ *            state: number}} Run
  * @typedef {{id: number, kind: string, name: string, category: number, backing: string, size: number,
  *            granule: number, memory: Parts, pages: Run[]}} Owner
  * @typedef {{id: number, owner: number, type: number, size: number, count: number}} BlockData
@@ -20,14 +22,16 @@
  * @property {string} device
  * @property {number} frame
  * @property {Parts} memory
- * @property {Record<'peakHeld' | 'reserved' | 'allocateCalls' | 'freeCalls' | 'bindBatches' | 'bindRanges', number>} totals
+ * @property {Record<'peakHeld' | 'reserved' | 'allocateCalls' | 'freeCalls' | 'bindBatches' |
+ *                   'bindRanges', number>} totals
  * @property {Heap[]} heaps
  * @property {{heap: number, flags: string[]}[]} types
  * @property {Category[]} categories
  * @property {Owner[]} owners
  * @property {BlockData[]} blocks
  * @property {Moment[]} history
- * @property {Record<'offset' | 'size' | 'count' | 'category' | 'owner' | 'state' | 'kind', number[]> & {name: string[]}} ranges
+ * @property {Record<'offset' | 'size' | 'count' | 'category' | 'owner' | 'state' | 'kind', number[]> &
+ *            {name: string[]}} ranges
  *   A list for each member. The first `count` entries are the first block's, and so on.
  */
 

@@ -140,7 +140,8 @@ function explain(target, linesAt) {
     tip.hidden = lines.length === 0;
     tip.replaceChildren(...lines.map((line, index) => element('div', index ? 'quiet' : '', line)));
     tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24))}px`;
-    tip.style.top = `${event.clientY + (event.clientY + tip.offsetHeight + 20 > innerHeight ? -tip.offsetHeight - 10 : 18)}px`;
+    const fitsBelow = event.clientY + tip.offsetHeight + 20 < innerHeight;
+    tip.style.top = `${event.clientY + (fitsBelow ? 18 : -tip.offsetHeight - 10)}px`;
   });
   for (const type of ['pointerleave', 'wheel'])
     target.addEventListener(

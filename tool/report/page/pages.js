@@ -55,7 +55,8 @@ class PageMap {
     }
     this.caption.textContent =
       `${bytes(sum(owner.pages, run => run.size))} backed of ${bytes(owner.size)} reserved \u00b7 ` +
-      `${bytes(sum(owner.pages, run => run.used))} used \u00b7 pages of ${bytes(Math.max(owner.granule, 0))} in ${counted(this.starts.size, 'block')}`;
+      `${bytes(sum(owner.pages, run => run.used))} used \u00b7 ` +
+      `pages of ${bytes(owner.granule)} in ${counted(this.starts.size, 'block')}`;
     // Most of a reservation is usually empty.
     const last = owner.pages.at(-1);
     this.strip.show(0, last ? 1.05 * (last.offset + last.size) : owner.size, owner.size);

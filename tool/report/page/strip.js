@@ -4,11 +4,14 @@
 const BAND_COLOURS = ['live', 'image', 'retiring', 'lingering'];
 
 /**
- * Draws spans of bytes across a box. Those too thin to see share their column of pixels, each colour as high as its
- * share, so the ink stays true to the bytes at any zoom.
+ * Draws spans of bytes across a box. Those too thin to see share their column of pixels, each colour
+ * as high as its share, so the ink stays true to the bytes at any zoom.
  */
 class Band {
-  /** @param {Surface} surface @param {Box} box @param {number} start @param {number} end The bytes at its two edges. */
+  /**
+   * @param {Surface} surface @param {Box} box
+   * @param {number} start @param {number} end The bytes at its two edges.
+   */
   constructor(surface, box, start, end, isDimmed = false) {
     this.surface = surface;
     this.box = box;
@@ -28,7 +31,10 @@ class Band {
     return Math.min(Math.max((offset - this.start) * this.scale, 0), this.box.width);
   }
 
-  /** @param {number} offset @param {number} size @param {string} colour @returns {Box | null} Its box, if it has its own. */
+  /**
+   * @param {number} offset @param {number} size @param {string} colour
+   * @returns {Box | null} Its box, if it has its own.
+   */
   add(offset, size, colour, isMatch = false, share = 1) {
     const left = this.place(offset);
     const right = this.place(offset + size);

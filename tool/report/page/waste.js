@@ -11,7 +11,7 @@ function causesOfFree(model, owner, blocks) {
     return [
       cause(
         ['Pages of ', name(), ' are only partly used.'],
-        `A page of ${bytes(Math.max(owner.granule, 0))} stays while any byte of it is live. Compacting moves slices together.`,
+        'A page stays while any byte of it is live. Compacting moves slices together.',
       ),
     ];
   }
@@ -33,31 +33,24 @@ function causesOfFree(model, owner, blocks) {
   const unused = sum(empty, block => block.size);
   const partial = blocks.filter(block => block.used > 0 && block.gaps > 0);
   const largestGap = partial.reduce((most, block) => Math.max(most, block.largestGap), 0);
+  const gaps = sum(partial, block => block.gaps);
+  const spread = `${counted(gaps, 'gap')} in ${counted(partial.length, 'block')}`;
   // The blocks that perfect packing would empty, starting with the least used.
   let room = amount - unused;
   const surplus = largestFirst(partial, block => -block.used).filter(block => (room -= block.size) >= 0);
+  const freed = bytes(sum(surplus, block => block.size));
+  const moved = bytes(sum(surplus, block => block.used));
   const advice =
     surplus.length === 0
       ? 'Packing them tightly would not empty a block.'
-      : `Defragmenting could give back up to ${counted(surplus.length, 'block')}, ${bytes(sum(surplus, block => block.size))}, ` +
-        `by moving ${bytes(sum(surplus, block => block.used))}.`;
+      : `Defragmenting could give back up to ${counted(surplus.length, 'block')}, ${freed}, by moving ${moved}.`;
   return [
     cause(
       [name(), ` keeps ${counted(empty.length, 'empty block')}.`],
       "VMA keeps one for reuse, and more up to a pool's minBlockCount.",
       unused,
     ),
-    cause(
-      [
-        name(),
-        ` has ${counted(
-          sum(partial, block => block.gaps),
-          'gap',
-        )} in ${counted(partial.length, 'block')}; ` + `the largest is ${bytes(largestGap)}.`,
-      ],
-      advice,
-      amount - unused,
-    ),
+    cause([name(), ` has ${spread}; the largest is ${bytes(largestGap)}.`], advice, amount - unused),
   ];
 }
 
