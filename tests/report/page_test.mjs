@@ -68,7 +68,7 @@ describe('the page', () => {
       await text('#waste'),
       /64 KiB\s+Empty blocks.*34\.8 KiB\s+pool 1 has 2 gaps in 1 block; the largest is 34\.8 KiB/s,
     );
-    assert.match(await text('#allocations tbody'), /^instances\s+128 KiB.*\nhöhe "map"\s+68 KiB/s);
+    assert.match(await text('#allocations tbody'), /^instances\s+192 KiB.*\nhöhe "map"\s+68 KiB/s);
     for (const scheme of ['dark', 'light']) {
       await browser.useScheme(scheme);
       // 65% of the block, in the 79% of the canvas that is below the ruler.

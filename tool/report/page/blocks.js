@@ -153,7 +153,7 @@ class BlockMap {
       matches,
     } = this.model;
     surface.use(BlockMap.background(block), matches ? 0.4 : 1).fillRect(box.x, box.y, box.width, box.height);
-    const laneCount = this.laneCounts.get(block) ?? 1;
+    const laneCount = box.height > BlockMap.ROW ? (this.laneCounts.get(block) ?? 1) : 1;
     const height = box.height / laneCount;
     const bands = Array.from(
       {length: laneCount},
@@ -167,7 +167,7 @@ class BlockMap {
         ),
     );
     for (let range = block.first; range < block.end && offset[range] < end; ++range) {
-      const drawn = bands[this.lanes[range]].add(
+      const drawn = bands[this.lanes[range] % laneCount].add(
         offset[range],
         size[range],
         this.colourOf(range),
@@ -212,7 +212,8 @@ class BlockMap {
         list.use('hover').fillRect(0, y, list.width, ROW);
         list.use('text').fillRect(0, y, 2, ROW);
       }
-      const startsOwner = index === 0 || this.listed[first + index - 1].owner !== block.owner;
+      const isFirstInView = y >= 0 && y < ROW;
+      const startsOwner = isFirstInView || (y > 0 && this.listed[first + index - 1].owner !== block.owner);
       if (startsOwner) list.write(ownerLabel(block.owner), 'text', 8, middle, labels - 56);
       list.write(String(block.id), 'quiet', labels - 8, middle, 44, 'right');
       this.drawBlock(

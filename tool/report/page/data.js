@@ -122,7 +122,9 @@ class Model {
   nameOf(range) {
     if (this.ranges.name[range]) return this.ranges.name[range];
     const owner = this.ownerOf(range);
-    if (/pool|dedicated/.test(owner.kind)) return `unnamed ${KINDS[this.ranges.kind[range]] || 'allocation'}`;
+    if (/pool|dedicated/.test(owner.kind) || (owner.kind === 'aliases' && !owner.name))
+      return `unnamed ${KINDS[this.ranges.kind[range]] || 'allocation'}`;
+    if (owner.kind === 'chunks') return 'pages being unbound';
     return owner.name || `unnamed ${owner.kind}`;
   }
 

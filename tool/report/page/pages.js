@@ -32,6 +32,7 @@ class PageMap {
         legendItem('live', 'used'),
         legendItem('free', 'backed, not used'),
         legendItem('lingering', 'lingering'),
+        legendItem('retiring', 'unbinding'),
         legendItem('image', 'other buffers'),
         legendItem('spare', 'spare'),
         element('span', 'rest'),
@@ -98,7 +99,8 @@ class PageMap {
     }));
     for (const {block, start} of blocks) {
       for (let range = block.first; range < block.end; ++range) {
-        const colour = this.model.ownerOf(range) === this.owner ? STATES[ranges.state[range]] : 'image';
+        const isAnothers = ranges.owner[range] >= 0 && ranges.owner[range] !== this.owner.id;
+        const colour = isAnothers ? 'image' : STATES[ranges.state[range]];
         band.add(start + ranges.offset[range], ranges.size[range], colour);
       }
     }

@@ -181,6 +181,7 @@ class Strip {
     for (let offset = Math.ceil(start / step) * step; offset < end; offset += step) {
       const x = Math.round(((offset - start) / (end - start)) * surface.width);
       surface.use('spare').fillRect(x, 4, 1, Strip.RULER - 4);
+      if (x + 60 > surface.width) break;
       // Far into a block, units would make neighbouring marks read the same.
       surface.write(offset / step < 1000 ? bytes(offset, 4) : whole(offset), 'quiet', x + 5, 10);
     }

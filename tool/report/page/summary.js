@@ -118,7 +118,7 @@ function showOwners(dump, choose) {
 function showCategories(model) {
   const total = (/** @type {Category} */ category) => category.live + category.retiring;
   const categories = largestFirst(model.dump.categories, total);
-  if (categories.length === 0) return;
+  if (categories.every(category => category.id === 0 && !category.name)) return;
   fill(
     'categories',
     table(
