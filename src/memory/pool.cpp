@@ -154,14 +154,18 @@ PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
   }
 }
 
-void Pool::give_back(PoolBlock* block, uint32_t node) {
+PAVE_ALWAYS_INLINE void Pool::give_back(PoolBlock* block, uint32_t node, ByteRange bounds) {
   if (block->stage == PoolBlock::Stage::open) [[likely]] {
-    ranges_.free(node);
+    ranges_.free(node, bounds);
   } else {
     waiting_[node].next = std::exchange(block->held_back, node);
-    set_aside_bytes_ += ranges_.bounds(node).size;
+    set_aside_bytes_ += bounds.size;
   }
   vacate(block);
+}
+
+void Pool::give_back(uint32_t node) {
+  give_back(blocks_[ranges_.region_of(node)], node, ranges_.bounds(node));
 }
 
 void Pool::release(const Lease& lease, Release when) {
@@ -179,16 +183,13 @@ void Pool::release(const Lease& lease, Release when) {
   padding_bytes_ -= lease.padded_size - lease.size;
   if (lease.category() != 0) {
     count_released(lease.category(), lease.size, lease.padded_size, when);
-    waiting_[lease.node()].frame_and_tag = 0;
+    if (when == Release::now) waiting_[lease.node()].frame_and_tag = 0;
   }
   if (!is_open) [[unlikely]]
     return leave_orphan(lock);
 
   if (when == Release::now) {
-    if (lease.block->stage != PoolBlock::Stage::open) [[unlikely]]
-      return give_back(lease.block, lease.node());
-    ranges_.free(lease.node(), {lease.offset, lease.padded_size});
-    vacate(lease.block);
+    give_back(lease.block, lease.node(), {lease.offset, lease.padded_size});
     // With no frames to count, one empty block is kept against thrashing.
     if (empty_count_ > 1 && empty_bytes_ > spec_.kept_bytes && context_.frames.current() == 1) [[unlikely]]
       free_empty(UINT64_MAX, 1);
@@ -233,9 +234,10 @@ void Pool::retire_until(uint64_t frame) {
     }
     for (const uint32_t node : std::span(nodes, node_count)) ranges_.prefetch_more(node);
     for (const uint32_t node : std::span(nodes, node_count)) {
+      const ByteRange bounds = ranges_.bounds(node);
       if (const Category category = category_in(std::exchange(waiting_[node].frame_and_tag, 0)))
-        count_retired(category, ranges_.bounds(node).size);
-      give_back(blocks_[ranges_.region_of(node)], node);
+        count_retired(category, bounds.size);
+      give_back(blocks_[ranges_.region_of(node)], node, bounds);
     }
   }
 }

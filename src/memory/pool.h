@@ -120,7 +120,8 @@ class Pool final : public Supplier {
   Lease admit(const Demand& demand, const Shape& shape, const PoolRanges::Placement& placed);
   void occupy(PoolBlock* block);
   void vacate(PoolBlock* block);
-  void give_back(PoolBlock* block, uint32_t node);
+  void give_back(PoolBlock* block, uint32_t node, ByteRange bounds);
+  void give_back(uint32_t node);
   void retire_until(uint64_t frame);
 
   [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;

@@ -67,7 +67,7 @@ void Pool::give_up_place(Label& label) {
   const std::optional<PoolRanges::Placement> place = std::exchange(label.movable->place, std::nullopt);
   if (!place) return;
   set_aside_bytes_ -= label.lease.padded_size;
-  give_back(blocks_[place->region], place->node);
+  give_back(place->node);
 }
 
 // The plan.

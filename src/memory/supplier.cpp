@@ -10,30 +10,12 @@ void Supplier::unlist(Label& label) {
   label.lease.block->labels.remove(&label);
 }
 
-void Supplier::count_live(Category category, uint64_t size, uint64_t padded_size) {
-  Books& books = books_[category];
-  ++books.count;
-  books.live += size;
-  books.padded += padded_size;
-}
-
-void Supplier::count_released(Category category, uint64_t size, uint64_t padded_size, Release when) {
-  Books& books = books_[category];
-  --books.count;
-  books.live -= size;
-  books.padded -= padded_size;
-  if (when == Release::after_frame) books.retiring += padded_size;
-}
-
-void Supplier::count_retired(Category category, uint64_t padded_size) {
-  books_[category].retiring -= padded_size;
-}
-
 void Supplier::add_by_category(std::span<CategoryStatistics> categories) const {
   const Statistics all = measure();
   Books rest{user_count(), all.live_bytes, all.live_bytes + all.padding_bytes, all.retiring_bytes};
   for (size_t category = max_categories; category-- > 0;) {
     const Books own = category > 0 ? books_[category] : rest;
+    if (own.count == 0 && own.retiring == 0) continue;
     rest = {rest.count - own.count, rest.live - own.live, rest.padded - own.padded,
             rest.retiring - own.retiring};
     CategoryStatistics& sum = categories[category];

@@ -108,9 +108,20 @@ class Supplier : public Resource {
   virtual void forget_movable(Label& /*label*/) {}
 
   // These keep the books of each category but 0, which has whatever is left.
-  void count_live(Category category, uint64_t size, uint64_t padded_size);
-  void count_released(Category category, uint64_t size, uint64_t padded_size, Release when);
-  void count_retired(Category category, uint64_t padded_size);
+  void count_live(Category category, uint64_t size, uint64_t padded_size) {
+    Books& books = books_[category];
+    ++books.count;
+    books.live += size;
+    books.padded += padded_size;
+  }
+  void count_released(Category category, uint64_t size, uint64_t padded_size, Release when) {
+    Books& books = books_[category];
+    --books.count;
+    books.live -= size;
+    books.padded -= padded_size;
+    if (when == Release::after_frame) books.retiring += padded_size;
+  }
+  void count_retired(Category category, uint64_t padded_size) { books_[category].retiring -= padded_size; }
 
   uint64_t guard_ = 0;
 
