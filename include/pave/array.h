@@ -31,6 +31,8 @@ struct BasicArrayDesc {
   uint64_t granule = 0;
   bool no_spill = true;
   bool within_budget = false;
+  /// For the allocator's `breakdown`.
+  Category category = 0;
 };
 
 /// `live_bytes` are those of the live slots, and `copied_bytes` what a relocating array's moves have copied.

@@ -50,6 +50,8 @@ struct BasicBinsDesc {
   bool safe_stray_access = true;
   bool no_spill = true;
   bool within_budget = false;
+  /// For the allocator's `breakdown`.
+  Category category = 0;
 };
 
 /// What became of a pass. Its spans have a figure for each bin, and last until the next report is taken.

@@ -39,6 +39,8 @@ struct BasicStreamerDesc {
   bool safe_stray_access = true;
   bool no_spill = true;
   bool within_budget = false;
+  /// For the allocator's `breakdown`.
+  Category category = 0;
 };
 
 /// A page whose bytes the streamer wants. A plain value: answer it once, with `supply` or `fail`.

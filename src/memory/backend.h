@@ -93,6 +93,9 @@ struct BufferUse {
   bool forbids_copies = false;
   /// As a sparse buffer, it may be used only while every one of its pages is bound to some memory.
   bool needs_every_page = false;
+  /// For the buffers of an array, bins or a streamer: their name in a dump, and their category.
+  const char* part_of = nullptr;
+  Category category = 0;
 };
 
 inline Error cannot_copy_structures() {

@@ -19,14 +19,13 @@ Result<> GrowingBuffer::open(Backing backing) {
   backing_ = backing;
   if (backing == Backing::sparse) {
     // The choice of backing has seen to stray access.
-    const Result<SparseBuffer*> sparse =
-        context_.create_resource<SparseBuffer>(SparseBufferSpec{.size = spec_.capacity,
-                                                                .use = spec_.use,
-                                                                .placement = spec_.placement,
-                                                                .granule = spec_.granule,
-                                                                .safe_stray_access = false});
+    Result<Part<SparseBuffer>> sparse = create_sparse_part(context_, {.size = spec_.capacity,
+                                                                      .use = spec_.use,
+                                                                      .placement = spec_.placement,
+                                                                      .granule = spec_.granule,
+                                                                      .safe_stray_access = false});
     PAVE_TRY(sparse);
-    sparse_ = Part(*sparse);
+    sparse_ = std::move(*sparse);
     return {};
   }
   PAVE_TRY(prepare_move(fit(0)));

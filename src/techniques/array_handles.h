@@ -9,9 +9,7 @@ namespace pave {
 template <class Api>
 Result<core::Array*> BasicRawArray<Api>::open(core::Context* context, const BasicArrayDesc<Api>& desc,
                                               uint64_t element_size) {
-  using Translation = core::Translation<Api>;
-  const Result<core::BufferUse> use =
-      Translation::buffer_use(context, Translation::for_shaders(desc.usage), desc.queue_families);
+  const Result<core::BufferUse> use = core::use_of_parts<Api>(context, desc, "array");
   PAVE_TRY(use);
   const core::ArenaSpec buffer{.use = *use,
                                .placement = {Intent::device, desc.no_spill, desc.within_budget},

@@ -15,9 +15,7 @@ inline Error empty_bins() { return empty_handle("the set of bins"); }
 
 template <class Api>
 auto BasicBins<Api>::create(core::Context* context, const BasicBinsDesc<Api>& desc) -> Result<BasicBins> {
-  using Translation = core::Translation<Api>;
-  const Result<core::BufferUse> use =
-      Translation::buffer_use(context, Translation::for_shaders(desc.usage), desc.queue_families);
+  const Result<core::BufferUse> use = core::use_of_parts<Api>(context, desc, "bins");
   PAVE_TRY(use);
   const core::BinsSpec spec{.bin_count = desc.bin_count,
                             .item_size = desc.item_size,

@@ -18,6 +18,32 @@ class Part : public Owner {
   void release(bool now) { now ? reset_now() : reset(); }
 };
 
+/// The use of a technique's buffers.
+template <class Api, class Desc>
+Result<BufferUse> use_of_parts(const Context* context, const Desc& desc, const char* name) {
+  PAVE_TRY(check_category(desc.category));
+  Result<BufferUse> use =
+      Translation<Api>::buffer_use(context, Translation<Api>::for_shaders(desc.usage), desc.queue_families);
+  PAVE_TRY(use);
+  use->part_of = name;
+  use->category = desc.category;
+  return use;
+}
+
+template <class Owned, class T>
+Result<Owned> own_part(const Result<T*>& created, const BufferUse& use) {
+  PAVE_TRY(created);
+  Owned part(*created);
+  const Result<> labelled = part.set_label(use.part_of, use.category);
+  if (labelled) return part;
+  part.reset_now();
+  return labelled.error();
+}
+
+inline Result<Part<SparseBuffer>> create_sparse_part(Context& context, const SparseBufferSpec& spec) {
+  return own_part<Part<SparseBuffer>>(context.create_resource<SparseBuffer>(spec), spec.use);
+}
+
 /// An ordinary buffer in device memory: a fixed arena, used whole.
 class PlainBuffer : public Part<Arena> {
  public:
@@ -25,9 +51,8 @@ class PlainBuffer : public Part<Arena> {
 
   [[nodiscard]] static Result<PlainBuffer> create(Context& context, uint64_t size, const BufferUse& use,
                                                   const Placement& placement) {
-    return create_arena(context,
-                        {.capacity = size, .use = use, .placement = placement, .backing = Backing::fixed})
-        .transform([](Arena* arena) { return PlainBuffer(arena); });
+    const ArenaSpec spec{.capacity = size, .use = use, .placement = placement, .backing = Backing::fixed};
+    return own_part<PlainBuffer>(create_arena(context, spec), use);
   }
 
   /// Null, if it is empty or the allocator has gone.

@@ -9,9 +9,7 @@ namespace pave {
 template <class Api>
 auto BasicStreamer<Api>::create(core::Context* context, const BasicStreamerDesc<Api>& desc)
     -> Result<BasicStreamer> {
-  using Translation = core::Translation<Api>;
-  const Result<core::BufferUse> use =
-      Translation::buffer_use(context, Translation::for_shaders(desc.usage), desc.queue_families);
+  const Result<core::BufferUse> use = core::use_of_parts<Api>(context, desc, "streamer");
   PAVE_TRY(use);
   return core::Streamer::create(*context, {.layout = desc.layout,
                                            .budget = desc.budget,
