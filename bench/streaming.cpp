@@ -62,12 +62,14 @@ struct Timed<function, Returned(Arguments...)> {
   }
 };
 
-/// The worst kind of frame: the budget is full, and every request is for a page that is absent, so each is
-/// loaded and displaces another. They come as whole sets of siblings, in patches of 40.
-void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed, Report& report) {
+/// The budget is full. Each frame asks for `fresh` pages that are absent, each of which is loaded and
+/// displaces another, and again for the latest of the earlier ones. They come as sets of siblings, in patches
+/// of 40.
+Row time_requests(const Harness& device, const Terrain& terrain, uint64_t seed, uint32_t fresh,
+                  Report& report) {
   constexpr uint32_t requests = 1000;
   constexpr uint32_t patch = 40;
-  constexpr int frames = 200;
+  const uint32_t frames = 200 * requests / fresh;
   vk::AllocatorDesc desc = device.allocator_desc();
 #define PAVE_TIME(function) desc.functions.function = Timed<function>::call
   PAVE_TIME(vkAllocateMemory);
@@ -94,8 +96,9 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
   std::vector<double> times, whole_times;
   std::vector<std::pair<PageLoad, PageStaging>> staged;
   uint64_t loads = 0;
-  for (int frame = 0; frame < frames; ++frame) {
-    std::vector<uint32_t> pages;
+  std::vector<uint32_t> pages;
+  for (uint32_t frame = 0; frame < frames; ++frame) {
+    if (frame > 0) pages.erase(pages.begin(), pages.begin() + fresh);
     while (pages.size() < requests) {
       const auto first = static_cast<uint32_t>(first_leaf + random() % (3 * first_leaf - patch) / 4 * 4);
       for (uint32_t page = first; page < first + patch && pages.size() < requests; ++page) {
@@ -128,11 +131,15 @@ void add_host_time(const Harness& device, const Terrain& terrain, uint64_t seed,
     // Or a CPU driver would compete with the next frame.
     loop.wait(loop.point());
   }
-  report.add({"Streaming: host time for 1,000 requests", Unit::nanoseconds, median(times), 500'000, "limit",
-              Target::at_most(1)});
   report.note(fmt::format(
-      "Those requests started {} loads a frame. With the copying and the driver, a frame took {:.2f} ms.",
+      "With {} absent, a frame started {} loads, and took {:.2f} ms with the copying and the driver.", fresh,
       loads / times.size(), median(whole_times) / 1e6));
+  return {fmt::format("Streaming: host time for 1,000 requests, {} absent", fresh),
+          Unit::nanoseconds,
+          median(times),
+          500'000,
+          "limit",
+          Target::at_most(1)};
 }
 
 }  // namespace
@@ -146,7 +153,8 @@ void run_streaming(const Options& options, Report& report) {
   const Harness device(instance, adapter);
   const Terrain terrain(8);
   add_flight(device, terrain, options.seed, report);
-  add_host_time(device, terrain, options.seed, report);
+  for (const uint32_t fresh : {120u, 1000u})
+    report.add(time_requests(device, terrain, options.seed, fresh, report));
 }
 
 }  // namespace pave::bench

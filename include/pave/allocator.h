@@ -182,7 +182,8 @@ class BasicAllocator {
   /// Succeeds if this allocator can create sparse buffers, and otherwise says what is missing.
   [[nodiscard]] Result<> sparse_support() const;
 
-  /// These two call no driver, and take time in proportion to the number of pools and arenas, and of blocks.
+  /// These two call no driver, and take time in proportion to the number of pools and arenas, and of blocks
+  /// and of granules that may spill.
   /// The parts add up exactly unless another thread is inside a call.
   [[nodiscard]] AllocatorStatistics statistics() const;
   [[nodiscard]] Breakdown breakdown() const;

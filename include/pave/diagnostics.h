@@ -47,7 +47,8 @@ struct Diagnostics {
   /// Fills each mapped allocation when it is created, and again when it has retired.
   bool fill = false;
   /// Follows each mapped allocation that shares its block with this many bytes. If they have changed when it
-  /// retires, or in `check_guards`, the `Reporter` hears its name.
+  /// retires, or in `check_guards`, the `Reporter` hears its name. On Direct3D 12 a buffer of its own is that
+  /// much wider.
   uint32_t guard_bytes = 0;
   /// Has the `Reporter` hear of each allocation that outlives the allocator, and not just of their number.
   bool list_leaks = false;

@@ -61,10 +61,12 @@ class BasicMove {
   /// Work that is ordered before `commands` may still use the old one, and all later work uses the new.
   ///
   /// It refuses what the GPU cannot copy as bytes: mapped memory, which the host may write at any time, and
-  /// acceleration structures. Use `replace` for those.
+  /// acceleration structures. Use `replace` for those. On Direct3D 12 a shared buffer may go to any other, so
+  /// all of those must be in its state: move them first in a submission.
   [[nodiscard]] Result<> apply(typename Api::CommandList commands, Buffer& buffer,
                                TransferOptions options = {});
-  /// `state` is the layout or state that the whole image is in, and the replacement is left in.
+  /// `state` is the layout or state that the whole image is in, and the replacement is left in. A
+  /// Direct3D 12 target that `needs_discard` is refused.
   [[nodiscard]] Result<> apply(typename Api::CommandList commands, Image& image,
                                typename Api::ImageState state);
 

@@ -17,7 +17,7 @@ struct Statistics {
   uint64_t held_bytes = 0;  ///< The device memory that it has from the driver.
 
   uint64_t peak_held_bytes = 0;
-  uint64_t copied_bytes = 0;   ///< What resizing and moves have copied so far.
+  uint64_t copied_bytes = 0;   ///< By resizes and moves, in resources that still exist. Not kept by heap.
   uint64_t evicted_bytes = 0;  ///< The part of `held_bytes` that is not resident.
 };
 

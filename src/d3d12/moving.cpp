@@ -68,9 +68,14 @@ d3d12::Image DirectMoving::image_like(const Movable& movable, const Lease& lease
   return {lease, blueprint.is_target() && !is_copied};
 }
 
-Result<> DirectMoving::check_image_copy(const Context& context, Commands commands, const Movable& movable,
+Result<> DirectMoving::check_image_copy(const Context& context, Commands commands, const d3d12::Image& image,
                                         d3d12::ImageState state) {
-  const DXGI_FORMAT format = movable.recipe<d3d12::Recipe>().desc.Format;
+  if (image.needs_discard()) {
+    return Error(
+        ErrorCode::invalid_argument,
+        "the target may never have been initialised: call mark_initialized if it has, or else use replace");
+  }
+  const DXGI_FORMAT format = d3d12::desc_of(image.image()).Format;
   if (d3d12::texel_block(d3d12::plane_format(format, 0)).bytes == 0) {
     return Error(ErrorCode::unsupported, "moves do not know the format {}: use replace, and copy it yourself",
                  static_cast<uint32_t>(format));

@@ -33,10 +33,10 @@ struct pave::core::Moving<pave::d3d12::Api> {
   static bool holds_structures(const d3d12::Buffer& buffer) {
     return buffer.usage() & D3D12_RESOURCE_FLAG_RAYTRACING_ACCELERATION_STRUCTURE;
   }
-  static bool has_contents(const d3d12::Image& image, d3d12::ImageState state) {
-    return !image.needs_discard() && state != d3d12::ImageState(D3D12_BARRIER_LAYOUT_UNDEFINED);
+  static bool has_contents(d3d12::ImageState state) {
+    return state != d3d12::ImageState(D3D12_BARRIER_LAYOUT_UNDEFINED);
   }
-  static Result<> check_image_copy(const Context& context, Commands commands, const Movable& movable,
+  static Result<> check_image_copy(const Context& context, Commands commands, const d3d12::Image& image,
                                    d3d12::ImageState state);
   static d3d12::ImageState copy_start(d3d12::ImageState state);
   static void record_image_copy(Context& context, Commands commands, const Movable& movable, Handle source,

@@ -31,10 +31,10 @@ void add_parts(Statistics& total, const Statistics& part) {
 }
 
 // Few resources span heaps, and for those each part goes by the heap's share, with the rounding made good.
-void add_by_heap(const Context& context, const Resource& resource, std::span<HeapStatistics> heaps) {
-  HeapShares shares(context.device);
-  resource.survey(shares);
-  Statistics left = resource.account();
+void Resource::add_by_heap(std::span<HeapStatistics> heaps) const {
+  HeapShares shares(context_.device);
+  survey(shares);
+  Statistics left = account();
   for (size_t heap = 0; heap < heaps.size(); ++heap) {
     if (shares.held[heap] == 0) continue;
     const double share = static_cast<double>(shares.held[heap]) / static_cast<double>(left.held_bytes);
@@ -78,7 +78,7 @@ Breakdown Accounts::breakdown() {
   Breakdown all{.heap_count = context_.device.heap_count};
   const std::span heaps(all.heaps, all.heap_count);
   context_.for_each_resource([&](const Resource& resource) {
-    add_by_heap(context_, resource, heaps);
+    resource.add_by_heap(heaps);
     resource.add_by_category(all.categories);
   });
   context_.chunks.add_unbinding(context_.device, heaps);

@@ -10,12 +10,9 @@
 namespace pave::core {
 
 class Context;
-class Resource;
 
 /// Adds the six parts, and what they add up to.
 void add_parts(Statistics& total, const Statistics& part);
-/// Shares out a resource's parts among the heaps that it has memory in. Requires its lock.
-void add_by_heap(const Context& context, const Resource& resource, std::span<HeapStatistics> heaps);
 
 /// Sums up the resources of an allocator, and remembers what only shows over time. Nothing here is on the
 /// path of an allocation. Thread-safe; the caller holds no lock.

@@ -83,6 +83,19 @@ Statistics Dedicated::measure() const {
           .held_bytes = live_bytes_ + padding_bytes_ + retiring_bytes_};
 }
 
+void Dedicated::add_by_heap(std::span<HeapStatistics> heaps) const {
+  const auto heap_of = [&](const Block& block) -> Statistics& {
+    return heaps[context_.device.types[block.type].heap];
+  };
+  for (const PoolBlock* own = live_.front(); own; own = own->link.next) {
+    add_parts(heap_of(own->block), {.live_bytes = own->lease_size,
+                                    .padding_bytes = own->block.size - own->lease_size,
+                                    .held_bytes = own->block.size});
+  }
+  for (const PoolBlock* own = retiring_.front(); own; own = own->link.next)
+    add_parts(heap_of(own->block), {.retiring_bytes = own->block.size, .held_bytes = own->block.size});
+}
+
 void Dedicated::survey(Survey& survey) const {
   for (const PoolBlock* block = live_.front(); block; block = block->link.next) {
     const Label* label = block->labels.front();

@@ -46,7 +46,7 @@ class Dump final : Survey {
     resource.survey(*this);
     end_pages();
     json_.end_object();
-    add_by_heap(context_, resource, heaps_);
+    resource.add_by_heap(heaps_);
     resource.add_by_category(categories_);
   }
 

@@ -8,8 +8,8 @@
 //     Api::OwnedBuffer buffer_like(const Api::OwnedBuffer& old, const Lease&, uint64_t address);
 //     Api::OwnedImage image_like(const Movable&, const Lease&, bool is_copied);
 //     bool holds_structures(const Api::OwnedBuffer&);
-//     bool has_contents(const Api::OwnedImage&, Api::ImageState);
-//     Result<> check_image_copy(const Context&, Commands, const Movable&, Api::ImageState);
+//     bool has_contents(Api::ImageState);
+//     Result<> check_image_copy(const Context&, Commands, const Api::OwnedImage&, Api::ImageState);
 //     Api::ImageState copy_start(Api::ImageState);  // what a copy's target is created in
 //     void record_image_copy(Context&, Commands, const Movable&, Handle source, Handle target,
 //     Api::ImageState);
@@ -91,8 +91,8 @@ Result<> BasicMove<Api>::apply(typename Api::CommandList commands, Image& image,
   if (image.data()) return core::cannot_copy_mapped();
   core::Context& context = core::context_of(offer_);
   const core::Movable& movable = *image.lease().label->movable;
-  const bool copies = Moving::has_contents(image, state);
-  if (copies) PAVE_TRY(Moving::check_image_copy(context, list, movable, state));
+  const bool copies = Moving::has_contents(state);
+  if (copies) PAVE_TRY(Moving::check_image_copy(context, list, image, state));
   const Result<Image> old =
       core::replace_image<Api>(offer_, image, copies ? Moving::copy_start(state) : state, copies);
   PAVE_TRY(old);

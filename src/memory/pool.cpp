@@ -204,7 +204,7 @@ void Pool::release(const Lease& lease, Release when) {
 
 void Pool::retire(Garbage& /*garbage*/) {
   retire_until(context_.frames.retired());
-  if (closed_count_ > 0 && context_.frames.current() > plan_ends_) reopen_all();
+  if (closed_count_ > 0) reopen_overdue();
   free_empty(context_.frames.current(), frees_per_frame);
   if (residency_ == Residency::leaving && leaves_after_ <= context_.frames.retired()) try_evict();
 }
@@ -304,6 +304,7 @@ Result<> Pool::add_block(PoolBlock* block) {
   ++block_count_;
   held_bytes_ += block->block.size;
   start_lingering(block);
+  take_stock();
   if (block_count_ > spec_.min_blocks) wake();
   return {};
 }

@@ -144,6 +144,7 @@ class Pool final : public Supplier {
   uint64_t find_room(uint64_t least);
   void rest(PoolBlock* block);
   void reopen(PoolBlock* block);
+  void reopen_overdue();
   /// Returns whether any was closed.
   bool reopen_all();
 

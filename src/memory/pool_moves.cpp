@@ -19,8 +19,10 @@ namespace {
 
 /// A pool that holds no more than this part above what it uses is left alone.
 constexpr uint64_t tolerated_part = 8;
-/// How long a block is left alone after a decline, and an unchanged pool after a plan.
+/// How long an unchanged pool is left alone after a plan. A block that is declined rests for twice that, so
+/// that the next plan can undo what was moved in vain, and for twice as long each time.
 constexpr uint64_t rest_frames = 64;
+constexpr uint8_t most_doublings = 8;
 /// A plan that nobody pursues for so long gives its blocks back to the pool.
 constexpr uint64_t plan_frames = 256;
 constexpr uint64_t block_unit = 2_MiB;
@@ -148,7 +150,8 @@ Result<> Pool::reserve_moves(uint64_t largest_move) {
 
     lock.unlock();
     const std::scoped_lock turn(growth_mutex_);
-    const Result<PoolBlock*> fresh = is_evicted() ? nullptr : create_block(size, Ceiling::budget);
+    const bool may_add = !is_evicted() && block_count() < spec_.max_blocks;
+    const Result<PoolBlock*> fresh = !may_add ? nullptr : create_block(size, Ceiling::budget);
     if (!fresh && !is_shortage(fresh.error())) return fresh.error();
     lock.lock();
     if (!fresh || !*fresh) {
@@ -187,6 +190,7 @@ Result<uint64_t> Pool::place_all(PoolBlock* block, uint64_t largest_move) {
   }
   block->stage = Stage::emptying;
   block->evacuation = context_.new_id();
+  block->closed_until = context_.frames.current() + plan_frames;
   if (block->lease_count == 0) {
     empty_.remove(block);
     empty_.push_front(block);
@@ -226,7 +230,7 @@ Pool::Step Pool::offer_move(uint64_t room, uint64_t largest_move, Offer& offer) 
   Label* const label = emptying_ ? emptying_->labels.front() : nullptr;
   if (!label || !label->movable || !label->movable->place) return emptying_ = nullptr, Step::finished;
   if (label->lease.size > largest_move) return rest(emptying_), Step::finished;
-  plan_ends_ = context_.frames.current() + plan_frames;
+  emptying_->closed_until = plan_ends_ = context_.frames.current() + plan_frames;
   if (label->lease.size > room) return Step::must_wait;
 
   Movable& movable = *label->movable;
@@ -261,7 +265,8 @@ void Pool::decline(uint64_t evacuation, uint64_t serial) {
 // Opening blocks again.
 
 void Pool::rest(PoolBlock* block) {
-  block->rests_until = context_.frames.current() + rest_frames;
+  if (block->declines < most_doublings) ++block->declines;
+  block->rests_until = context_.frames.current() + (rest_frames << block->declines);
   reopen(block);
 }
 
@@ -279,6 +284,14 @@ void Pool::reopen(PoolBlock* block) {
     const uint32_t node = std::exchange(block->held_back, waiting_[block->held_back].next);
     set_aside_bytes_ -= ranges_.bounds(node).size;
     ranges_.free(node);
+  }
+}
+
+void Pool::reopen_overdue() {
+  for (PoolBlock* block : blocks_) {
+    if (!block) continue;
+    if (context_.frames.current() > (block->stage == Stage::emptying ? block->closed_until : plan_ends_))
+      reopen(block);
   }
 }
 

@@ -39,7 +39,9 @@ struct PoolBlock {
   uint32_t held_back = UINT32_MAX;
   uint64_t movable_bytes = 0;
   uint64_t evacuation = 0;
+  uint64_t closed_until = 0;
   uint64_t rests_until = 0;
+  uint8_t declines = 0;
 
   List<Label> labels;
   Link<PoolBlock> link;

@@ -69,19 +69,19 @@ Result<> BinSpace::open_backing(const BinsSpec& spec, uint64_t span) {
   }
 
   // Any budget gives the buffer chunks of its own, so that their holes are all of the bins' making.
-  const Result<SparseBuffer*> sparse =
-      context_.create_resource<SparseBuffer>(SparseBufferSpec{.size = span * copies,
-                                                              .use = use_,
-                                                              .placement = placement_,
-                                                              .granule = granule_,
-                                                              .budget = UINT64_MAX,
-                                                              .safe_stray_access = spec.safe_stray_access});
+  Result<Part<SparseBuffer>> sparse =
+      create_sparse_part(context_, {.size = span * copies,
+                                    .use = use_,
+                                    .placement = placement_,
+                                    .granule = granule_,
+                                    .budget = UINT64_MAX,
+                                    .safe_stray_access = spec.safe_stray_access});
   if (!sparse) {
     if (spec.backing || sparse.error().code() != ErrorCode::limit_exceeded) return sparse.error();
     backing_ = Backing::relocating;
     return {};
   }
-  sparse_ = Part<SparseBuffer>(*sparse);
+  sparse_ = std::move(*sparse);
   size_ = span * copies;
   other_base_ = size_ - span;
   return {};

@@ -110,15 +110,15 @@ Result<> Streamer::open_buffer() {
 
   Error refusal(ErrorCode::limit_exceeded, "the backing fixed was asked for");
   if (wanted == Backing::sparse) {
-    const Result<SparseBuffer*> sparse = context_->create_resource<SparseBuffer>(
-        SparseBufferSpec{.size = size(),
-                         .use = spec_.use,
-                         .placement = spec_.placement,
-                         .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
-                         .budget = spec_.budget,
-                         .safe_stray_access = spec_.safe_stray_access});
+    Result<Part<SparseBuffer>> sparse =
+        create_sparse_part(*context_, {.size = size(),
+                                       .use = spec_.use,
+                                       .placement = spec_.placement,
+                                       .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
+                                       .budget = spec_.budget,
+                                       .safe_stray_access = spec_.safe_stray_access});
     if (sparse) {
-      sparse_ = Part(*sparse);
+      sparse_ = std::move(*sparse);
       return users_.assign(static_cast<size_t>(divide_up(size(), sparse_->granule())), 0, "a streamer");
     }
     refusal = sparse.error();

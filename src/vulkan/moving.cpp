@@ -133,8 +133,8 @@ vk::Image VulkanMoving::image_like(const Movable& movable, const Lease& lease, b
 }
 
 Result<> VulkanMoving::check_image_copy(const Context& /*context*/, Commands /*commands*/,
-                                        const Movable& movable, VkImageLayout layout) {
-  const VkImageCreateInfo info = movable.recipe<vk::ImageRecipe>().info;
+                                        const vk::Image& image, VkImageLayout layout) {
+  const VkImageCreateInfo info = image.lease().label->movable->recipe<vk::ImageRecipe>().info;
   if (info.usage & VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT)
     return Error(ErrorCode::invalid_argument,
                  "a transient attachment cannot be copied: give the undefined layout");

@@ -35,10 +35,8 @@ struct pave::core::Moving<pave::vk::Api> {
   static bool holds_structures(const vk::Buffer& buffer) {
     return buffer.usage() & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR;
   }
-  static bool has_contents(const vk::Image& /*image*/, VkImageLayout layout) {
-    return layout != VK_IMAGE_LAYOUT_UNDEFINED;
-  }
-  static Result<> check_image_copy(const Context& context, Commands commands, const Movable& movable,
+  static bool has_contents(VkImageLayout layout) { return layout != VK_IMAGE_LAYOUT_UNDEFINED; }
+  static Result<> check_image_copy(const Context& context, Commands commands, const vk::Image& image,
                                    VkImageLayout layout);
   static VkImageLayout copy_start(VkImageLayout /*layout*/) { return VK_IMAGE_LAYOUT_UNDEFINED; }
   static void record_image_copy(Context& context, Commands commands, const Movable& movable, Handle source,

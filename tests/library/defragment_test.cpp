@@ -188,6 +188,16 @@ TEST_F(Defragment, ALargeBlockGivesWayToASmallOne) {
   EXPECT_EQ(held(), 4_MiB);
 }
 
+TEST_F(Defragment, ABlockThatWasAddedInVainGoesAgain) {
+  for (int i = 0; i < 300; ++i) buffers.add(1_MiB);
+  std::erase_if(buffers.all, [](const auto& each) { return each.first < 290 || each.first > 292; });
+  rig.settle();
+  const uint64_t before = held();
+  buffers.declines = [](uint64_t key) { return key == 291; };
+  for (int frame = 0; frame < 300; ++frame) buffers.frame();
+  EXPECT_EQ(held(), before);
+}
+
 TEST_F(Defragment, ADeclineSparesTheBlockAndWastesNoMoreMoves) {
   const api::Pool pool = rig.pool({.block_size = 4_MiB});
   for (int i = 0; i < 32; ++i) buffers.add(256_KiB, {.pool = &pool});
@@ -200,7 +210,7 @@ TEST_F(Defragment, ADeclineSparesTheBlockAndWastesNoMoreMoves) {
   EXPECT_EQ(held(), 8_MiB);
 
   buffers.declines = [](uint64_t key) { return key < 29; };
-  for (int frame = 0; frame < 80; ++frame) buffers.frame();
+  for (int frame = 0; frame < 200; ++frame) buffers.frame();
   EXPECT_EQ(held(), 4_MiB);
   buffers.all.clear();
 }
@@ -208,7 +218,7 @@ TEST_F(Defragment, ADeclineSparesTheBlockAndWastesNoMoreMoves) {
 TEST_F(Defragment, WhatIsLargerThanAFramesLimitStays) {
   buffers.scatter(40, 1_MiB, 4);
   EXPECT_EQ(buffers.frame({.max_bytes = 512_KiB}), 0u);
-  for (int frame = 0; frame < 70; ++frame) buffers.frame({.max_bytes = 1_MiB});
+  for (int frame = 0; frame < 140; ++frame) buffers.frame({.max_bytes = 1_MiB});
   buffers.defragment({.max_bytes = 1_MiB});
   EXPECT_LE(held(), 12_MiB);
 }

@@ -60,6 +60,22 @@ TEST(Books, EveryHeldByteIsExplainedThroughoutAResourcesLife) {
   EXPECT_TRUE(fails(arena.set_label("", 64), ErrorCode::invalid_argument));
 }
 
+TEST(Books, DedicatedMemoryCountsInItsOwnHeapAndAPeakIsNeverMissed) {
+  Rig rig;
+  const api::Buffer kept = rig.buffer(8_MiB, {.dedicated = true});
+  rig.buffer(8_MiB, {.intent = Intent::upload, .dedicated = true});
+  const Breakdown parts = rig.pave.breakdown();
+  EXPECT_EQ(parts.heaps[0].live_bytes, 8_MiB);
+  EXPECT_EQ(parts.heaps[1].retiring_bytes, 8_MiB);
+  EXPECT_EQ(parts.heaps[1].held_bytes, rig.gpu.allocated_bytes(1));
+
+  const api::Pool pool = rig.pool({.block_size = 1_MiB});
+  api::Buffer three[] = {rig.buffer(1_MiB, {.pool = &pool}), rig.buffer(1_MiB, {.pool = &pool}),
+                         rig.buffer(1_MiB, {.pool = &pool})};
+  for (api::Buffer& each : three) each.reset_now();
+  EXPECT_EQ(pool.statistics().peak_held_bytes, 3_MiB);
+}
+
 TEST(Books, AResourceThatHasSpilledIsSharedOutAmongItsHeaps) {
   const uint64_t limits[] = {8_MiB};
   Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limits; }});

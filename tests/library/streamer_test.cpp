@@ -24,7 +24,7 @@ struct Streamer : testing::Test {
 };
 
 TEST_F(Streamer, APageShowsOnlyOnceItAndItsAncestorsHaveCome) {
-  Streaming s(rig, {.layout = tree_layout(15, 2, 1000), .budget = 1_MiB});
+  Streaming s(rig, {.layout = tree_layout(15, 2, 1000), .budget = 1_MiB, .category = 3});
   ASSERT_OK(s.streamer.request(9));
   EXPECT_FALSE(s.streamer.next_load());
   s.idle();
@@ -41,6 +41,7 @@ TEST_F(Streamer, APageShowsOnlyOnceItAndItsAncestorsHaveCome) {
   EXPECT_THAT(s.resident(), ElementsAre(0, 1, 4, 9));
   EXPECT_EQ(s.streamer.statistics().loading_bytes, 0u);
   EXPECT_EQ(s.streamer.statistics().resident_pages, 4u);
+  EXPECT_EQ(rig.pave.breakdown().categories[3].count, 3u);
 }
 
 TEST_F(Streamer, HigherPrioritiesComeFirstAndStay) {
