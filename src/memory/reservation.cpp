@@ -69,7 +69,9 @@ Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule
   const Result<ChunkPool*> pool =
       context_.chunks.join({granule_, buffer_.requirements.type_bits, placement, budget}, granule_count_);
   has_own_chunks_ = budget > 0;
-  if (placement.no_spill) home_type_ = context_.heaps.types.best(buffer_.requirements.type_bits, placement);
+  if (const TypeOrder order = context_.heaps.types.order(buffer_.requirements.type_bits, placement);
+      order.count == 1)
+    home_type_ = order.types[0];
   PAVE_TRY(pool);
   pool_ = *pool;
   return use.needs_every_page ? take_filler() : Result<>();

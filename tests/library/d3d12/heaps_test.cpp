@@ -126,7 +126,8 @@ TEST(Heaps, Case25_Tier1KeepsEachKindApart) {
   EXPECT_EQ(total.block_count, 3u);
   EXPECT_EQ(total.held_bytes, rig.gpu.allocated_bytes());
   EXPECT_EQ(total.held_bytes, rig.pave.budgets().heaps[0].held);
-  EXPECT_EQ(total.live_bytes, seen(rig, buffer).size + seen(rig, texture).size + seen(rig, target).size);
+  EXPECT_EQ(total.live_bytes + total.padding_bytes,
+            seen(rig, buffer).size + seen(rig, texture).size + seen(rig, target).size);
 }
 
 TEST(Heaps, Tier2MixesAllButMultisampledTargets) {

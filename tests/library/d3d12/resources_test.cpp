@@ -62,7 +62,7 @@ TEST(Placement, PacksTightBuffersButKeepsThemFitForConstants) {
     ASSERT_TRUE(is_tight(seen(rig, buffer)));
     ASSERT_EQ(buffer.address() % 256, 0u);
   }
-  EXPECT_EQ(rig.pave.statistics().live_bytes, 256'000u);
+  EXPECT_EQ(rig.pave.statistics().live_bytes + rig.pave.statistics().padding_bytes, 256'000u);
 }
 
 TEST(Placement, Case24_TightAlignmentGoesWithNeitherAnAlignmentNorTheUndefinedSwizzle) {

@@ -62,7 +62,8 @@ TEST(Allocator, TakesAFilledTableAndPassesTheDriversCallbacks) {
   FILL(vkFlushMappedMemoryRanges), FILL(vkInvalidateMappedMemoryRanges), FILL(vkCreateImage),
       FILL(vkDestroyImage);
   FILL(vkGetImageMemoryRequirements), FILL(vkBindImageMemory), FILL(vkCmdCopyBufferToImage),
-      FILL(vkCmdCopyImageToBuffer);
+      FILL(vkCmdCopyImage);
+  FILL(vkCmdCopyImageToBuffer);
   table.vkGetInstanceProcAddr = nullptr;
   const VkAllocationCallbacks callbacks{.pUserData = &rig};
   rig.desc.allocation_callbacks = &callbacks;
