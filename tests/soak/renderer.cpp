@@ -1,0 +1,147 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "library/passes.h"
+#include "soak/worker.h"
+
+namespace pave::test::soak {
+
+void Renderer::open_frame() {
+  use_streamer();
+  use_array();
+  use_bins();
+  if (world_.stage.allows_aliasing()) use_transients();
+  operations_ += 3;
+  check_parts(array_.statistics(), "the array");
+  check_parts(bins_.statistics(), "the bins");
+}
+
+std::optional<Backing> Renderer::any_backing() {
+  constexpr Backing backings[] = {Backing::fixed, Backing::relocating, Backing::sparse, Backing::sparse};
+  return backings[dice_.below(world_.has_sparse ? 4 : 2)];
+}
+
+void Renderer::use_streamer() {
+  api::Streamer& streamer = world_.streamer;
+  if (streamer.backing() == Backing::sparse && dice_.one_in(16))
+    ok(streamer.set_budget(World::page_budget - dice_.below(2) * 256_KiB), "Streamer::set_budget");
+  if (dice_.one_in(16)) ok(dice_.one_in(2) ? streamer.pin(7) : streamer.unpin(7), "Streamer::pin");
+  if (!ok(streamer.update(commands_), "Streamer::update")) return;
+  for (int look = 0; look < 4; ++look) {
+    const uint32_t page = dice_.index(World::page_count);
+    const auto [offset, size] = world_.layout.range(page);
+    if (streamer.is_resident(page)) verify("a streamed page", noise_of(page, size), streamer.pages(), offset);
+  }
+}
+
+void Renderer::use_array() {
+  if (!array_ || dice_.one_in(100)) {
+    auto array = pave_.create_array<Element>({.capacity = 20'000,
+                                              .has_table = dice_.one_in(2),
+                                              .promises = {.safe_stray_access = false},
+                                              .backing = any_backing()});
+    if (!ok(array, "create_array")) return;
+    array_ = std::move(*array);
+    elements_.clear();
+  }
+  for (uint64_t left = dice_.below(12); left > 0; --left, ++operations_) change_array();
+  if (!ok(array_.update(commands_), "Array::update")) return;
+  for (int look = 0; look < 2 && !elements_.empty(); ++look) {
+    const uint64_t index = dice_.below(elements_.size());
+    if (!elements_[index].empty())
+      verify("an array's element", elements_[index], array_.slice(), index * sizeof(Element));
+  }
+}
+
+void Renderer::change_array() {
+  const Bytes bytes = noise_of(dice_.below(1_MiB), sizeof(Element));
+  Element value;
+  std::ranges::copy(bytes, value.begin());
+  const uint64_t index = dice_.below(elements_.size() + 1);
+  const uint64_t kind = dice_.below(32);
+  if (kind == 0) {
+    const uint64_t count = dice_.size(10'000);
+    if (ok(array_.resize(count, value), "Array::resize")) elements_.resize(count, bytes);
+  } else if (kind == 1) {
+    ok(array_.shrink_to_fit(), "Array::shrink_to_fit");
+    elements_.resize(array_.size());
+  } else if (kind < 12 || !array_.is_live(index)) {
+    const Result<uint32_t> slot = array_.insert(value);
+    if (!ok(slot, "Array::insert")) return;
+    elements_.resize(array_.size());
+    EXPECT_TRUE(std::exchange(elements_.at(*slot), bytes).empty()) << "a live slot is handed out again";
+  } else if (kind < 22) {
+    if (ok(array_.write(index, value), "Array::write")) elements_.at(index) = bytes;
+  } else if (ok(array_.free(index), "Array::free")) {
+    elements_.at(index) = {};
+  }
+}
+
+/// Uploads stand for the shaders that append.
+void Renderer::use_bins() {
+  constexpr uint32_t bin_count = 6;
+  if (!bins_ || dice_.one_in(100)) {
+    auto bins = pave_.create_bins({.bin_count = bin_count,
+                                   .item_size = 16,
+                                   .budget = 32'768,
+                                   .lull = 4,
+                                   .backing = any_backing(),
+                                   .safe_stray_access = false});
+    if (!ok(bins, "create_bins")) return;
+    bins_ = std::move(*bins);
+    counts_.clear();
+  }
+  for (auto next = bins_.next_report(); ok(next, "next_report") && *next; next = bins_.next_report()) {
+    const BinsReport& report = **next;
+    EXPECT_TRUE(report.pass_count > 1 || std::ranges::equal(report.counts, counts_[report.pass]))
+        << "the counts of pass " << report.pass << " are wrong";
+    counts_.erase(counts_.begin(), counts_.upper_bound(report.pass));
+  }
+
+  std::array<uint32_t, bin_count> words;
+  for (uint32_t& word : words) word = static_cast<uint32_t>(dice_.size(20'000));
+  const std::vector<uint64_t> counts(words.begin(), words.end());
+  if (dice_.one_in(8)) ok(bins_.commit(counts), "Bins::commit");
+  const Result<uint64_t> pass = bins_.update(commands_);
+  if (!ok(pass, "Bins::update")) return;
+  const bool counted =
+      ok(pave_.upload(commands_, bins_.table(), 0, std::as_bytes(std::span(words))), "upload");
+  counts_[*pass] = counted ? counts : std::vector<uint64_t>(bin_count);
+  if (const api::Slice room = bins_.bin(dice_.index(bin_count)); room.size > 0)
+    round_trip("a bin", room, room.size);
+  if (dice_.one_in(2)) ok(bins_.finish(commands_), "Bins::finish");
+}
+
+/// Buffer n is written in pass n and read in the next. A target that nothing uses shares their memory.
+void Renderer::use_transients() {
+  if (!transients_ || dice_.one_in(100)) {
+    auto set = pave_.create_transient_set();
+    if (!ok(set, "create_transient_set")) return;
+    transients_ = std::move(*set);
+  }
+  if (sizes_.empty() || dice_.one_in(10)) {
+    sizes_.resize(2 + dice_.below(3));
+    declared_.clear();
+    for (uint32_t pass = 0; pass < sizes_.size(); ++pass) {
+      sizes_[pass] = dice_.size(1_MiB);
+      declared_.push_back({buffer_info(sizes_[pass], with_copies(shader_writes)), {pass, pass + 1}});
+    }
+    declared_.push_back(
+        transient_of({}, {Role::color, 32u << dice_.below(3)}, Action::render, Action::render));
+  }
+  if (!ok(transients_.declare(declared_), "declare")) return;
+
+  const auto slice_of = [&](uint32_t index) {
+    return api::Slice{transients_.buffer(index), 0, sizes_[index]};
+  };
+  Bytes written;
+  for (uint32_t pass = 0; pass <= sizes_.size(); ++pass) {
+    EXPECT_TRUE(transients_.activate(commands_, pass));
+    const Bytes before = written;
+    if (pass < sizes_.size()) written = scribble(std::min(sizes_[pass], 4_KiB), slice_of(pass), 0u);
+    if (!before.empty()) verify("a transient buffer", before, slice_of(pass - 1), 0u);
+  }
+}
+
+}  // namespace pave::test::soak

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <list>
+#include <string_view>
+
+#include "soak/world.h"
+
+namespace pave::test::soak {
+
+struct Score {
+  uint64_t tried = 0;
+  uint64_t succeeded = 0;
+};
+using Scores = std::map<std::string_view, Score>;
+
+/// One thread's part of the mix. Left to itself it is a loader, whose every list is under a recording.
+class Worker {
+ public:
+  Worker(World& world, uint32_t index, uint64_t seed);
+  virtual ~Worker();
+
+  /// Records and submits one list. The slots tend to be `fullness` percent full.
+  void play_frame(uint32_t fullness);
+  /// The same with no new work, so that what is under way can finish.
+  void rest_frame();
+
+  [[nodiscard]] uint64_t operations() const { return operations_; }
+  [[nodiscard]] const Scores& scores() const { return scores_; }
+  [[nodiscard]] bool has_checks() const { return !checks_.empty() || bulk_.buffer; }
+
+ protected:
+  /// What it does in each frame that is not a rest, ahead of the operations that all have.
+  virtual void open_frame() {}
+
+  /// Keeps the score, and fails the test for an error that nothing explains.
+  template <class T>
+  bool ok(const Result<T>& result, std::string_view what) {
+    return score(result ? nullptr : &result.error(), what);
+  }
+  /// Reads bytes back, and compares them in a later frame. They must last until then.
+  template <class... Source>
+  void verify(std::string_view what, Bytes expected, const Source&... source) {
+    Check& check = checks_.emplace_back(what, expected);
+    auto ticket = pave_.readback(commands_, source..., check.found);
+    if (ok(ticket, "readback"))
+      check.ticket = std::move(*ticket);
+    else
+      checks_.pop_back();
+  }
+  /// Uploads noise, and returns it, or nothing if that fails.
+  template <class... Target>
+  Bytes scribble(uint64_t size, const Target&... target) {
+    const Bytes bytes = noise_of(dice_.below(1_MiB), size);
+    return ok(pave_.upload(commands_, target..., bytes), "upload") ? bytes : Bytes();
+  }
+  template <class Target>
+  void round_trip(std::string_view what, const Target& target, uint64_t size) {
+    const Bytes bytes = scribble(std::min(size, max_contents), target, 0u);
+    if (!bytes.empty()) verify(what, bytes, target, 0u);
+  }
+
+  World& world_;
+  api::Allocator& pave_;
+  Dice dice_;
+  Commands commands_ = {};
+  uint64_t operations_ = 0;
+
+ private:
+  struct Check {
+    Check(std::string_view name, Bytes bytes) : what(name), expected(bytes), found(bytes.size()) {}
+
+    std::string_view what;
+    Bytes expected;
+    std::vector<std::byte> found;
+    api::Transfer ticket;
+  };
+
+  /// A buffer whose bytes go up in parts, and then come back in parts.
+  struct Bulk {
+    api::Buffer buffer;
+    std::optional<Check> check;
+    bool is_uploaded = false;
+  };
+
+  bool score(const Error* error, std::string_view what);
+  template <class Call>
+  auto insist(std::string_view what, const Call& call);
+  void begin();
+  void submit();
+  bool is_over(Check& check);
+  void operate(uint32_t fullness);
+
+  [[nodiscard]] bool may_use(const Slot& slot) const;
+  void mark_used(Slot& slot);
+  void visit_slot(uint32_t fullness);
+  void create_allocation(Item& item);
+  void create_slice(Item& item);
+  void create_range(Item& item, uint64_t base);
+  void write(Item& item, bool is_new);
+  void read(const Item& item);
+
+  void move_allocations();
+  void move_slices();
+  void begin_compaction();
+  void use_ring();
+  void stream();
+  void use_briefly();
+  void start_bulk();
+  void resume_bulk();
+  void observe();
+  void tidy();
+
+  uint32_t index_;
+  Scores scores_;
+  uintptr_t keys_ = 0;
+  api::Ring::Cursor cursor_;
+  api::Recording recording_;
+  api::Compaction compaction_;
+  std::list<Check> checks_;
+  Bulk bulk_;
+  std::unique_ptr<Lane> lane_;
+};
+
+/// The render thread, which also ends the frames and owns what is updated once in each.
+class Renderer : public Worker {
+ public:
+  Renderer(World& world, uint64_t seed) : Worker(world, 0, seed) {}
+
+ private:
+  using Element = std::array<std::byte, 48>;
+
+  void open_frame() override;
+  std::optional<Backing> any_backing();
+  void use_array();
+  void change_array();
+  void use_bins();
+  void use_transients();
+  void use_streamer();
+
+  api::Array<Element> array_;
+  std::vector<Bytes> elements_;  // empty where the slot is freed
+  api::Bins bins_;
+  std::map<uint64_t, std::vector<uint64_t>> counts_;  // by pass
+  api::TransientSet transients_;
+  std::vector<api::Transient> declared_;
+  std::vector<uint64_t> sizes_;
+};
+
+}  // namespace pave::test::soak
