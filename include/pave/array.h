@@ -36,6 +36,7 @@ struct BasicArrayDesc {
 };
 
 /// `live_bytes` are those of the live slots, and `copied_bytes` what a relocating array's moves have copied.
+/// The table counts as padding.
 struct ArrayStatistics : Statistics {
   /// These three are totals so far, with the table's share.
   uint64_t staged_bytes = 0;

@@ -112,7 +112,8 @@ class BasicBins : public core::Holder<core::Bins> {
 
   [[nodiscard]] uint32_t bin_count() const;
   [[nodiscard]] Backing backing() const;
-  /// Live bytes are those committed to the bins. A replaced buffer counts only at the allocator.
+  /// Live bytes are those committed to the bins, and the table counts as padding. A replaced buffer counts
+  /// only at the allocator.
   [[nodiscard]] Statistics statistics() const;
 
  private:

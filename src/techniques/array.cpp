@@ -218,7 +218,10 @@ ArrayStatistics Array::statistics() const {
   ArrayStatistics statistics{elements_.statistics()};
   statistics.live_bytes = bytes(live_count());
   statistics.retiring_bytes += bytes(freed_.retiring_count());
-  statistics.held_bytes += table_.statistics().held_bytes;
+  const uint64_t table_bytes = table_.statistics().held_bytes;
+  statistics.held_bytes += table_bytes;
+  statistics.padding_bytes += table_bytes;
+  balance(statistics);
   writes_.add_to(statistics);
   table_writes_.add_to(statistics);
   return statistics;

@@ -96,7 +96,10 @@ void Bins::destroy(bool now) {
 Statistics Bins::statistics() const {
   if (context_->is_shut_down()) return {};
   Statistics statistics = space_.statistics();
-  statistics.held_bytes += table_.statistics().held_bytes;
+  const uint64_t table_bytes = table_.statistics().held_bytes;
+  statistics.held_bytes += table_bytes;
+  statistics.padding_bytes += table_bytes;
+  balance(statistics);
   return statistics;
 }
 

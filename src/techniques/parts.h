@@ -2,6 +2,8 @@
 
 // What arrays, bins and streamers are made of. They use each resource only as its public handle could.
 
+#include <algorithm>
+
 #include "memory/arena.h"
 #include "memory/backing_choice.h"
 #include "memory/sparse_buffer.h"
@@ -64,6 +66,17 @@ template <class Api>
 BasicSlice<Api> slice_of(const Buffer& buffer, uint64_t size) {
   if (buffer.handle == 0) return {};
   return {from_handle<typename Api::Buffer>(buffer.handle), 0, size, buffer.address};
+}
+
+/// Makes the parts add up again, once an owner has counted its live bytes in its own way. A byte that is live
+/// is nothing else, and what no part claims is free.
+inline void balance(Statistics& memory) {
+  memory.free_bytes = memory.held_bytes;
+  for (uint64_t* part : {&memory.live_bytes, &memory.padding_bytes, &memory.retiring_bytes,
+                         &memory.lingering_bytes, &memory.spare_bytes}) {
+    if (part != &memory.live_bytes) *part = std::min(*part, memory.free_bytes);
+    memory.free_bytes -= std::min(*part, memory.free_bytes);
+  }
 }
 
 /// Keeps a context's memory alive, so that what outlives its allocator fails cleanly. Declare it first.

@@ -312,6 +312,7 @@ StreamerStatistics Streamer::statistics() const {
   const uint64_t resident_bytes = statistics.live_bytes;
   static_cast<Statistics&>(statistics) = memory;
   statistics.live_bytes = resident_bytes;
+  balance(statistics);
   statistics.dropped_requests = feedback_.dropped();
   return statistics;
 }

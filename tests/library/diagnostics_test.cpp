@@ -1,7 +1,7 @@
 #include <map>
 
 #include "library/devices.h"
-#include "library/rig.h"
+#include "library/streaming.h"
 
 namespace pave::test {
 namespace {
@@ -74,6 +74,34 @@ TEST(Books, DedicatedMemoryCountsInItsOwnHeapAndAPeakIsNeverMissed) {
                          rig.buffer(1_MiB, {.pool = &pool})};
   for (api::Buffer& each : three) each.reset_now();
   EXPECT_EQ(pool.statistics().peak_held_bytes, 3_MiB);
+}
+
+TEST(Books, ThePartsOfArraysBinsAndStreamersAddUp) {
+  Rig rig({.options = {.real_bytes = true}});
+  const auto check = [](const Statistics& memory) {
+    EXPECT_GT(memory.live_bytes, 0u);
+    EXPECT_LT(memory.free_bytes, memory.held_bytes);
+    EXPECT_EQ(memory.live_bytes + memory.padding_bytes + memory.free_bytes + memory.retiring_bytes +
+                  memory.lingering_bytes + memory.spare_bytes,
+              memory.held_bytes);
+  };
+  for (const Backing backing : {Backing::sparse, Backing::fixed}) {
+    auto array =
+        rig.pave.create_array<int>({.capacity = 1000, .has_table = true, .backing = backing}).value();
+    ASSERT_OK(array.resize(100));
+    ASSERT_OK(array.free(7));
+    check(array.statistics());
+
+    const api::BinsDesc desc{
+        .bin_count = 2, .item_size = 4, .budget = 100'000, .minimum = 1, .backing = backing};
+    auto bins = rig.pave.create_bins(desc).value();
+    ASSERT_OK(bins.update(rig.cmd()));
+    check(bins.statistics());
+
+    Streaming pages(rig, {.layout = flat_layout(4, 1000), .budget = 1_MiB, .backing = backing});
+    pages.run(4, {1});
+    check(pages.streamer.statistics());
+  }
 }
 
 TEST(Books, AResourceThatHasSpilledIsSharedOutAmongItsHeaps) {
