@@ -60,10 +60,10 @@ struct Discard {
 
 /// Empty for what needs none.
 std::optional<Discard> discard_of(const Transient& resource, uint32_t queue) {
-  if (resource.info.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
+  if (d3d12::usage_of(resource.info) & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
     return Discard{D3D12_RESOURCE_STATE_DEPTH_WRITE, D3D12_BARRIER_LAYOUT_DEPTH_STENCIL_WRITE,
                    D3D12_BARRIER_SYNC_DEPTH_STENCIL};
-  if (!(resource.info.Flags & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)) return std::nullopt;
+  if (!(d3d12::usage_of(resource.info) & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET)) return std::nullopt;
   constexpr Discard computed{D3D12_RESOURCE_STATE_UNORDERED_ACCESS, D3D12_BARRIER_LAYOUT_UNORDERED_ACCESS,
                              D3D12_BARRIER_SYNC_ALL};
   const d3d12::ImageState& first = resource.first_use.state;

@@ -30,7 +30,7 @@ Result<> BlueprintMaker::measure(size_t index, const D3D12_RESOURCE_DESC& info, 
   const bool is_buffer = info.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER;
   if (is_buffer) {
     PAVE_TRY(core::check_buffer_desc(context_, info.Width, MemoryDesc{}, false));
-    PAVE_TRY(Device::buffer_use(info.Flags));
+    PAVE_TRY(Device::buffer_use(usage_of(info)));
   }
   PAVE_TRY(made_.reserve(count_, "a set of aliases"));
   Blueprint& blueprint =
@@ -48,7 +48,7 @@ Result<> BlueprintMaker::measure(size_t index, const D3D12_RESOURCE_DESC& info, 
       std::max<uint64_t>(measured->Alignment, D3D12_CONSTANT_BUFFER_DATA_PLACEMENT_ALIGNMENT);
   member.needs = {
       core::round_up(measured->SizeInBytes, alignment), alignment,
-      is_buffer ? device.types.bits_for_buffer(info.Flags) : device.types.bits_for(blueprint.contents())};
+      is_buffer ? device.types.bits_for_buffer(usage_of(info)) : device.types.bits_for(blueprint.contents())};
   member.must_be_alone = !blueprint.is_measurable();
   if (member.is_persistent) member.particulars = {&blueprint};
   return {};
@@ -79,12 +79,12 @@ void Aliasing<d3d12::Api>::identify(const d3d12::Transient& resource, Declaratio
   const d3d12::ImageState start =
       info.Dimension == D3D12_RESOURCE_DIMENSION_BUFFER ? d3d12::ImageState() : resource.first_use.state;
   key.add(info.Dimension, info.Alignment, info.Width, info.Height, info.DepthOrArraySize, info.MipLevels,
-          info.Format, info.SampleDesc.Count, info.SampleDesc.Quality, info.Layout, info.Flags, start.index(),
-          d3d12::number_of(start), resource.clear_value.has_value());
+          info.Format, info.SampleDesc.Count, info.SampleDesc.Quality, info.Layout, d3d12::flags_of(info),
+          start.index(), d3d12::number_of(start), resource.clear_value.has_value());
   if (!resource.clear_value) return;
   const D3D12_CLEAR_VALUE& clear = *resource.clear_value;
   key.add(clear.Format);
-  if (info.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
+  if (d3d12::usage_of(info) & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL)
     return key.add(std::bit_cast<uint32_t>(clear.DepthStencil.Depth), clear.DepthStencil.Stencil);
   for (const float channel : clear.Color) key.add(std::bit_cast<uint32_t>(channel));
 }

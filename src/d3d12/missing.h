@@ -34,6 +34,12 @@ void set_flags(Desc& desc, UINT flags) {
   std::memcpy(&desc.Flags, &flags, sizeof flags);
 }
 
+/// Without that flag.
+template <class Desc>
+[[nodiscard]] D3D12_RESOURCE_FLAGS usage_of(const Desc& desc) {
+  return static_cast<D3D12_RESOURCE_FLAGS>(flags_of(desc) & ~tight_alignment_flag);
+}
+
 /// WKPDID_D3DDebugObjectName, which would otherwise need a library of GUIDs.
 inline constexpr GUID debug_name_id = {
     0x429b8c22, 0x9188, 0x4b0c, {0x87, 0x42, 0xac, 0xb0, 0xbf, 0x85, 0xc2, 0x00}};

@@ -242,7 +242,7 @@ Result<Buffer> Allocator::create_buffer(const D3D12_RESOURCE_DESC1& info, const 
   if (info.Dimension != D3D12_RESOURCE_DIMENSION_BUFFER)
     return Error(ErrorCode::invalid_argument, "create_buffer needs the desc of a buffer: use create_image");
   PAVE_TRY(core::check_buffer_desc(*context(), info.Width, desc, desc.heap_flags != 0));
-  const auto usage = static_cast<D3D12_RESOURCE_FLAGS>(flags_of(info) & ~tight_alignment_flag);
+  const D3D12_RESOURCE_FLAGS usage = usage_of(info);
   PAVE_TRY(Device::buffer_use(usage));
   const Device& device = device_of(*context());
   // Any buffer may hold constants, whatever less tight alignment would allow.

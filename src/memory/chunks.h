@@ -76,6 +76,10 @@ class Chunks {
       for (const Slot* slot = slots_.front(); slot; slot = slot->link.next) visit(slot);
     }
     void push(Slot* slot) { ++count_, slots_.push_back(slot); }
+    void take_all(Stash& other) {
+      slots_.splice(other.slots_);
+      count_ += std::exchange(other.count_, 0);
+    }
     Slot* pop() { return --count_, slots_.pop_front(); }
 
     /// The commit has succeeded. Otherwise the chunks that were made for it go back to the driver with the

@@ -179,13 +179,14 @@ Result<uint64_t> Pool::place_all(PoolBlock* block, uint64_t largest_move) {
 
   for (Label* label : order) {
     const Result<std::optional<PoolRanges::Placement>> placed = find_place(shape_of(label->movable->demand));
-    if (!placed || !*placed) {
+    const std::optional<PoolRanges::Placement> place = placed.value_or(std::nullopt);
+    if (!place) {
       for (Label* earlier : order) give_up_place(*earlier);
       PAVE_TRY(placed);
       return uint64_t{label->lease.padded_size};
     }
-    label->movable->place = *placed;
-    occupy(blocks_[label->movable->place->region]);
+    label->movable->place = place;
+    occupy(blocks_[place->region]);
     set_aside_bytes_ += label->lease.padded_size;
   }
   block->stage = Stage::emptying;
@@ -228,14 +229,16 @@ Pool::Step Pool::offer_move(uint64_t room, uint64_t largest_move, Offer& offer) 
   if (is_evicted() || is_dropped()) reopen_all();
   // Those that have a place come first.
   Label* const label = emptying_ ? emptying_->labels.front() : nullptr;
-  if (!label || !label->movable || !label->movable->place) return emptying_ = nullptr, Step::finished;
+  const std::optional<PoolRanges::Placement> place =
+      label && label->movable ? label->movable->place : std::nullopt;
+  if (!label || !place) return emptying_ = nullptr, Step::finished;
   if (label->lease.size > largest_move) return rest(emptying_), Step::finished;
   emptying_->closed_until = plan_ends_ = context_.frames.current() + plan_frames;
   if (label->lease.size > room) return Step::must_wait;
 
   Movable& movable = *label->movable;
-  const Lease lease =
-      admit(movable.demand, shape_of(movable.demand), *std::exchange(movable.place, std::nullopt));
+  movable.place.reset();
+  const Lease lease = admit(movable.demand, shape_of(movable.demand), *place);
   --lease.block->lease_count;
   set_aside_bytes_ -= lease.padded_size;
   emptying_->labels.remove(label);
@@ -252,7 +255,7 @@ void Pool::decline(uint64_t evacuation, uint64_t serial) {
   for (PoolBlock* block : blocks_) {
     if (!block || block->stage != Stage::emptying || block->evacuation != evacuation) continue;
     Label* label = block->labels.back();
-    while (label && !(label->movable && label->movable->serial == serial)) label = label->link.previous;
+    while (label && (!label->movable || label->movable->serial != serial)) label = label->link.previous;
     // One that has been released since is as good as moved.
     if (!label) return;
     rest(block);

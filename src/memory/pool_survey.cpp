@@ -39,7 +39,8 @@ void Pool::survey(Survey& survey) const {
       notes[node].is_set_aside = true;
     for (const Label* label = block->labels.front(); label; label = label->link.next) {
       notes[label->lease.node()].label = label;
-      if (label->movable && label->movable->place) notes[label->movable->place->node].is_set_aside = true;
+      const auto place = label->movable ? label->movable->place : std::nullopt;
+      if (place) notes[place->node].is_set_aside = true;
     }
   }
 

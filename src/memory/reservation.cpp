@@ -116,7 +116,7 @@ Result<> Reservation::Claim::add(ByteRange range) {
 }
 
 void Reservation::Claim::set_aside() {
-  while (stash_.count() > 0) reservation_.prepared_.push(stash_.pop());
+  reservation_.prepared_.take_all(stash_);
   stash_.keep_new_chunks();
 }
 

@@ -433,7 +433,9 @@ TEST_P(Compaction, KeepsEveryByteOfTwoBuffersInARandomSchedule) {
       if (!grows && granules.tags.contains(index)) granules.decommit(index);
     }
     const api::Point copied_out = rig.point();
-    auto step = granules.buffer.begin_compaction(rig.cmd(), {.max_moves = 1 + frame % 9u}).value();
+    auto step =
+        granules.buffer.begin_compaction(rig.cmd(), {.max_moves = static_cast<uint32_t>(1 + frame % 9)})
+            .value();
     if (!granules.tags.empty()) granules.decommit(granules.tags.begin()->first);
     if (random() % 8 == 0) ASSERT_OK(rig.pave.trim());
     rig.end_frame(1 + static_cast<int>(random() % 4 / 3));

@@ -11,6 +11,7 @@ template <class Parents>
 PageLayout layout_of(const std::vector<uint64_t>& sizes, Parents parents_of) {
   std::vector<std::vector<uint32_t>> parents(sizes.size());
   std::vector<PageDesc> pages;
+  pages.reserve(sizes.size());
   for (uint32_t page = 0; page < sizes.size(); ++page)
     pages.push_back({sizes[page], parents[page] = parents_of(page)});
   return PageLayout::create({.pages = pages}).value();
@@ -31,9 +32,8 @@ inline PageLayout tree_layout(uint32_t count, uint32_t fan, uint64_t size = 64_K
 /// that it shows, which the fake device checks when they finally execute.
 class Streaming {
  public:
-  Streaming(Rig& rig, api::StreamerDesc wanted) : Streaming(rig, wanted, create(rig, wanted).value()) {}
-  Streaming(Rig& rig, api::StreamerDesc wanted, api::Streamer created)
-      : desc(std::move(wanted)), streamer(std::move(created)), rig_(rig) {}
+  Streaming(Rig& rig, api::StreamerDesc wanted)
+      : desc(std::move(wanted)), streamer(create(rig, desc).value()), rig_(rig) {}
 
   static Result<api::Streamer> create(Rig& rig, api::StreamerDesc wanted) {
     wanted.safe_stray_access = false;
