@@ -132,6 +132,12 @@ VkResult bind_memory(Gpu& gpu, Resource* resource, VkDeviceMemory handle, uint64
       !check_backing(gpu, *resource, *memory, offset, needs.size))
     return refused;
   if (const VkResult fault = gpu.fault()) return fault;
+  // What had the memory before is no alias: the buffer's bytes are undefined as those of any new one are.
+  if (gpu.options.allow_aliasing && !resource->is_image) {
+    memory->tenancies.update({offset, offset + needs.size}, [](Range, Tenancy& tenancy) {
+      if (tenancy.owner && !tenancy.owner->alive) tenancy.owner = nullptr;
+    });
+  }
   rebind(gpu, {{resource, {0, needs.size}}, memory, offset}, host_event(gpu), gpu.host);
   // What an earlier owner left on its way to the host must not arrive while the new one writes there.
   if (gpu.options.real_bytes && !gpu.options.allow_aliasing) reveal(*memory, {offset, offset + needs.size});

@@ -18,7 +18,9 @@ function(pave_add_soak api label)
     target_link_libraries(${target} PRIVATE pave_harness_${api})
     target_compile_definitions(${target} PRIVATE PAVE_HAS_VULKAN=$<STREQUAL:${api},vulkan>)
     add_test(NAME ${api}.Soak.OnADriver COMMAND ${target} --gtest_filter=*.OnADriver)
-    set_tests_properties(${api}.Soak.OnADriver PROPERTIES LABELS ${label} TIMEOUT 600 SKIP_REGULAR_EXPRESSION SKIPPED)
+    set_tests_properties(${api}.Soak.OnADriver PROPERTIES LABELS ${label} TIMEOUT 600 SKIP_REGULAR_EXPRESSION SKIPPED
+      # Drivers are unloaded before the leak check. The soak counts Pave's own host memory itself.
+      ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
   endif()
 endfunction()
 

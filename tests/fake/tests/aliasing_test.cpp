@@ -153,6 +153,18 @@ TEST_F(FakeAliases, OnlyBuffersPassContentsOn) {
   EXPECT_EQ(run(), "O12");
 }
 
+TEST_F(FakeAliases, AnImageThatWasDestroyedFirstIsNoAlias) {
+  for (const bool is_destroyed_first : {true, false}) {
+    start(images[0], {}, storing);
+    use(images[0], storing);
+    submit(graphics, {}, {frames, 1});
+    gpu->wait(frames, 1);
+    if (is_destroyed_first) destroy_image(images[0]);
+    use(attach(create(1024), memory), loading);
+    EXPECT_EQ(run().find("A8") == std::string::npos, is_destroyed_first);
+  }
+}
+
 TEST_F(FakeAliases, AnotherQueueNeedsASemaphore) {
   for (const bool waits : {true, false}) {
     use(buffers[0], storing);
