@@ -310,7 +310,9 @@ void Worker::move_slices() {
     if (!hold || item.key != key_of(move->user()) || !may_use(slot) || dice_.one_in(16)) continue;
 
     mark_used(slot);
-    if (!item.slice.data && !item.contents.empty() && !dice_.one_in(4)) {
+    // On Direct3D 12 the copies of one arena's moves must be ordered, and the workers' queues are not.
+    const bool may_copy = item.keeper || index_ == 0;
+    if (may_copy && !item.slice.data && !item.contents.empty() && !dice_.one_in(4)) {
       ok(move->apply(commands_, item.slice), "SliceMove::apply");
     } else if (ok(move->replace(item.slice), "SliceMove::replace")) {
       item.contents = {};
