@@ -76,9 +76,9 @@ class Chunks {
       for (const Slot* slot = slots_.front(); slot; slot = slot->link.next) visit(slot);
     }
     void push(Slot* slot) { ++count_, slots_.push_back(slot); }
-    void take_all(Stash& other) {
-      slots_.splice(other.slots_);
-      count_ += std::exchange(other.count_, 0);
+    /// Takes the other's slots until it has `count`.
+    void take_from(Stash& other, uint64_t count = UINT64_MAX) {
+      while (count_ < count && !other.slots_.empty()) push(other.pop());
     }
     Slot* pop() { return --count_, slots_.pop_front(); }
 

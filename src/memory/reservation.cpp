@@ -90,8 +90,7 @@ void Reservation::close() {
 
 bool Reservation::Claim::has(uint64_t slots) {
   missing_ = slots;
-  for (Chunks::Stash& prepared = reservation_.prepared_; stash_.count() < slots && prepared.count() > 0;)
-    stash_.push(prepared.pop());
+  stash_.take_from(reservation_.prepared_, slots);
   return missing_ <= stash_.count() ||
          reservation_.context_.chunks.fill_from_spare(stash_, reservation_.pool_, missing_);
 }
@@ -116,7 +115,7 @@ Result<> Reservation::Claim::add(ByteRange range) {
 }
 
 void Reservation::Claim::set_aside() {
-  reservation_.prepared_.take_all(stash_);
+  reservation_.prepared_.take_from(stash_);
   stash_.keep_new_chunks();
 }
 
