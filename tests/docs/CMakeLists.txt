@@ -1,26 +1,38 @@
 # The generated files are the pages themselves, which lint leaves alone.
 set(CMAKE_UNITY_BUILD OFF)
+include(snippets.cmake)
+pave_extract_snippets()
 
-# Compiles every C++ block of some pages, each as the body of a function that sees <name>_prelude.h.
-function(pave_compile_pages name library)
-  add_custom_command(OUTPUT ${name}.cpp
-    COMMAND ${CMAKE_COMMAND} "-DPAGES=${ARGN}" -DPRELUDE=${name}_prelude.h -DOUTPUT=${name}.cpp
-      -P ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
-    DEPENDS ${ARGN} extract.cmake VERBATIM)
-  add_library(pave_${name}_snippets OBJECT ${name}.cpp)
-  target_include_directories(pave_${name}_snippets PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(pave_${name}_snippets PRIVATE ${library})
-  if(NOT MSVC)
-    target_compile_options(pave_${name}_snippets PRIVATE -Werror=unused-result)
-  endif()
+function(pave_add_docs_test name label script)
+  add_test(NAME Docs.${name} COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}
+    ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
+  set_tests_properties(Docs.${name} PROPERTIES LABELS ${label} TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endfunction()
 
-set(direct3d_page ${PROJECT_SOURCE_DIR}/docs/direct3d12.md)
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
-list(REMOVE_ITEM pages ${direct3d_page})
-if(PAVE_VULKAN)
-  pave_compile_pages(vulkan pave::vulkan ${pages})
-endif()
 if(PAVE_D3D12)
-  pave_compile_pages(direct3d12 pave::d3d12 ${direct3d_page})
+  pave_compile_snippets(direct3d12 pave::d3d12)
+endif()
+if(NOT PAVE_VULKAN)
+  return()
+endif()
+
+list(REMOVE_ITEM vulkan_sources first_program_0.cpp)
+pave_compile_snippets(vulkan pave::vulkan)
+
+find_path(PAVE_VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma)
+if(PAVE_VMA_INCLUDE_DIR)
+  pave_compile_snippets(vma pave::vulkan)
+  target_include_directories(pave_vma_snippets SYSTEM PRIVATE ${PAVE_VMA_INCLUDE_DIR})
+else()
+  message(STATUS "vk_mem_alloc.h not found: the manual's blocks that call VMA are not compiled")
+endif()
+
+find_package(Vulkan REQUIRED)
+add_executable(first_program first_program_0.cpp)
+pave_configure(first_program)
+pave_skip_optimising(first_program)
+target_link_libraries(first_program PRIVATE pave::vulkan Vulkan::Vulkan)
+if(NOT CMAKE_CROSSCOMPILING)
+  pave_add_docs_test(first_program docs first_program_test -DPROGRAM=$<TARGET_FILE:first_program>)
+  pave_add_docs_test(first_project package first_program_test -DGENERATOR=${CMAKE_GENERATOR})
 endif()

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the page on Direct3D 12 takes for granted: the reader's own engine.
+// What the pages on Direct3D 12 take for granted: the reader's own engine.
 
 #include <pave/d3d12.h>
 

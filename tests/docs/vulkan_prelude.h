@@ -56,3 +56,9 @@ void bind(VkBuffer buffer, uint32_t dynamic_offset);
 void show(uint64_t usage, uint64_t budget);
 void evict(uint32_t heap, uint64_t bytes);
 void use(std::span<const std::byte> bytes);
+
+// NOLINTBEGIN(readability-identifier-naming): a profiler's own names.
+void TracyAllocN(void* pointer, size_t size, const char* pool);
+void TracyFreeN(void* pointer, const char* pool);
+// NOLINTEND(readability-identifier-naming)
+const char* pool_name(pave::MemoryEvent::Kind kind);

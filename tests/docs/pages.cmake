@@ -1,0 +1,36 @@
+# Reads the Markdown of the manual.
+
+# Sets `out` to the pages under `root`.
+function(pave_list_pages out root)
+  if(NOT CMAKE_SCRIPT_MODE_FILE)
+    set(watch CONFIGURE_DEPENDS)
+  endif()
+  file(GLOB pages ${watch} ${root}/*.md ${root}/docs/*.md)
+  set(${out} ${pages} PARENT_SCOPE)
+endfunction()
+
+# Sets `<out>s` to the numbers of a page's blocks in a language, which is a regular expression. For each number N, it sets
+# <out>_N to the text and <out>_N_line to its first line. The texts are no list, as code has semicolons.
+function(pave_read_blocks out page language)
+  file(READ ${page} rest)
+  string(REPLACE "\r" "" rest "${rest}")
+  set(line 1)
+  set(numbers "")
+  while(rest MATCHES "```(${language}) *\n")
+    string(FIND "${rest}" "${CMAKE_MATCH_0}" start)
+    string(LENGTH "${CMAKE_MATCH_0}" fence)
+    math(EXPR start "${start} + ${fence}")
+    string(SUBSTRING "${rest}" 0 ${start} skipped)
+    string(SUBSTRING "${rest}" ${start} -1 rest)
+    string(REGEX MATCHALL "\n" newlines "${skipped}")
+    list(LENGTH newlines lines)
+    math(EXPR line "${line} + ${lines}")
+    string(FIND "${rest}" "```" length)
+    string(SUBSTRING "${rest}" 0 ${length} text)
+    list(LENGTH numbers number)
+    list(APPEND numbers ${number})
+    set(${out}_${number} "${text}" PARENT_SCOPE)
+    set(${out}_${number}_line ${line} PARENT_SCOPE)
+  endwhile()
+  set(${out}s "${numbers}" PARENT_SCOPE)
+endfunction()
