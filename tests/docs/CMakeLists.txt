@@ -3,10 +3,10 @@ set(CMAKE_UNITY_BUILD OFF)
 include(snippets.cmake)
 pave_extract_snippets()
 
-function(pave_add_docs_test name label script)
+function(pave_add_docs_test name)
   add_test(NAME Docs.${name} COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/${name}
-    ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
-  set_tests_properties(Docs.${name} PROPERTIES LABELS ${label} TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+    ${ARGN} -P ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.cmake)
+  set_tests_properties(Docs.${name} PROPERTIES LABELS docs TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endfunction()
 
 if(PAVE_D3D12)
@@ -33,6 +33,6 @@ pave_configure(first_program)
 pave_skip_optimising(first_program)
 target_link_libraries(first_program PRIVATE pave::vulkan Vulkan::Vulkan)
 if(NOT CMAKE_CROSSCOMPILING)
-  pave_add_docs_test(first_program docs first_program_test -DPROGRAM=$<TARGET_FILE:first_program>)
-  pave_add_docs_test(first_project package first_program_test -DGENERATOR=${CMAKE_GENERATOR})
+  pave_add_docs_test(first_program -DPROGRAM=$<TARGET_FILE:first_program> -DGENERATOR=${CMAKE_GENERATOR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER})
 endif()

@@ -1,21 +1,18 @@
-# Runs the program of docs/first-program.md, under the validation layer where there is one, and compares its output with
-# the page's. Without PROGRAM, it first builds that in an empty folder, from the page's own two files.
+# Configures the project of docs/first-program.md in an empty folder. Then it runs PROGRAM, which is that page's, under the
+# validation layer where there is one, and compares its output with the page's.
 cmake_minimum_required(VERSION 3.22)
 include(${CMAKE_CURRENT_LIST_DIR}/pages.cmake)
 set(page ${ROOT}/docs/first-program.md)
 
-if(NOT PROGRAM)
-  pave_read_blocks(project ${page} cmake)
-  pave_read_blocks(source ${page} cpp)
-  file(REMOVE_RECURSE ${WORK})
-  file(WRITE ${WORK}/CMakeLists.txt "${project_0}")
-  file(WRITE ${WORK}/main.cpp "${source_0}")
-  file(COPY ${ROOT}/CMakeLists.txt ${ROOT}/cmake ${ROOT}/include ${ROOT}/src DESTINATION ${WORK}/pave)
-  execute_process(COMMAND ${CMAKE_COMMAND} -S . -B build -G ${GENERATOR}
-    WORKING_DIRECTORY ${WORK} COMMAND_ERROR_IS_FATAL ANY)
-  execute_process(COMMAND ${CMAKE_COMMAND} --build build --parallel 2 WORKING_DIRECTORY ${WORK} COMMAND_ERROR_IS_FATAL ANY)
-  find_program(PROGRAM first PATHS ${WORK}/build ${WORK}/build/Debug NO_DEFAULT_PATH REQUIRED)
-endif()
+# Building it too would only compile the library once more, as tests/package does.
+pave_read_blocks(project ${page} cmake)
+pave_read_blocks(source ${page} cpp)
+file(REMOVE_RECURSE ${WORK})
+file(WRITE ${WORK}/CMakeLists.txt "${project_0}")
+file(WRITE ${WORK}/main.cpp "${source_0}")
+file(COPY ${ROOT}/CMakeLists.txt ${ROOT}/cmake ${ROOT}/include ${ROOT}/src DESTINATION ${WORK}/pave)
+execute_process(COMMAND ${CMAKE_COMMAND} -S . -B build -G ${GENERATOR} -DCMAKE_CXX_COMPILER=${COMPILER}
+  WORKING_DIRECTORY ${WORK} COMMAND_ERROR_IS_FATAL ANY)
 
 # Drivers leak, and are unloaded before the leak check could tell whose memory that is.
 set(ENV{ASAN_OPTIONS} detect_leaks=0)
