@@ -9,6 +9,8 @@ function(pave_add_docs_test name)
   set_tests_properties(Docs.${name} PROPERTIES LABELS docs TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endfunction()
 
+pave_add_docs_test(links)
+
 if(PAVE_D3D12)
   pave_compile_snippets(direct3d12 pave::d3d12)
 endif()
