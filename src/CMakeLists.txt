@@ -6,6 +6,7 @@ pave_add_library(core
   algorithms/json_writer.cpp
   algorithms/linear_fit.cpp
   algorithms/lowest_fit.cpp
+  algorithms/packing.cpp
   algorithms/page_graph.cpp
   algorithms/page_layout.cpp
   algorithms/page_table.cpp
@@ -50,6 +51,7 @@ pave_add_library(core
   memory/movable.cpp
   memory/pool.cpp
   memory/pool_moves.cpp
+  memory/pool_records.cpp
   memory/pool_residency.cpp
   memory/pool_survey.cpp
   memory/pools.cpp
@@ -81,6 +83,15 @@ target_link_libraries(pave_core PRIVATE Threads::Threads)
 
 if(PAVE_VULKAN)
   pave_add_library(vulkan
+    vma/access.cpp
+    vma/allocations.cpp
+    vma/defragmentation.cpp
+    vma/json.cpp
+    vma/pools.cpp
+    vma/resources.cpp
+    vma/runtime.cpp
+    vma/statistics.cpp
+    vma/virtual_block.cpp
     vulkan/aliasing.cpp
     vulkan/allocator.cpp
     vulkan/backend.cpp

@@ -18,6 +18,9 @@ struct MemoryEvent {
   uint64_t id = 0;
   uint64_t size = 0;
   uint32_t heap = 0;
+  uint32_t memory_type = 0;
+  /// The driver's object that it is, or lies in: a `VkDeviceMemory`, or the heap or committed resource.
+  uint64_t memory = 0;
   Category category = 0;
   /// Never null, and valid only during the call.
   const char* name = "";
@@ -29,6 +32,8 @@ struct MemoryListener {
   void (*allocated)(void* user, const MemoryEvent& event) = nullptr;
   void (*freed)(void* user, const MemoryEvent& event) = nullptr;
   void* user = nullptr;
+  /// Leaves allocations out, so that they cost no more than with no listener.
+  bool blocks_only = false;
 };
 
 /// All of these are off by default, and then cost nothing.

@@ -16,6 +16,10 @@
 #include <optional>
 #include <span>
 
+namespace pave::vma {
+struct Runtime;
+}
+
 /// Pave on Vulkan. This is the one header to include.
 namespace pave::vk {
 
@@ -175,6 +179,7 @@ class Allocator : public BasicAllocator<Api> {
   [[nodiscard]] Result<Backing> backing_for(const ArenaDesc& desc) const;
 
  private:
+  friend vma::Runtime;
   explicit Allocator(core::Context* context) : BasicAllocator(context) {}
 };
 

@@ -41,7 +41,7 @@ void JsonWriter::string(const char* key, std::string_view value) {
     const size_t length = character_length(value);
     const auto lead = static_cast<uint8_t>(value[0]);
     if (length == 0) {
-      put("\\ufffd");
+      put(bad_bytes_ == BadBytes::keep ? value.substr(0, 1) : "\\ufffd");
     } else if (lead < 0x20 || lead == '"' || lead == '\\') {
       constexpr char hex[] = "0123456789abcdef";
       const char escape[] = {'\\', 'u', '0', '0', hex[lead >> 4], hex[lead & 15]};

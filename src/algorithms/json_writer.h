@@ -10,7 +10,11 @@ namespace pave::core {
 /// A null `key` is for an item of a list.
 class JsonWriter {
  public:
-  explicit JsonWriter(const Host& host) : text_(host) {}
+  /// What becomes of each byte of a string that is not valid UTF-8: U+FFFD, or itself.
+  enum class BadBytes { replace, keep };
+
+  explicit JsonWriter(const Host& host, BadBytes bad_bytes = BadBytes::replace)
+      : text_(host), bad_bytes_(bad_bytes) {}
 
   void begin_object(const char* key = nullptr) { open(key, "{"); }
   void end_object() { close("}"); }
@@ -19,7 +23,6 @@ class JsonWriter {
 
   void number(const char* key, uint64_t value);
   void boolean(const char* key, bool value);
-  /// Each byte that is not valid UTF-8 becomes U+FFFD.
   void string(const char* key, std::string_view value);
 
   [[nodiscard]] Result<std::string_view> text() const;
@@ -31,6 +34,7 @@ class JsonWriter {
   void put(std::string_view bytes);
 
   Vector<char> text_;
+  const BadBytes bad_bytes_;
   Result<> health_;
   bool is_first_ = true;
 };

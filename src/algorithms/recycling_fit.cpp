@@ -35,14 +35,14 @@ void RecyclingFit::remove_region(SegregatedFit::RegionHandle region) {
   review();
 }
 
-Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t alignment) {
+Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t alignment, bool lowest) {
   PAVE_TRY(reserve_row(alignment));
-  if (alignment & fit_.fine_mask()) {
-    // The unit is about to change.
+  if (lowest || alignment & fit_.fine_mask()) {
+    // The unit is about to change, or every hole counts.
     merge_parked();
     for (Row& row : rows_) row.limit = 0;
   }
-  Result<Placement> placed = fit_.allocate(size, alignment);
+  Result<Placement> placed = fit_.allocate(size, alignment, lowest);
   if (!placed && placed.error().code() == ErrorCode::out_of_space && parked_ranges_ > 0) {
     merge_parked();
     placed = fit_.allocate(size, alignment);
@@ -54,6 +54,14 @@ Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t a
                  .append("{size} of {size} are free, around {} live ranges", fit_.capacity() - live_bytes_,
                          fit_.capacity(), live_ranges());
   }
+  return placed;
+}
+
+Result<RecyclingFit::Placement> RecyclingFit::allocate_at(uint32_t start, ByteRange bytes,
+                                                          uint64_t alignment) {
+  merge_parked();
+  Result<Placement> placed = fit_.allocate_at(start, bytes, alignment);
+  if (placed) live_bytes_ += bytes.size;
   return placed;
 }
 

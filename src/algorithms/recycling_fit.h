@@ -35,7 +35,8 @@ class RecyclingFit {
   void open_region(SegregatedFit::RegionHandle region) { fit_.open_region(region); }
 
   /// Fails with `out_of_space` only if no hole fits, with `invalid_argument`, or for want of host memory.
-  [[nodiscard]] Result<Placement> allocate(uint64_t size, uint64_t alignment);
+  [[nodiscard]] Result<Placement> allocate(uint64_t size, uint64_t alignment, bool lowest = false);
+  [[nodiscard]] Result<Placement> allocate_at(uint32_t start, ByteRange bytes, uint64_t alignment);
 
   /// The two usual cases of `allocate`, which make no call and so inline well. If neither gives anything, ask
   /// that.
@@ -57,6 +58,12 @@ class RecyclingFit {
     const std::optional<Placement> placed = fit_.try_allocate(size, alignment);
     if (placed) live_bytes_ += size;
     return placed;
+  }
+
+  /// Makes holes of all that has been freed.
+  void merge_all() {
+    merge_parked();
+    fit_.merge_batch();
   }
 
   /// Takes any handle, a stale one or another allocator's too.

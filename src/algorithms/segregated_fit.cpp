@@ -78,7 +78,7 @@ void SegregatedFit::open_region(RegionHandle region) {
   } while (node->index != region.anchor);
 }
 
-Result<SegregatedFit::Placement> SegregatedFit::allocate(uint64_t size, uint64_t alignment) {
+Result<SegregatedFit::Placement> SegregatedFit::allocate(uint64_t size, uint64_t alignment, bool lowest) {
   if (size == 0 || alignment == 0) {
     return Error(ErrorCode::invalid_argument, "a range of size {} at alignment {}: neither may be 0", size,
                  alignment);
@@ -106,7 +106,43 @@ Result<SegregatedFit::Placement> SegregatedFit::allocate(uint64_t size, uint64_t
   }
   PAVE_TRY(reserve_node());
   coarse_mask_ |= mask;
-  return place(*fit, size, alignment);
+  if (!lowest) return place(*fit, size, alignment);
+  merge_batch();
+  relist_holes_for(size);
+  Node& hole = *lowest_hole(size, alignment);
+  return place_in(hole, {round_up(hole.hole_begin, alignment), size}, alignment);
+}
+
+Result<SegregatedFit::Placement> SegregatedFit::allocate_at(uint32_t start, ByteRange bytes,
+                                                            uint64_t alignment) {
+  merge_batch();
+  Node* hole = &nodes_[start];
+  while (hole->hole_end < bytes.end() && stamps_[hole->above->index] != no_handle) hole = hole->above;
+  if (hole->hole_begin > bytes.offset || hole->hole_end < bytes.end())
+    return Error(ErrorCode::out_of_space, "the {size} at {} are not free", bytes.size, bytes.offset);
+  PAVE_TRY(reserve_node());
+  return place_in(*hole, bytes, alignment);
+}
+
+SegregatedFit::Node* SegregatedFit::lowest_hole(uint64_t size, uint64_t alignment) const {
+  const auto position = [](const Node* hole) { return std::pair(hole->region, hole->hole_begin); };
+  Node* lowest = nullptr;
+  for (size_t bin = next_bin(bin_of(size), UINT64_MAX); bin < end_bin_; bin = next_bin(bin + 1, UINT64_MAX)) {
+    for (Node* hole = bins_[bin]; hole != &last_; hole = hole->next_in_bin) {
+      const bool fits = saturating_sub(hole->hole_size(), padding(hole->hole_begin, alignment)) >= size;
+      if (fits && (!lowest || position(hole) < position(lowest))) lowest = hole;
+    }
+  }
+  return lowest;
+}
+
+SegregatedFit::Placement SegregatedFit::place_in(Node& hole, ByteRange bytes, uint64_t alignment) {
+  Node& node = take_node();
+  unlist_hole(hole);
+  link_above(hole, node, bytes);
+  list_hole(hole);
+  list_hole(node);
+  return {bytes.offset, issue(node.index, tier_of(alignment)), node.region};
 }
 
 uint64_t SegregatedFit::host_bytes() const {

@@ -87,7 +87,11 @@ class SegregatedFit {
   }
 
   /// Fails with `out_of_space` only if no hole fits, with `invalid_argument`, or for want of host memory.
-  [[nodiscard]] Result<Placement> allocate(uint64_t size, uint64_t alignment);
+  /// With `lowest` it takes the lowest region and offset, and looks at every hole that is large enough.
+  [[nodiscard]] Result<Placement> allocate(uint64_t size, uint64_t alignment, bool lowest = false);
+  /// Takes these very bytes, if they are free. It walks up to them from `start`: their region's anchor, or a
+  /// live range below them. The alignment is one that `allocate` has seen, and no range is withdrawn.
+  [[nodiscard]] Result<Placement> allocate_at(uint32_t start, ByteRange bytes, uint64_t alignment);
   /// The usual case of `allocate`, which makes no call and so inlines well. If it gives nothing, ask that.
   [[nodiscard]] std::optional<Placement> try_allocate(uint64_t size, uint64_t alignment);
 
@@ -234,7 +238,10 @@ class SegregatedFit {
   std::optional<Fit> search_bins(uint64_t size, uint64_t alignment);
   [[nodiscard]] std::optional<Fit> try_bin(size_t bin, uint64_t size, uint64_t alignment) const;
   void remember(const Shortage& shortage);
+  [[nodiscard]] Node* lowest_hole(uint64_t size, uint64_t alignment) const;
   Placement place(const Fit& fit, uint64_t size, uint64_t alignment);
+  Placement place_in(Node& hole, ByteRange bytes, uint64_t alignment);
+  void link_above(Node& below, Node& node, ByteRange bytes);
 
   void list_hole(Node& node);
   void list_hole(Node& node, uint64_t begin, uint64_t size);
@@ -341,6 +348,19 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::try_bins(uint64_t size, uint64_t alignmen
   }
 }
 
+PAVE_ALWAYS_INLINE void SegregatedFit::link_above(Node& below, Node& node, ByteRange bytes) {
+  const auto [offset, size] = bytes;
+  node.hole_begin = offset + size;
+  node.hole_end = std::exchange(below.hole_end, offset);
+  node.range_below = magnitude_of(size);
+  node.range_above = std::exchange(below.range_above, node.range_below);
+  node.below = &below;
+  node.above = std::exchange(below.above, &node);
+  node.above->below = &node;
+  node.region = below.region;
+  ++ranges_;
+}
+
 PAVE_ALWAYS_INLINE auto SegregatedFit::place(const Fit& fit, uint64_t size, uint64_t alignment) -> Placement {
   Node& below = *fit.hole;
   Node& node = take_node();
@@ -358,15 +378,7 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::place(const Fit& fit, uint64_t size, uint
   const uint64_t shift = round_down(fit.slack, alignment);
   const uint64_t offset = lowest + (shift & high);
 
-  node.hole_begin = offset + size;
-  node.hole_end = std::exchange(below.hole_end, offset);
-  node.range_below = magnitude_of(size);
-  node.range_above = std::exchange(below.range_above, node.range_below);
-  node.below = &below;
-  node.above = std::exchange(below.above, &node);
-  node.above->below = &node;
-  node.region = below.region;
-  ++ranges_;
+  link_above(below, node, {offset, size});
 
   // Usually one side is left with mere padding, and the other has all of `shift`.
   const uint64_t tail = (0 - size) & fine_mask_;

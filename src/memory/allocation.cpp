@@ -40,19 +40,6 @@ Result<ByteRange> check_access(const Lease& lease, const char* action, ByteRange
                range.size, range.offset, size);
 }
 
-/// Whole atoms, counted from the start of the block, and no further than its end. A lease is padded to them.
-MemoryRange in_atoms(const Lease& lease, ByteRange range) {
-  const Block& block = lease.block->block;
-  if (context_of(lease).device.maps_objects) {
-    if (lease.object != 0) return {lease.object, range};
-    return {block_object_of(lease), {lease.offset + range.offset, range.size}};
-  }
-  const uint64_t atom = context_of(lease).device.atom;
-  const uint64_t begin = (lease.offset + range.offset) / atom * atom;
-  return {block.memory.handle,
-          {begin, std::min(round_up(lease.offset + range.end(), atom), block.size) - begin}};
-}
-
 Result<> sync_all(std::span<const MappedRange> ranges, Sync direction) {
   const char* const action = direction == Sync::flush ? "flush" : "invalidate";
   for (const auto& [allocation, offset, size] : ranges) {
@@ -82,6 +69,18 @@ Result<> sync_checked(const Lease& lease, const char* action, ByteRange range, S
 }
 
 }  // namespace
+
+MemoryRange in_atoms(const Lease& lease, ByteRange range) {
+  const Block& block = lease.block->block;
+  if (context_of(lease).device.maps_objects) {
+    if (lease.object != 0) return {lease.object, range};
+    return {block_object_of(lease), {lease.offset + range.offset, range.size}};
+  }
+  const uint64_t atom = context_of(lease).device.atom;
+  const uint64_t begin = (lease.offset + range.offset) / atom * atom;
+  return {block.memory.handle,
+          {begin, std::min(round_up(lease.offset + range.end(), atom), block.size) - begin}};
+}
 
 Result<> sync(const Lease& lease, ByteRange range, Sync direction) {
   if (range.size == 0 || type_of(lease).coherent) return {};

@@ -17,6 +17,10 @@ uint64_t first_id(const Context* context) {
   return scramble(scramble(reinterpret_cast<uintptr_t>(context)) + now);
 }
 
+bool hears_of_allocations(const MemoryListener& listener) {
+  return (listener.allocated || listener.freed) && !listener.blocks_only;
+}
+
 }  // namespace
 
 Result<Context*> Context::create(const Host& host, Backend& backend, const ContextSpec& spec) {
@@ -40,7 +44,7 @@ Context::Context(const Host& host_memory, Backend& api, const ContextSpec& spec)
       backend(api),
       device(api.traits()),
       diagnostics(spec.diagnostics),
-      is_watched(diagnostics.listener.allocated || diagnostics.listener.freed || diagnostics.fill ||
+      is_watched(hears_of_allocations(diagnostics.listener) || diagnostics.fill ||
                  diagnostics.guard_bytes > 0 || diagnostics.list_leaks),
       frames(host, api),
       heaps(api, device, *this, spec.limits, spec.on_pressure, diagnostics.listener),
@@ -296,7 +300,8 @@ void Context::shut_down() {
   }
   is_shut_down_ = true;
   frames.stop();
-  pools.for_each([](Resource* own) { own->dropped_ = true; });
+  pools.for_each([](Resource& own) { own.dropped_ = true; });
+  if (Resource* own = pools.dedicated()) own->dropped_ = true;
   for (Resource* next = resources_.front(); next;) {
     Resource* resource = std::exchange(next, resources_.next(next));
     if (resource->dropped_ && resource->user_count() == 0) {

@@ -107,7 +107,8 @@ class Context final : Pressure {
 
   const Host host;
   Backend& backend;
-  const DeviceTraits device;
+  /// It changes only if the back end gains features, while no other thread uses it.
+  DeviceTraits device;
   const Diagnostics diagnostics;
   /// Whether each allocation needs a `Watch`.
   const bool is_watched;

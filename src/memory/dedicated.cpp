@@ -18,7 +18,8 @@ Result<Lease> Dedicated::allocate(uint32_t type, bool spilled, const Request& re
   const Requirements& needs = request.requirements;
   const uint64_t size = dedicated_size(request);
   // Memory can name the one resource that it is for only if it has exactly that size.
-  const Object sole_user = size == needs.size ? request.object : Object{};
+  const Object user = request.records ? request.borrowed_object : request.object;
+  const Object sole_user = size == needs.size ? user : Object{};
   const Result<Block> memory = context_.heaps.allocate_from(
       type, {size, needs.type_bits, request.placement, sole_user, request.particulars}, ceiling);
   if (!memory) {
@@ -103,9 +104,13 @@ void Dedicated::survey(Survey& survey) const {
     survey.range({block->block.id,
                   {0, block->lease_size},
                   Survey::State::live,
-                  label ? label->lease.kind() : block->object.kind,
+                  label           ? label->lease.kind()
+                  : block->record ? block->record->object_kind()
+                                  : block->object.kind,
                   block->category,
-                  label ? label->name : ""});
+                  label           ? label->name
+                  : block->record ? block->record->name_or_empty()
+                                  : ""});
   }
   for (const PoolBlock* block = retiring_.front(); block; block = block->link.next)
     survey.whole_block(block->block, Survey::State::retiring);

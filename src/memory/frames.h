@@ -50,8 +50,7 @@ class Reader {
 /// Thread-safe.
 class Frames {
  public:
-  Frames(const Host& host, Backend& backend)
-      : backend_(backend), has_timelines_(backend.traits().has_timelines), waits_(host) {}
+  Frames(const Host& host, Backend& backend) : backend_(backend), waits_(host) {}
 
   /// Frames count from 1, so a tag of 0 has always retired.
   [[nodiscard]] uint64_t current() const { return current_.load(); }
@@ -98,7 +97,6 @@ class Frames {
   Result<uint64_t> pop_completed();
 
   Backend& backend_;
-  const bool has_timelines_;
   std::atomic<uint64_t> current_ = 1;
   std::atomic<uint64_t> retired_ = 0;
 

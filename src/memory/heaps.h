@@ -176,7 +176,8 @@ class Heaps {
   Result<> book(uint32_t heap_index, uint64_t size, Ceiling ceiling, uint32_t blocks);
   void read_budgets();
   [[nodiscard]] MemoryEvent event_of(const Block& block) const {
-    return {MemoryEvent::Kind::block, block.id, block.size, device_.types[block.type].heap};
+    return {MemoryEvent::Kind::block,       block.id,   block.size,
+            device_.types[block.type].heap, block.type, block.memory.handle};
   }
 
   Backend& backend_;

@@ -16,6 +16,9 @@ namespace pave::core {
   return lease.label && memory.handle != 0 ? lease.label->data : nullptr;
 }
 
+/// Whole atoms, counted from the start of the block, and no further than its end. A lease is padded to them.
+[[nodiscard]] MemoryRange in_atoms(const Lease& lease, ByteRange range);
+
 /// Flushes or invalidates a range of a mapped lease that has been checked.
 [[nodiscard]] Result<> sync(const Lease& lease, ByteRange range, Sync direction);
 

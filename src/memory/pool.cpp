@@ -41,10 +41,11 @@ Result<> Pool::open(const PoolSpec& spec) {
   spec_.block_size = round_up(spec.block_size, context_.device.types[spec.type].size_unit);
   if (spec.linear) ranges_.make_linear();
   const DeviceTraits& device = context_.device;
-  if (context_.heaps.types.is_mapped(spec.type, spec.placement)) {
-    if (!device.types[spec.type].coherent) atom_ = device.atom;
-    guard_ = context_.diagnostics.guard_bytes;
-  }
+  const bool is_mapped = context_.heaps.types.is_mapped(spec.type, spec.placement);
+  if (is_mapped) guard_ = context_.diagnostics.guard_bytes;
+  if (spec.records) guard_ = spec.records->guard_bytes;
+  const MemoryType& type = device.types[spec.type];
+  if ((is_mapped || (spec.records && type.mappable)) && !type.coherent) atom_ = device.atom;
   granularity_ = device.granularity;
 
   const BlockRequest request{spec_.block_size, 1u << spec.type, spec.placement};
@@ -75,8 +76,13 @@ void Pool::close() {
 
 // Allocating
 
-Result<std::optional<PoolRanges::Placement>> Pool::find_place(const Shape& shape) {
-  const auto placed = ranges_.allocate(shape.size, shape.alignment);
+Result<std::optional<PoolRanges::Placement>> Pool::find_place(const Shape& shape, Spot spot) {
+  return track(ranges_.allocate(shape.size, shape.alignment, spot));
+}
+
+/// Sees that a new range can wait for its frame, or frees it again.
+Result<std::optional<PoolRanges::Placement>> Pool::track(
+    const Result<std::optional<PoolRanges::Placement>>& placed) {
   PAVE_TRY(placed);
   const std::optional<PoolRanges::Placement>& found = *placed;
   if (!found) return found;
@@ -95,7 +101,7 @@ Result<std::optional<PoolRanges::Placement>> Pool::find_place(const Shape& shape
 
 Result<bool> Pool::place(const Request& request, Lease& lease) {
   const Shape shape = shape_of(demand_of(request));
-  const auto placed = find_place(shape);
+  const auto placed = find_place(shape, request.spot);
   PAVE_TRY(placed);
   const std::optional<PoolRanges::Placement>& found = *placed;
   if (found) lease = admit(demand_of(request), shape, *found);
@@ -147,23 +153,6 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
 
 // Releasing
 
-PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
-  if (--block->lease_count == 0) [[unlikely]] {
-    start_lingering(block);
-    wake();
-  }
-}
-
-PAVE_ALWAYS_INLINE void Pool::give_back(PoolBlock* block, uint32_t node, ByteRange bounds) {
-  if (block->stage == PoolBlock::Stage::open) [[likely]] {
-    ranges_.free(node, bounds);
-  } else {
-    waiting_[node].next = std::exchange(block->held_back, node);
-    set_aside_bytes_ += bounds.size;
-  }
-  vacate(block);
-}
-
 void Pool::give_back(uint32_t node) {
   give_back(blocks_[ranges_.region_of(node)], node, ranges_.bounds(node));
 }
@@ -188,13 +177,8 @@ void Pool::release(const Lease& lease, Release when) {
   if (!is_open) [[unlikely]]
     return leave_orphan(lock);
 
-  if (when == Release::now) {
-    give_back(lease.block, lease.node(), {lease.offset, lease.padded_size});
-    // With no frames to count, one empty block is kept against thrashing.
-    if (empty_count_ > 1 && empty_bytes_ > spec_.kept_bytes && context_.frames.current() == 1) [[unlikely]]
-      free_empty(UINT64_MAX, 1);
-    return;
-  }
+  if (when == Release::now)
+    return give_back_now(lease.block, lease.node(), {lease.offset, lease.padded_size});
   waiting_[lease.node()] = {lease.object, none,
                             with_tag(context_.frames.current(), lease.category(), lease.kind())};
   (oldest_ == none ? oldest_ : waiting_[newest_].next) = lease.node();
@@ -250,7 +234,8 @@ uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
                                                                    std::max(held, needed) * 8);
   // The newest block is half empty on average, so the last doubling waits until that is under 1%.
   const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, held / 64)));
-  const uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
+  uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
+  if (spec_.records) size = std::min(size, spec_.records->largest_block);
   return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
 }
 
@@ -273,6 +258,7 @@ Result<PoolBlock*> Pool::create_block(uint64_t size, Ceiling ceiling) {
   block->spilled = spec_.spilled;
   const auto back = [&]() -> Result<> {
     BlockRequest request{size, 1u << spec_.type, spec_.placement};
+    if (spec_.records) request.particulars = spec_.records->particulars;
     if (spec_.shared) {
       const Result<Buffer> buffer = context_.backend.prepare_buffer(*spec_.shared, size);
       PAVE_TRY(buffer);
@@ -315,6 +301,12 @@ void Pool::start_lingering(PoolBlock* block) {
   is_leaving ? empty_.push_front(block) : empty_.push_back(block);
   ++empty_count_;
   empty_bytes_ += block->block.size;
+}
+
+// With no frames to count, one empty block is kept against thrashing.
+void Pool::shed_empty() {
+  if (empty_bytes_ > spec_.kept_bytes && (spec_.records || context_.frames.current() == 1))
+    free_empty(UINT64_MAX, 1);
 }
 
 void Pool::free_empty(uint64_t frame, uint32_t most) {

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <optional>
 
-#include "memory/pool_ranges.h"
 #include "memory/supplier.h"
 
 namespace pave::core {
@@ -28,6 +27,8 @@ struct PoolSpec {
   uint32_t max_blocks = UINT32_MAX;
   bool linear = false;
   bool is_users = false;
+  /// Set if each of its allocations has a record.
+  const RecordRules* records = nullptr;
 };
 
 /// Blocks of one memory type, sub-allocated under one lock. See `Pools` for how threads avoid sharing one.
@@ -70,6 +71,28 @@ class Pool final : public Supplier {
   [[nodiscard]] uint64_t padded_size(const Request& request) const;
   [[nodiscard]] const PoolSpec& spec() const { return spec_; }
   [[nodiscard]] uint32_t block_count() const;
+
+  // Records; see pool_records.cpp.
+  struct Tally {
+    uint64_t block_count = 0, held_bytes = 0, live_count = 0, live_bytes = 0;
+  };
+  /// `try_allocate` and `keep` under the one lock. Null where that gives nothing.
+  [[nodiscard]] Record* try_keep(const Demand& demand, Record::Notes notes);
+  /// What a move must keep: the alignment asked for, and that of its pages or atoms.
+  [[nodiscard]] uint8_t alignment_bits(const Demand& demand) const {
+    return static_cast<uint8_t>(std::countr_zero(shape_of(demand).alignment));
+  }
+  /// At once, unless it is moving. Then it is only marked, and this returns false.
+  bool release(Record& record);
+  /// Marks the record as moving, and returns a second one at the move's target. Null if either place has
+  /// changed since the move was planned. `below` is null, or the latest that this has returned.
+  [[nodiscard]] Result<Record*> start_move(const RecordMove& move, const Record* below);
+  /// Frees the second record, after the two have swapped places if the move was made. Returns whether the
+  /// first was released meanwhile.
+  bool end_move(Record& record, Record& target, bool was_made);
+  [[nodiscard]] Tally tally() const;
+  /// With nulls among them. Requires the lock.
+  [[nodiscard]] std::span<PoolBlock* const> blocks() const { return {blocks_.begin(), blocks_.size()}; }
 
   // Moves; see pool_moves.cpp. The caller holds no lock of the pool's.
   enum class Step { offered, must_wait, finished };
@@ -115,13 +138,18 @@ class Pool final : public Supplier {
   void close() override;
 
   [[nodiscard]] Shape shape_of(const Demand& demand) const;
-  Result<std::optional<PoolRanges::Placement>> find_place(const Shape& shape);
+  Result<std::optional<PoolRanges::Placement>> find_place(const Shape& shape, Spot spot = Spot::best);
+  Result<std::optional<PoolRanges::Placement>> track(
+      const Result<std::optional<PoolRanges::Placement>>& placed);
+  std::optional<Lease> try_admit(const Demand& demand);
   Result<bool> place(const Request& request, Lease& lease);
   Lease admit(const Demand& demand, const Shape& shape, const PoolRanges::Placement& placed);
   void occupy(PoolBlock* block);
   void vacate(PoolBlock* block);
   void give_back(PoolBlock* block, uint32_t node, ByteRange bounds);
   void give_back(uint32_t node);
+  void give_back_now(PoolBlock* block, uint32_t node, ByteRange bounds);
+  void shed_empty();
   void retire_until(uint64_t frame);
 
   [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;
@@ -230,8 +258,7 @@ PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
           .node_and_tag = with_tag(placed.node, demand.category, demand.object.kind)};
 }
 
-PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand) {
-  const std::lock_guard lock(mutex_, std::adopt_lock);
+PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_admit(const Demand& demand) {
   const Shape shape = shape_of(demand);
   const std::optional<PoolRanges::Placement> placed = ranges_.try_allocate(shape.size, shape.alignment);
   if (!placed) [[unlikely]]
@@ -241,6 +268,57 @@ PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand)
     return std::nullopt;
   }
   return admit(demand, shape, *placed);
+}
+
+PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand) {
+  const std::lock_guard lock(mutex_, std::adopt_lock);
+  return try_admit(demand);
+}
+
+PAVE_ALWAYS_INLINE Record* Pool::try_keep(const Demand& demand, Record::Notes notes) {
+  const std::lock_guard lock(mutex_, std::adopt_lock);
+  if (!records_.has_spare()) [[unlikely]]
+    return nullptr;
+  const std::optional<Lease> lease = try_admit(demand);
+  if (!lease) return nullptr;
+  notes.alignment_bits = alignment_bits(demand);
+  return records_.take(*lease, notes);
+}
+
+PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
+  if (--block->lease_count == 0) [[unlikely]] {
+    start_lingering(block);
+    wake();
+  }
+}
+
+PAVE_ALWAYS_INLINE void Pool::give_back(PoolBlock* block, uint32_t node, ByteRange bounds) {
+  if (block->stage == PoolBlock::Stage::open) [[likely]] {
+    ranges_.free(node, bounds);
+  } else {
+    waiting_[node].next = std::exchange(block->held_back, node);
+    set_aside_bytes_ += bounds.size;
+  }
+  vacate(block);
+}
+
+PAVE_ALWAYS_INLINE void Pool::give_back_now(PoolBlock* block, uint32_t node, ByteRange bounds) {
+  give_back(block, node, bounds);
+  if (empty_count_ > 1) [[unlikely]]
+    shed_empty();
+}
+
+PAVE_ALWAYS_INLINE bool Pool::release(Record& record) {
+  const std::scoped_lock lock(mutex_);
+  if (record.is_moving) [[unlikely]]
+    return record.was_released = true, false;
+  PoolBlock* const block = record.block;
+  --live_count_;
+  live_bytes_ -= record.padded_size;
+  padding_bytes_ -= record.padded_size - record.size;
+  records_.put(record);
+  give_back_now(block, record.node, {record.offset, record.padded_size});
+  return true;
 }
 
 }  // namespace pave::core

@@ -7,6 +7,9 @@
 
 namespace pave::core {
 
+/// Which hole a range takes. The last is for a linear pool, which ignores the second.
+enum class Spot : uint8_t { best, lowest, from_end };
+
 /// The ranges of a pool, in one index across its blocks: by best fit, or in order for a linear pool.
 class PoolRanges {
  public:
@@ -35,15 +38,15 @@ class PoolRanges {
   }
 
   /// Empty if nothing fits.
-  [[nodiscard]] Result<std::optional<Placement>> allocate(uint64_t size, uint64_t alignment) {
-    if (is_linear_) {
-      PAVE_TRY(linear_.prepare());
-      return linear_.allocate(size, alignment);
-    }
-    const auto placed = general_.allocate(size, alignment);
-    if (placed) return std::optional(Placement{placed->offset, placed->handle.node, placed->region});
-    if (placed.error().code() == ErrorCode::out_of_space) return std::optional<Placement>();
-    return placed.error();
+  [[nodiscard]] Result<std::optional<Placement>> allocate(uint64_t size, uint64_t alignment, Spot spot) {
+    if (!is_linear_) return found(general_.allocate(size, alignment, spot == Spot::lowest));
+    PAVE_TRY(linear_.prepare());
+    return linear_.allocate(size, alignment, spot == Spot::from_end);
+  }
+  /// As in `SegregatedFit`, and not for a linear pool.
+  [[nodiscard]] Result<std::optional<Placement>> allocate_at(uint32_t start, ByteRange bytes,
+                                                             uint64_t alignment) {
+    return found(general_.allocate_at(start, bytes, alignment));
   }
 
   PAVE_ALWAYS_INLINE void free(uint32_t node, ByteRange bounds) {
@@ -80,6 +83,12 @@ class PoolRanges {
   [[nodiscard]] uint64_t used_bytes() const { return linear_.live_bytes() + general_.live_bytes(); }
 
  private:
+  static Result<std::optional<Placement>> found(const Result<RecyclingFit::Placement>& placed) {
+    if (placed) return std::optional(Placement{placed->offset, placed->handle.node, placed->region});
+    if (placed.error().code() == ErrorCode::out_of_space) return std::optional<Placement>();
+    return placed.error();
+  }
+
   bool is_linear_ = false;
   RecyclingFit general_;
   LinearFit linear_;

@@ -25,20 +25,24 @@ void Pool::survey(Survey& survey) const {
 
   // The pool knows its ranges by node, and all else by lists of nodes.
   struct Note {
-    const Label* label = nullptr;
+    const char* name = "";
+    ObjectKind kind = ObjectKind::none;
     bool is_retiring = false;
     bool is_set_aside = false;
   };
   Vector<Note> notes(context_.host);
   if (const Result<> made = notes.assign(waiting_.size(), {}, "a dump"); !made)
     return survey.fail(made.error());
-  for (uint32_t node = oldest_; node != none; node = waiting_[node].next) notes[node].is_retiring = true;
+  for (uint32_t node = oldest_; node != none; node = waiting_[node].next)
+    notes[node] = {.kind = kind_in(waiting_[node].frame_and_tag), .is_retiring = true};
+  records_.for_each(
+      [&](const Record& record) { notes[record.node] = {record.name_or_empty(), record.object_kind()}; });
   for (const PoolBlock* block : blocks_) {
     if (!block) continue;
     for (uint32_t node = block->held_back; node != none; node = waiting_[node].next)
       notes[node].is_set_aside = true;
     for (const Label* label = block->labels.front(); label; label = label->link.next) {
-      notes[label->lease.node()].label = label;
+      notes[label->lease.node()] = {label->name, label->lease.kind()};
       const auto place = label->movable ? label->movable->place : std::nullopt;
       if (place) notes[place->node].is_set_aside = true;
     }
@@ -47,14 +51,10 @@ void Pool::survey(Survey& survey) const {
   for (const PoolBlock* block : blocks_) {
     if (!block) continue;
     ranges_.for_each_range(block->anchor, [&](uint32_t node, ByteRange bytes) {
-      const auto [label, is_retiring, is_set_aside] = notes[node];
-      const uint32_t tag = waiting_[node].frame_and_tag;
+      const auto [name, kind, is_retiring, is_set_aside] = notes[node];
       if (is_set_aside) return;
-      survey.range({block->block.id, bytes, is_retiring ? Survey::State::retiring : Survey::State::live,
-                    label         ? label->lease.kind()
-                    : is_retiring ? kind_in(tag)
-                                  : ObjectKind::none,
-                    category_in(tag), label ? label->name : ""});
+      survey.range({block->block.id, bytes, is_retiring ? Survey::State::retiring : Survey::State::live, kind,
+                    category_in(waiting_[node].frame_and_tag), name});
     });
   }
 }

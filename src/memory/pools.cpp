@@ -6,14 +6,13 @@
 namespace pave::core {
 namespace {
 
-constexpr uint64_t largest_pooled = 1_GiB;
-
 /// Up to here, padding an image to the granularity costs less than blocks of their own for images would.
 constexpr uint64_t largest_padded_granularity = 1_KiB;
 constexpr float priority_steps = 4;
 
-uint32_t priority_step(const DeviceTraits& device, float priority) {
-  return device.has_priorities ? static_cast<uint32_t>(priority * priority_steps * 2 + 1) / 2 : 2;
+uint32_t priority_step(const DeviceTraits& device, const Request& request) {
+  if (!device.has_priorities || request.records) return 2;
+  return static_cast<uint32_t>(request.placement.priority * priority_steps * 2 + 1) / 2;
 }
 
 bool goes_with_optimal(const DeviceTraits& device, const Request& request) {
@@ -35,7 +34,8 @@ Pools::~Pools() {
 uint64_t Pools::key_of(uint32_t type, const Request& request, bool spilled) const {
   const uint64_t usage =
       request.shared ? request.shared->native_usage << 2 | (request.shared->native_sharing != 0 ? 3 : 1) : 0;
-  return usage << 8 | priority_step(context_.device, request.placement.priority) << 3 |
+  return usage << 8 | uint64_t{request.records != nullptr} << 6 |
+         priority_step(context_.device, request) << 3 |
          uint64_t{context_.heaps.types.is_mapped(type, request.placement)} << 2 |
          uint64_t{goes_with_optimal(context_.device, request)} << 1 | uint64_t{spilled};
 }
@@ -70,7 +70,8 @@ Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
   if (best == MemoryTypes::none)
     return MemoryTypes::refusal(request.requirements.type_bits, request.placement);
 
-  if (!wants_own_block(best, request)) {
+  if (!request.may_grow) return allocate_pooled(best, false, request, Ceiling::none);
+  if (!wants_own_block(best, request) && request.spot == Spot::best) {
     if (const Family* family = find(best, key_of(best, request, false))) {
       if (route != 0) PAVE_TRY(remember(route, *family, request));
       if (const std::optional<Lease> lease = try_family(*family, demand_of(request))) return *lease;
@@ -147,8 +148,13 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
                  pool.padded_size(request), largest);
   }
 
-  pool.lock_for(0);
-  if (const std::optional<Lease> lease = pool.try_allocate(demand_of(request))) return *lease;
+  if (request.spot == Spot::best) {
+    pool.lock_for(0);
+    if (const std::optional<Lease> lease = pool.try_allocate(demand_of(request))) return *lease;
+  }
+  if (Result<Lease> leased = pool.allocate(request, Ceiling::none);
+      leased || !is_shortage(leased.error()) || !request.may_grow)
+    return leased;
   if (pool.block_count() >= spec.max_blocks) {
     // A full pool is no shortage of the heap's, so only its own frames and empty blocks can help.
     PAVE_TRY(context_.frames.poll());
@@ -163,8 +169,9 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
     }
   }
   const auto attempt = [&](uint32_t /*type*/, Ceiling ceiling) { return pool.allocate(request, ceiling); };
-  const Result<Lease> leased =
-      context_.heaps.escalate({needs.size, 1u << spec.type, spec.placement}, attempt);
+  Placement placement = spec.placement;
+  if (request.records) placement.within_budget = request.placement.within_budget;
+  const Result<Lease> leased = context_.heaps.escalate({needs.size, 1u << spec.type, placement}, attempt);
   return leased ? leased : context_.explain(leased.error());
 }
 
@@ -188,15 +195,15 @@ Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& reques
   const Placement placement{
       .maps = context_.heaps.types.is_mapped(type, request.placement),
       .required = context_.device.types[type].native_flags,
-      .priority =
-          static_cast<float>(priority_step(context_.device, request.placement.priority)) / priority_steps};
+      .priority = static_cast<float>(priority_step(context_.device, request)) / priority_steps};
   Result<Pool*> pool =
       context_.create_resource<Pool>(PoolSpec{.type = type,
                                               .placement = placement,
                                               .only_optimal = goes_with_optimal(context_.device, request),
                                               .spilled = spilled,
                                               .shared = request.shared,
-                                              .kept_bytes = request.is_staging ? context_.staging_limit : 0});
+                                              .kept_bytes = request.is_staging ? context_.staging_limit : 0,
+                                              .records = request.records});
   if (pool) family->lanes[lane] = *pool;
   return pool;
 }
@@ -239,15 +246,6 @@ Result<uint32_t> Pools::probe(const BufferUse& use) {
   return kind->type_bits;
 }
 
-void Pools::for_each(void (*visit)(Resource*)) const {
-  if (dedicated_) visit(dedicated_);
-  for (const auto& head : families_) {
-    for (const Family* family = head; family; family = family->next) {
-      for (Pool* pool : family->lanes) {
-        if (pool) visit(pool);
-      }
-    }
-  }
-}
+Supplier* Pools::dedicated() const { return dedicated_; }
 
 }  // namespace pave::core

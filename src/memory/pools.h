@@ -34,6 +34,7 @@ class Pools {
  public:
   /// Larger buffers are not worth sharing.
   static constexpr uint64_t largest_shared = 1_MiB;
+  static constexpr uint64_t largest_pooled = 1_GiB;
   /// Nothing smaller is large enough for a block of its own, on any device.
   static constexpr uint64_t always_pooled = 512_KiB;
 
@@ -59,10 +60,27 @@ class Pools {
     return try_family(*route->family, demand);
   }
 
+  /// The same up to `Pool::lock_for`, for a demand whose alignment is all that is needed. It may give null.
+  [[nodiscard]] PAVE_ALWAYS_INLINE Pool* lock_route(uint64_t key, uint64_t size) {
+    const Route* route = find_route(key);
+    return route && size - 1 < always_pooled - 1 ? lock_lane(*route->family) : nullptr;
+  }
+
   [[nodiscard]] Result<Pool*> create_users_pool(const PoolSpec& spec);
 
-  /// Calls `visit` with each of Pave's own suppliers.
-  void for_each(void (*visit)(Resource*)) const;
+  /// Calls `visit` with each pool of Pave's own.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& head : families_) {
+      for (const Family* family = head; family; family = family->next) {
+        for (Pool* pool : family->lanes) {
+          if (pool) visit(*pool);
+        }
+      }
+    }
+  }
+  /// Null until there has been a dedicated allocation.
+  [[nodiscard]] Supplier* dedicated() const;
 
  private:
   static constexpr uint32_t lane_count = 32;
@@ -96,14 +114,18 @@ class Pools {
     return route;
   }
 
-  PAVE_ALWAYS_INLINE std::optional<Lease> try_family(const Family& family, const Demand& demand) {
+  PAVE_ALWAYS_INLINE Pool* lock_lane(const Family& family) {
     const uint32_t thread = thread_slot();
     std::atomic<uint8_t>& lane = lane_of_[thread];
     Pool* pool = family.lanes[lane.load(std::memory_order_relaxed)].load(std::memory_order_acquire);
+    if (pool && pool->lock_for(thread)) [[unlikely]]
+      lane = static_cast<uint8_t>(++last_lane_ % lane_count);
+    return pool;
+  }
+  PAVE_ALWAYS_INLINE std::optional<Lease> try_family(const Family& family, const Demand& demand) {
+    Pool* pool = lock_lane(family);
     if (!pool) [[unlikely]]
       return std::nullopt;
-    if (pool->lock_for(thread)) [[unlikely]]
-      lane = static_cast<uint8_t>(++last_lane_ % lane_count);
     return pool->try_allocate(demand);
   }
 

@@ -10,6 +10,14 @@ void Supplier::unlist(Label& label) {
   label.lease.block->labels.remove(&label);
 }
 
+Result<Record*> Supplier::keep(const Lease& lease, const Record::Notes& notes) {
+  const std::scoped_lock lock(mutex_);
+  PAVE_TRY(records_.prepare());
+  Record* record = records_.take(lease, notes);
+  if (lease.is_dedicated()) lease.block->record = record;
+  return record;
+}
+
 void Supplier::add_by_category(std::span<CategoryStatistics> categories) const {
   const Statistics all = measure();
   Books rest{user_count(), all.live_bytes, all.live_bytes + all.padding_bytes, all.retiring_bytes};

@@ -2,10 +2,13 @@
 
 #include <pave/allocation.h>
 
+#include <atomic>
 #include <optional>
 
 #include "memory/heaps.h"
 #include "memory/label.h"
+#include "memory/pool_ranges.h"
+#include "memory/records.h"
 #include "memory/resource.h"
 
 namespace pave::core {
@@ -20,6 +23,8 @@ struct PoolBlock {
   uint32_t lease_count = 0;  // live or retiring
   Stage stage = Stage::open;
   uint32_t region = 0;
+  /// A block of records is mapped on demand.
+  std::atomic<std::byte*> late_data = nullptr;
   Block block;
   /// Covers the whole block, where that is cut into shared buffers.
   Buffer buffer;
@@ -32,6 +37,7 @@ struct PoolBlock {
   uint64_t lease_size = 0;
   Object object;
   Category category = 0;
+  const Record* record = nullptr;
 
   // For emptying a pool's block; see pool_moves.cpp.
   uint32_t movable_count = 0;
@@ -66,6 +72,13 @@ struct Request {
   /// For the block, should it get one of its own.
   Particulars particulars;
   Category category = 0;
+
+  /// Set for an allocation that will have a record. Only those ask for the rest.
+  const RecordRules* records = nullptr;
+  /// What a block of its own is for, though the lease does not take it over.
+  Object borrowed_object;
+  Spot spot = Spot::best;
+  bool may_grow = true;
 };
 
 /// The part of a request that differs between those that share a pool.
@@ -100,10 +113,19 @@ class Supplier : public Resource {
   }
   void unlist(Label& label);
 
+  /// Puts a lease of its own in a record.
+  [[nodiscard]] Result<Record*> keep(const Lease& lease, const Record::Notes& notes);
+  /// Calls `visit` with its records, under the lock.
+  template <class Visit>
+  decltype(auto) with_records(Visit visit) {
+    const std::scoped_lock lock(mutex_);
+    return visit(records_);
+  }
+
   void add_by_category(std::span<CategoryStatistics> categories) const override;
 
  protected:
-  using Resource::Resource;
+  explicit Supplier(Context& context) : Resource(context), records_(context_host()) {}
   ~Supplier() = default;
 
   /// Its label is about to go. Requires the lock.
@@ -126,6 +148,7 @@ class Supplier : public Resource {
   void count_retired(Category category, uint64_t padded_size) { books_[category].retiring -= padded_size; }
 
   uint64_t guard_ = 0;
+  Records records_;
 
  private:
   struct Books {

@@ -30,7 +30,8 @@ Result<Watch*> Watch::start(Label& label, bool is_external) {
     context.host.destroy(watch);
     return filled.error();
   }
-  if (const MemoryListener& listener = context.diagnostics.listener; listener.allocated)
+  if (const MemoryListener& listener = context.diagnostics.listener;
+      listener.allocated && !listener.blocks_only)
     listener.allocated(listener.user, watch->event());
   return watch;
 }
@@ -43,7 +44,7 @@ Watch::Watch(Label& label, bool is_external)
 
 void Watch::end(bool now) {
   if (const MemoryListener& listener = context_.diagnostics.listener;
-      listener.freed && !context_.is_shut_down())
+      listener.freed && !listener.blocks_only && !context_.is_shut_down())
     listener.freed(listener.user, event());
   const bool waits = !now && !context_.is_shut_down() && (fills_ || guard_.size > 0);
   waits ? context_.frames.add_reader(this) : read();
@@ -84,6 +85,8 @@ MemoryEvent Watch::event() const {
           reinterpret_cast<uintptr_t>(&label_),
           size_of(lease),
           context_.device.types[lease.block->block.type].heap,
+          lease.block->block.type,
+          lease.block->block.memory.handle,
           lease.category(),
           label_.name};
 }

@@ -41,7 +41,10 @@ Result<core::ArenaSpec> translate(const core::Context* context, const ArenaDesc&
 }  // namespace
 
 Result<Allocator> Allocator::create(const AllocatorDesc& desc) {
-  const Result<Backend*> backend = Backend::create(desc);
+  PAVE_TRY(core::Host::check(desc.host));
+  const Result<Device> device = Device::describe(desc);
+  PAVE_TRY(device);
+  const Result<Backend*> backend = Backend::create(*device, desc);
   PAVE_TRY(backend);
   return core::Context::create(core::Host(desc.host), **backend,
                                {desc.limits, desc.reporter, desc.on_pressure, desc.diagnostics})

@@ -6,27 +6,28 @@ using core::from_handle;
 using core::Handle;
 using core::to_handle;
 
-Result<Backend*> Backend::create(const AllocatorDesc& desc) {
-  PAVE_TRY(core::Host::check(desc.host));
-  const Result<Device> device = Device::describe(desc);
-  PAVE_TRY(device);
-  auto* backend = core::Host(desc.host).create<Backend>(*device, desc);
+Result<Backend*> Backend::create(const Device& device, const AllocatorDesc& desc) {
+  auto* backend = core::Host(desc.host).create<Backend>(device, desc);
   if (!backend) return core::no_host_memory("an allocator", sizeof(Backend));
-  if (!device->features.timeline_semaphore) return backend;
+  const Result<> adopted = backend->adopt(device);
+  if (adopted) return backend;
+  backend->shut_down();
+  return adopted.error();
+}
 
+Result<> Backend::adopt(const Device& device) {
   // Made even without sparse buffers, so that callers can always wait on `ready`.
-  const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
-                                       VK_SEMAPHORE_TYPE_TIMELINE};
-  const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
-  VkSemaphore timeline = VK_NULL_HANDLE;
-  const VkResult result =
-      device->vk.vkCreateSemaphore(device->handle, &info, backend->callbacks(), &timeline);
-  if (result != VK_SUCCESS) {
-    backend->shut_down();
-    return driver_error("vkCreateSemaphore", result);
+  if (device.features.timeline_semaphore) {
+    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                         VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
+    VkSemaphore timeline = VK_NULL_HANDLE;
+    PAVE_TRY(check("vkCreateSemaphore",
+                   device.vk.vkCreateSemaphore(device.handle, &info, callbacks(), &timeline)));
+    timeline_ = timeline;
   }
-  backend->timeline_ = timeline;
-  return backend;
+  device_ = device;
+  return {};
 }
 
 Backend::Backend(const Device& device, const AllocatorDesc& desc)
@@ -61,10 +62,10 @@ Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
   if (device_.features.buffer_device_address && !find_in_chain<void>(next, flags.sType)) chain(info, flags);
   VkMemoryPriorityAllocateInfoEXT priority{VK_STRUCTURE_TYPE_MEMORY_PRIORITY_ALLOCATE_INFO_EXT, nullptr,
                                            desc.priority};
-  if (device_.features.memory_priority) chain(info, priority);
+  if (device_.features.memory_priority && !find_in_chain<void>(next, priority.sType)) chain(info, priority);
   VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr,
                                       external ? external->export_types : 0};
-  if (exported.handleTypes != 0) chain(info, exported);
+  if (exported.handleTypes != 0 && !find_in_chain<void>(next, exported.sType)) chain(info, exported);
 
   const auto [user, kind] = desc.sole_user;
   VkMemoryDedicatedAllocateInfo dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, nullptr,
@@ -72,7 +73,7 @@ Result<core::Memory> Backend::allocate_memory(const core::MemoryDesc& desc) {
                                           from_handle<VkBuffer>(kind == core::ObjectKind::buffer ? user : 0)};
   // Imported host memory may not be dedicated, and the caller's chain may already say whom the memory is for.
   const bool may_dedicate =
-      device_.features.api_version >= VK_API_VERSION_1_1 &&
+      device_.can_dedicate &&
       !find_in_chain<void>(next, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT) &&
       !find_in_chain<void>(next, dedicated.sType);
   if (user != 0 && may_dedicate) chain(info, dedicated);

@@ -11,8 +11,11 @@ namespace pave::vk {
 
 class Backend final : public core::Backend {
  public:
-  [[nodiscard]] static Result<Backend*> create(const AllocatorDesc& desc);
+  [[nodiscard]] static Result<Backend*> create(const Device& device, const AllocatorDesc& desc);
   Backend(const Device& device, const AllocatorDesc& desc);
+
+  /// Takes a fuller description of the same device. No other thread may be using the back end.
+  [[nodiscard]] Result<> adopt(const Device& device);
 
   [[nodiscard]] const Device& device() const { return device_; }
 
@@ -62,7 +65,7 @@ class Backend final : public core::Backend {
   Result<core::Buffer> create_buffer(const core::BufferUse& use, uint64_t size, VkBufferCreateFlags flags);
 
   const core::Host host_;
-  const Device device_;
+  Device device_;
   const Functions& vk_ = device_.vk;
   std::optional<VkAllocationCallbacks> callbacks_;
   VkSemaphore timeline_ = VK_NULL_HANDLE;

@@ -61,7 +61,7 @@ Result<Needs> create_unbound(const core::Context& context, const VkImageCreateIn
 
   const VkImageMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, nullptr,
                                              handle};
-  Needs needs = needs_of(device, query, handle, core::ObjectKind::image,
+  Needs needs = needs_of(device.handle, query, handle, core::ObjectKind::image,
                          device.vk.vkGetImageMemoryRequirements, device.vk.vkGetImageMemoryRequirements2);
   needs.demand.tiling = info.tiling == VK_IMAGE_TILING_OPTIMAL  ? core::Request::Tiling::optimal
                         : info.tiling == VK_IMAGE_TILING_LINEAR ? core::Request::Tiling::linear

@@ -54,16 +54,16 @@ PAVE_ALWAYS_INLINE Result<> check_declared(const void* chain_head, VkStructureTy
       desc.external.export_types, types);
 }
 
-/// Queries through Vulkan 1.1 where that is there, to learn whether the driver wants dedicated memory.
+/// Uses `query2` unless that is null, to learn whether the driver wants dedicated memory.
 template <class Info, class Native, class Query, class Query2>
-PAVE_ALWAYS_INLINE Needs needs_of(const Device& device, const Info& info, Native object,
-                                  core::ObjectKind kind, Query query, Query2 query2) {
+PAVE_ALWAYS_INLINE Needs needs_of(VkDevice device, const Info& info, Native object, core::ObjectKind kind,
+                                  Query query, Query2 query2) {
   VkMemoryDedicatedRequirements dedicated{VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
   VkMemoryRequirements2 reply{VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, &dedicated};
-  if (device.features.api_version >= VK_API_VERSION_1_1) {
-    query2(device.handle, &info, &reply);
+  if (query2) {
+    query2(device, &info, &reply);
   } else {
-    query(device.handle, object, &reply.memoryRequirements);
+    query(device, object, &reply.memoryRequirements);
   }
   const auto [size, alignment, type_bits] = reply.memoryRequirements;
   return {.demand = {size, size, alignment, core::Request::Tiling::linear, {core::to_handle(object), kind}},
@@ -102,7 +102,7 @@ PAVE_ALWAYS_INLINE Result<Needs> create_unbound(const core::Context& context,
 
   const VkBufferMemoryRequirementsInfo2 query{VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, nullptr,
                                               handle};
-  Needs needs = needs_of(device, query, handle, core::ObjectKind::buffer,
+  Needs needs = needs_of(device.handle, query, handle, core::ObjectKind::buffer,
                          device.vk.vkGetBufferMemoryRequirements, device.vk.vkGetBufferMemoryRequirements2);
   needs.demand.size = info.size;
   if (info.flags & VK_BUFFER_CREATE_PROTECTED_BIT) needs.required = VK_MEMORY_PROPERTY_PROTECTED_BIT;

@@ -42,7 +42,7 @@ void read_memory(Device& device) {
   }
 }
 
-Result<> read_limits(Device& device, const HostAllocator& host) {
+void read_limits(Device& device) {
   VkPhysicalDeviceProperties properties;
   device.vk.vkGetPhysicalDeviceProperties(device.physical, &properties);
   device.limits = properties.limits;
@@ -51,8 +51,11 @@ Result<> read_limits(Device& device, const HostAllocator& host) {
   traits.granularity = std::bit_ceil(properties.limits.bufferImageGranularity);
   traits.atom = std::bit_ceil(properties.limits.nonCoherentAtomSize);
   traits.sparse_address_space = properties.limits.sparseAddressSpaceSize;
-  if (device.features.api_version < VK_API_VERSION_1_1) return {};
+}
 
+Result<> read_size_limits(Device& device, const HostAllocator& host) {
+  if (device.features.api_version < VK_API_VERSION_1_1) return {};
+  core::DeviceTraits& traits = device.traits;
   VkPhysicalDeviceProperties2 more{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceMaintenance3Properties allocations{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
@@ -95,18 +98,26 @@ Result<> read_queues(Device& device) {
 
 }  // namespace
 
+Device Device::describe_memory(const AllocatorDesc& desc) {
+  Device device{desc.physical_device, desc.device, desc.functions, desc.enabled, desc.sparse_queue};
+  device.can_dedicate = desc.enabled.api_version >= VK_API_VERSION_1_1;
+  device.traits.has_timelines = desc.enabled.timeline_semaphore;
+  device.traits.has_priorities = desc.enabled.memory_priority;
+  read_memory(device);
+  read_limits(device);
+  return device;
+}
+
 Result<Device> Device::describe(const AllocatorDesc& desc) {
   if (!desc.physical_device || !desc.device) {
     return Error(ErrorCode::invalid_argument, "an allocator needs a physical_device and a device");
   }
-  Features features = desc.enabled;
-  const Result<Functions> functions = load_functions(desc, features);
+  AllocatorDesc loaded = desc;
+  const Result<Functions> functions = load_functions(desc, loaded.enabled);
   PAVE_TRY(functions);
-  Device device{desc.physical_device, desc.device, *functions, features, desc.sparse_queue};
-  device.traits.has_timelines = features.timeline_semaphore;
-  device.traits.has_priorities = features.memory_priority;
-  read_memory(device);
-  PAVE_TRY(read_limits(device, desc.host));
+  loaded.functions = *functions;
+  Device device = describe_memory(loaded);
+  PAVE_TRY(read_size_limits(device, desc.host));
   PAVE_TRY(read_queues(device));
   return device;
 }

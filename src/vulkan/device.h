@@ -11,9 +11,11 @@ namespace pave::vk {
 inline constexpr VkBufferUsageFlags copy_usage =
     VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 
-/// A Vulkan device as Pave knows it: the caller's handles and functions, and what they report. Immutable.
+/// A Vulkan device as Pave knows it: the caller's handles and functions, and what they report.
 struct Device {
   [[nodiscard]] static Result<Device> describe(const AllocatorDesc& desc);
+  /// Enough to allocate memory. It loads no function, and calls only Vulkan 1.0's two queries of properties.
+  [[nodiscard]] static Device describe_memory(const AllocatorDesc& desc);
 
   /// Checks a desc's usage and sharing, and translates them.
   [[nodiscard]] Result<core::BufferUse> buffer_use(VkBufferUsageFlags usage,
@@ -61,6 +63,8 @@ struct Device {
   SparseQueue sparse_queue;
   VkPhysicalDeviceLimits limits;
   uint32_t family_count;
+  /// Whether memory can name the one resource that it is for.
+  bool can_dedicate;
   core::DeviceTraits traits;
 };
 

@@ -86,6 +86,9 @@ Result<Functions> load_functions(const AllocatorDesc& desc, Features& features) 
     PAVE_LOAD(instance, vkEnumerateDeviceExtensionProperties);
     PAVE_LOAD(device, vkGetBufferMemoryRequirements2);
     PAVE_LOAD(device, vkGetImageMemoryRequirements2);
+  } else {
+    table.vkGetBufferMemoryRequirements2 = nullptr;
+    table.vkGetImageMemoryRequirements2 = nullptr;
   }
   if (features.memory_budget)
     PAVE_LOAD_PROMOTED(instance, vkGetPhysicalDeviceMemoryProperties2, VK_API_VERSION_1_1);
