@@ -24,6 +24,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(cmake/targets.cmake)
 if(PAVE_VULKAN)
   include(cmake/vulkan_headers.cmake)
+  if(NOT TARGET Vulkan::Headers)
+    message(FATAL_ERROR "vulkan/vulkan_core.h was not found. Install the Vulkan headers (1.3.239 or newer), "
+      "or set Vulkan_INCLUDE_DIR, or set PAVE_VULKAN=OFF.")
+  endif()
 endif()
 if(PAVE_D3D12)
   if(NOT has_d3d12_headers)
@@ -34,6 +38,7 @@ if(PAVE_D3D12)
 endif()
 
 add_subdirectory(src)
+set(PAVE_SHADER_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/include CACHE INTERNAL "Where a shader compiler finds pave/shaders/")
 
 if(PAVE_TOOL OR PAVE_EXAMPLES OR PAVE_TESTS OR PAVE_BENCH)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

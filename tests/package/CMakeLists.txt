@@ -1,4 +1,57 @@
-# Builds the library alone with plain CMake, installs it, and builds and runs an outside program against it.
-add_test(NAME Package.find_package COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
-  -DWORK=${CMAKE_CURRENT_BINARY_DIR}/work -DGENERATOR=${CMAKE_GENERATOR} -P ${CMAKE_CURRENT_SOURCE_DIR}/package_test.cmake)
-set_tests_properties(Package.find_package PROPERTIES LABELS package TIMEOUT 900)
+# Builds outside programs against Pave in each way that it can be had. This folder is also a project of its own, which
+# needs nothing built first: cmake -S tests/package -B build/package && ctest --test-dir build/package
+cmake_minimum_required(VERSION 3.22)
+if(NOT PROJECT_NAME)
+  project(pave_package_tests LANGUAGES CXX)
+  option(PAVE_VULKAN "Test pave::vulkan and pave::vma" ON)
+  option(PAVE_D3D12 "Test pave::d3d12" ON)
+  option(PAVE_TOOL "Test the installed program, and the packages of CPack" ON)
+  enable_testing()
+endif()
+
+set(apis "")
+if(PAVE_VULKAN)
+  list(APPEND apis vulkan)
+  find_path(PAVE_VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma)
+endif()
+if(PAVE_D3D12 AND NOT PAVE_D3D12_LIBRARY MATCHES NOTFOUND)
+  list(APPEND apis d3d12)
+endif()
+
+cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+string(REGEX REPLACE "/$" "" root ${root})
+configure_file(settings.cmake.in settings.cmake @ONLY)
+
+# The library is compiled twice in all: once to be installed, and once inside an outside project. The tests of each
+# `tree` configure it afresh in turn and keep its objects, which are the same for static and shared libraries. They
+# finish with one API before the next, since a build forgets the objects of a target that is gone.
+function(pave_add_package_test name tree script)
+  add_test(NAME Package.${name} COMMAND ${CMAKE_COMMAND} -DSETTINGS=${CMAKE_CURRENT_BINARY_DIR}/settings.cmake ${ARGN}
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
+  set_tests_properties(Package.${name} PROPERTIES LABELS package TIMEOUT 1800 SKIP_REGULAR_EXPRESSION "SKIPPED:"
+    RESOURCE_LOCK package_${tree} DEPENDS "${last_${tree}}")
+  set(last_${tree} Package.${name} PARENT_SCOPE)
+endfunction()
+
+foreach(api IN LISTS apis)
+  foreach(linkage IN ITEMS static shared)
+    set(case -DAPI=${api} -DLINKAGE=${linkage})
+    pave_add_package_test(installed.${api}.${linkage} installed installed_test ${case})
+    foreach(way IN ITEMS FetchContent add_subdirectory)
+      pave_add_package_test(${way}.${api}.${linkage} vendored vendored_test ${case} -DWAY=${way})
+    endforeach()
+  endforeach()
+  if(PAVE_TOOL AND NOT TEST Package.program)
+    pave_add_package_test(program installed program_test)
+  endif()
+endforeach()
+
+# Gives lint the flags of the outside programs.
+foreach(api IN LISTS apis)
+  if(TARGET pave::${api})
+    add_library(pave_consumer_${api} OBJECT EXCLUDE_FROM_ALL consumer/${api}.cpp)
+    set_target_properties(pave_consumer_${api} PROPERTIES UNITY_BUILD OFF)
+    pave_configure(pave_consumer_${api})
+    target_link_libraries(pave_consumer_${api} PRIVATE pave::${api})
+  endif()
+endforeach()
