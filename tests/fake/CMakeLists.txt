@@ -45,6 +45,7 @@ pave_add_test(fake
     tests/aliasing_test.cpp
     tests/commands_test.cpp
     tests/device_test.cpp
+    tests/extensions_test.cpp
     tests/host_access_test.cpp
     tests/image_commands_test.cpp
     tests/objects_test.cpp

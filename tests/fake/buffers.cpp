@@ -44,38 +44,46 @@ bool check_size(Gpu& gpu, uint64_t size, bool sparse) {
                      gpu.sparse_bytes, profile.sparse_address_space_size);
 }
 
+/// The buffer that this would create. Empty, and a breach, if it is invalid.
+std::optional<Buffer> describe(Gpu& gpu, const VkBufferCreateInfo& info) {
+  constexpr auto external_type = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO;
+  gpu.check_struct(&info, VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, {external_type});
+  const auto* external = find_next<VkExternalMemoryBufferCreateInfo>(&info, external_type);
+  if (!gpu.require_enabled(!external || gpu.api_version >= VK_API_VERSION_1_1, "Vulkan 1.1") ||
+      !check_flags(gpu, info.flags) ||
+      !check_size(gpu, info.size, info.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) ||
+      !check_sharing(gpu, info.sharingMode, info.queueFamilyIndexCount, info.pQueueFamilyIndices) ||
+      // Vulkan refuses this only when a structure is created in it, which is not modelled.
+      !gpu.require(!(info.usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) ||
+                       !(info.flags & VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT),
+                   "usage", "acceleration structures cannot lie in a buffer with sparse residency") ||
+      !gpu.require(info.usage != 0, "usage", "a buffer needs some usage") ||
+      !gpu.require_enabled(
+          !(info.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) || gpu.enabled.buffer_device_address,
+          "bufferDeviceAddress"))
+    return std::nullopt;
+
+  Buffer buffer;
+  buffer.size = info.size;
+  buffer.usage = info.usage;
+  buffer.is_sparse = info.flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
+  buffer.is_partly_backed = info.flags & VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT;
+  buffer.has_address = info.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+  buffer.external_types = external ? external->handleTypes : 0;
+  buffer.requirements = requirements_of(gpu, buffer);
+  return buffer;
+}
+
 VKAPI_ATTR VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBufferCreateInfo* info,
                                              const VkAllocationCallbacks* callbacks, VkBuffer* out) {
-  constexpr auto external_type = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO;
   const Call gpu(device, "vkCreateBuffer");
-  gpu->check_struct(info, VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, {external_type});
-  const auto* external = find_next<VkExternalMemoryBufferCreateInfo>(info, external_type);
-  if (!gpu->require_enabled(!external || gpu->api_version >= VK_API_VERSION_1_1, "Vulkan 1.1") ||
-      !check_flags(*gpu, info->flags) ||
-      !check_size(*gpu, info->size, info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT) ||
-      !check_sharing(*gpu, info->sharingMode, info->queueFamilyIndexCount, info->pQueueFamilyIndices) ||
-      // Vulkan refuses this only when a structure is created in it, which is not modelled.
-      !gpu->require(!(info->usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR) ||
-                        !(info->flags & VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT),
-                    "usage", "acceleration structures cannot lie in a buffer with sparse residency") ||
-      !gpu->require(info->usage != 0, "usage", "a buffer needs some usage") ||
-      !gpu->require_enabled(
-          !(info->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) || gpu->enabled.buffer_device_address,
-          "bufferDeviceAddress"))
-    return refused;
+  std::optional<Buffer> buffer = describe(*gpu, *info);
+  if (!buffer) return refused;
   if (const VkResult fault = gpu->fault()) return fault;
   if (info->size > max_modelled_size) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 
-  Buffer& buffer = gpu->buffers.create(callbacks);
-  buffer.size = info->size;
-  buffer.usage = info->usage;
-  buffer.is_sparse = info->flags & VK_BUFFER_CREATE_SPARSE_BINDING_BIT;
-  buffer.is_partly_backed = info->flags & VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT;
-  buffer.has_address = info->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-  buffer.external_types = external ? external->handleTypes : 0;
-  buffer.requirements = requirements_of(*gpu, buffer);
-  if (buffer.is_sparse) gpu->sparse_bytes += buffer.size;
-  *out = handle_of(buffer);
+  if (buffer->is_sparse) gpu->sparse_bytes += buffer->size;
+  *out = handle_of(gpu->buffers.create(callbacks, std::move(*buffer)));
   return VK_SUCCESS;
 }
 
@@ -104,6 +112,23 @@ VKAPI_ATTR VkResult VKAPI_CALL bind_buffer_memory(VkDevice device, VkBuffer buff
                                                   VkDeviceSize offset) {
   const Call gpu(device, "vkBindBufferMemory");
   return bind_memory(*gpu, gpu->find(gpu->buffers, buffer), memory, offset);
+}
+
+VKAPI_ATTR void VKAPI_CALL predict_requirements(VkDevice device, const VkDeviceBufferMemoryRequirements* info,
+                                                VkMemoryRequirements2* out) {
+  const Call gpu(device, "vkGetDeviceBufferMemoryRequirements");
+  gpu->check_struct(info, VK_STRUCTURE_TYPE_DEVICE_BUFFER_MEMORY_REQUIREMENTS);
+  const std::optional<Buffer> buffer = describe(*gpu, *info->pCreateInfo);
+  write_requirements(*gpu, buffer ? &*buffer : nullptr, out);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL bind_buffer_memory2(VkDevice device, uint32_t count,
+                                                   const VkBindBufferMemoryInfo* infos) {
+  const Call gpu(device, "vkBindBufferMemory2");
+  if (!gpu->require(count == 1, "unmodelled", "only one bind to a call is modelled")) return refused;
+  gpu->check_struct(infos, VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_INFO,
+                    {VK_STRUCTURE_TYPE_BIND_BUFFER_MEMORY_DEVICE_GROUP_INFO});
+  return bind_memory(*gpu, gpu->find(gpu->buffers, infos->buffer), infos->memory, infos->memoryOffset);
 }
 
 VKAPI_ATTR VkDeviceAddress VKAPI_CALL get_address(VkDevice device, const VkBufferDeviceAddressInfo* info) {
@@ -148,8 +173,13 @@ std::vector<EntryPoint> buffer_entry_points() {
       {PAVE_FAKE_ENTRY(vkCreateBuffer, create_buffer)},
       {PAVE_FAKE_ENTRY(vkDestroyBuffer, destroy_buffer)},
       {PAVE_FAKE_ENTRY(vkGetBufferMemoryRequirements, get_requirements)},
-      {PAVE_FAKE_ENTRY(vkGetBufferMemoryRequirements2, get_requirements2), VK_API_VERSION_1_1},
+      {PAVE_FAKE_ENTRY(vkGetBufferMemoryRequirements2, get_requirements2), VK_API_VERSION_1_1,
+       &Features::dedicated_allocation},
       {PAVE_FAKE_ENTRY(vkBindBufferMemory, bind_buffer_memory)},
+      {PAVE_FAKE_ENTRY(vkGetDeviceBufferMemoryRequirements, predict_requirements), VK_API_VERSION_1_3,
+       &Features::maintenance4},
+      {PAVE_FAKE_ENTRY(vkBindBufferMemory2, bind_buffer_memory2), VK_API_VERSION_1_1,
+       &Features::bind_memory2},
       {PAVE_FAKE_ENTRY(vkGetBufferDeviceAddress, get_address), VK_API_VERSION_1_2,
        &Features::buffer_device_address},
   };

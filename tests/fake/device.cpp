@@ -32,6 +32,11 @@ Image* find_subresource(Gpu& gpu, VkImage handle, uint32_t mip, uint32_t layer) 
   return image && check_subresources(gpu, *image, mip, 1, layer, 1) ? image : nullptr;
 }
 
+Place place_of(const Resource* resource) {
+  const Binding binding = resource ? resource->bindings.at(0) : Binding{};
+  return binding.memory ? Place{handle_of(*binding.memory), binding.shift} : Place{};
+}
+
 }  // namespace
 
 Device::Device(Profile profile, const Options& options)
@@ -249,6 +254,22 @@ std::optional<MemoryInfo> Device::memory_info(VkDeviceMemory memory) const {
   if (!found) return std::nullopt;
   return MemoryInfo{found->type,         found->size,       found->priority, found->dedicated_to != nullptr,
                     found->export_types, found->import_type};
+}
+
+std::byte* Device::mapping(VkDeviceMemory memory) const {
+  const Lock lock(gpu_->mutex);
+  const Memory* found = gpu_->memories.find(memory);
+  return found && found->mapping ? found->host_bytes() : nullptr;
+}
+
+Place Device::place(VkBuffer buffer) const {
+  const Lock lock(gpu_->mutex);
+  return place_of(gpu_->buffers.find(buffer));
+}
+
+Place Device::place(VkImage image) const {
+  const Lock lock(gpu_->mutex);
+  return place_of(gpu_->images.find(image));
 }
 
 std::vector<MappedRange> Device::last_flush() const {

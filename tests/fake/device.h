@@ -26,14 +26,22 @@ struct Features {
   bool buffer_device_address = false;
   bool memory_budget = false;
   bool memory_priority = false;
+
+  // These are off unless `Options::requested` names them.
+  bool dedicated_allocation = false;  ///< With VK_KHR_get_memory_requirements2. Core in Vulkan 1.1.
+  bool bind_memory2 = false;          ///< Core in Vulkan 1.1.
+  bool properties2 = false;           ///< Likewise. Before that, budgets and priorities depend on it.
+  bool maintenance4 = false;          ///< Needs Vulkan 1.1, and is core in 1.3.
+  bool device_coherent_memory = false;
 };
 
 struct Options {
   uint64_t seed = 0;
-  /// What the application asked for; 0 is the profile's. Vulkan 1.0 runs without extensions.
+  /// What the application asked for; 0 is the profile's. Vulkan 1.0 has no extension unless requested.
   uint32_t api_version = 0;
   /// Everything that the profile supports is enabled, except these.
   Features disabled;
+  Features requested;
   /// Record breaches without failing the running test.
   bool collect_breaches = false;
   /// How long a wait gives other threads to submit its signal, before it counts as a deadlock.
@@ -78,6 +86,14 @@ struct MemoryInfo {
   bool dedicated = false;
   VkExternalMemoryHandleTypeFlags export_types = 0;
   VkExternalMemoryHandleTypeFlags import_type = 0;
+};
+
+/// Where a resource that is not sparse is bound.
+struct Place {
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  uint64_t offset = 0;
+
+  bool operator==(const Place&) const = default;
 };
 
 /// A `VkMappedMemoryRange`, as it was given.
@@ -197,6 +213,11 @@ class Device {
   [[nodiscard]] bool is_alive(VkImage image) const;
   /// Empty unless the memory is alive.
   [[nodiscard]] std::optional<MemoryInfo> memory_info(VkDeviceMemory memory) const;
+  /// Where the host finds offset 0, or null unless the memory is alive and mapped.
+  [[nodiscard]] std::byte* mapping(VkDeviceMemory memory) const;
+  /// Null memory unless the resource is alive and bound.
+  [[nodiscard]] Place place(VkBuffer buffer) const;
+  [[nodiscard]] Place place(VkImage image) const;
   /// The ranges of the last such call that succeeded.
   [[nodiscard]] std::vector<MappedRange> last_flush() const;
   [[nodiscard]] std::vector<MappedRange> last_invalidate() const;

@@ -11,8 +11,11 @@ uint32_t usable_version(const Profile& profile, const Options& options) {
   return version - VK_API_VERSION_PATCH(version);
 }
 
-Features enabled_features(const Profile& profile, const Features& disabled, uint32_t version) {
+Features enabled_features(const Profile& profile, const Options& options, uint32_t version) {
+  const Features& disabled = options.disabled;
+  const Features& requested = options.requested;
   const bool extensions = version >= VK_API_VERSION_1_1;
+  const bool properties2 = extensions || requested.properties2;
   const bool sparse = profile.sparse_binding && !disabled.sparse_binding;
   return {
       .sparse_binding = sparse,
@@ -20,8 +23,13 @@ Features enabled_features(const Profile& profile, const Features& disabled, uint
           sparse && profile.sparse_residency_buffer && !disabled.sparse_residency_buffer,
       .timeline_semaphore = extensions && profile.timeline_semaphore && !disabled.timeline_semaphore,
       .buffer_device_address = extensions && profile.buffer_device_address && !disabled.buffer_device_address,
-      .memory_budget = extensions && profile.memory_budget && !disabled.memory_budget,
-      .memory_priority = extensions && profile.memory_priority && !disabled.memory_priority,
+      .memory_budget = properties2 && profile.memory_budget && !disabled.memory_budget,
+      .memory_priority = properties2 && profile.memory_priority && !disabled.memory_priority,
+      .dedicated_allocation = requested.dedicated_allocation,
+      .bind_memory2 = requested.bind_memory2,
+      .properties2 = requested.properties2,
+      .maintenance4 = extensions && requested.maintenance4,
+      .device_coherent_memory = requested.device_coherent_memory,
   };
 }
 
@@ -33,7 +41,7 @@ Gpu::Gpu(Profile device_profile, const Options& device_options)
       profile(std::move(device_profile)),
       options(device_options),
       api_version(usable_version(profile, options)),
-      enabled(enabled_features(profile, options.disabled, api_version)),
+      enabled(enabled_features(profile, options, api_version)),
       queues(profile.queue_families.size() * queues_per_family) {
   for (uint32_t heap = 0; heap < profile.memory.memoryHeapCount; ++heap)
     heap_budget[heap] = profile.memory.memoryHeaps[heap].size;
@@ -55,8 +63,11 @@ void Gpu::check_struct(const void* head, VkStructureType type, std::initializer_
   VkBaseOutStructure header = header_of(head);
   require(header.sType == type, "usage", "a struct has sType {} where {} belongs", int{header.sType},
           int{type});
-  while (header.pNext) {
-    header = header_of(header.pNext);
+  while (const void* next = header.pNext) {
+    header = header_of(next);
+    if (!require(!find_next<void>(next, header.sType), "usage", "a chain holds two structs of type {}",
+                 int{header.sType}))
+      return;
     require(std::ranges::find(known, header.sType) != known.end(), "unmodelled",
             "a struct of type {} is not modelled in the chain of type {}", int{header.sType}, int{type});
   }

@@ -87,42 +87,48 @@ bool check_limits(Gpu& gpu, const VkImageCreateInfo& info) {
                      profile.max_image_array_layers);
 }
 
-VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice device, const VkImageCreateInfo* info,
-                                            const VkAllocationCallbacks* callbacks, VkImage* out) {
+/// The image that this would create. Empty, and a breach, if it is invalid.
+std::optional<Image> describe(Gpu& gpu, const VkImageCreateInfo& info) {
   constexpr auto external_type = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO;
-  const Call gpu(device, "vkCreateImage");
-  gpu->check_struct(info, VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                    {external_type, VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO});
-  const auto* external = find_next<VkExternalMemoryImageCreateInfo>(info, external_type);
+  gpu.check_struct(&info, VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                   {external_type, VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO});
+  const auto* external = find_next<VkExternalMemoryImageCreateInfo>(&info, external_type);
   const VkExternalMemoryHandleTypeFlags external_types = external ? external->handleTypes : 0;
-  const std::optional<Format> format = find_format(info->format);
-  gpu->require(format.has_value(), info->format == VK_FORMAT_UNDEFINED ? "usage" : "unmodelled",
-               "there are no images of format {}", int{info->format});
-  if (!format || !check_kind(*gpu, *info) || !check_shape(*gpu, *info, *format) ||
-      !check_limits(*gpu, *info) ||
-      !check_sharing(*gpu, info->sharingMode, info->queueFamilyIndexCount, info->pQueueFamilyIndices) ||
-      !gpu->require_enabled(!external || gpu->api_version >= VK_API_VERSION_1_1, "Vulkan 1.1") ||
-      !gpu->require(!external_types || info->initialLayout == VK_IMAGE_LAYOUT_UNDEFINED, "V9",
-                    "an external image must start in the undefined layout"))
-    return refused;
-  if (const VkResult fault = gpu->fault()) return fault;
+  const std::optional<Format> format = find_format(info.format);
+  gpu.require(format.has_value(), info.format == VK_FORMAT_UNDEFINED ? "usage" : "unmodelled",
+              "there are no images of format {}", int{info.format});
+  if (!format || !check_kind(gpu, info) || !check_shape(gpu, info, *format) || !check_limits(gpu, info) ||
+      !check_sharing(gpu, info.sharingMode, info.queueFamilyIndexCount, info.pQueueFamilyIndices) ||
+      !gpu.require_enabled(!external || gpu.api_version >= VK_API_VERSION_1_1, "Vulkan 1.1") ||
+      !gpu.require(!external_types || info.initialLayout == VK_IMAGE_LAYOUT_UNDEFINED, "V9",
+                   "an external image must start in the undefined layout"))
+    return std::nullopt;
 
-  Image& image = gpu->images.create(callbacks);
-  image.usage = info->usage;
+  Image image;
+  image.usage = info.usage;
   image.is_image = true;
-  image.is_optimal = info->tiling == VK_IMAGE_TILING_OPTIMAL;
+  image.is_optimal = info.tiling == VK_IMAGE_TILING_OPTIMAL;
   image.external_types = external_types;
   image.format = *format;
-  image.extent = info->extent;
-  image.mips = info->mipLevels;
-  image.layers = info->arrayLayers;
-  image.samples = info->samples;
-  image.initial_layout = info->initialLayout;
+  image.extent = info.extent;
+  image.mips = info.mipLevels;
+  image.layers = info.arrayLayers;
+  image.samples = info.samples;
+  image.initial_layout = info.initialLayout;
   image.size = mip_offset(image, image.mips);
-  const Profile& profile = gpu->profile;
+  const Profile& profile = gpu.profile;
   image.requirements = {round_up(image.size, profile.image_alignment), profile.image_alignment,
-                        usable_types(*gpu, info->usage & transient) & profile.image_type_bits};
-  *out = handle_of(image);
+                        usable_types(gpu, info.usage & transient) & profile.image_type_bits};
+  return image;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL create_image(VkDevice device, const VkImageCreateInfo* info,
+                                            const VkAllocationCallbacks* callbacks, VkImage* out) {
+  const Call gpu(device, "vkCreateImage");
+  std::optional<Image> image = describe(*gpu, *info);
+  if (!image) return refused;
+  if (const VkResult fault = gpu->fault()) return fault;
+  *out = handle_of(gpu->images.create(callbacks, std::move(*image)));
   return VK_SUCCESS;
 }
 
@@ -151,6 +157,23 @@ VKAPI_ATTR VkResult VKAPI_CALL bind_image_memory(VkDevice device, VkImage image,
                                                  VkDeviceSize offset) {
   const Call gpu(device, "vkBindImageMemory");
   return bind_memory(*gpu, gpu->find(gpu->images, image), memory, offset);
+}
+
+VKAPI_ATTR void VKAPI_CALL predict_requirements(VkDevice device, const VkDeviceImageMemoryRequirements* info,
+                                                VkMemoryRequirements2* out) {
+  const Call gpu(device, "vkGetDeviceImageMemoryRequirements");
+  gpu->check_struct(info, VK_STRUCTURE_TYPE_DEVICE_IMAGE_MEMORY_REQUIREMENTS);
+  const std::optional<Image> image = describe(*gpu, *info->pCreateInfo);
+  write_requirements(*gpu, image ? &*image : nullptr, out);
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL bind_image_memory2(VkDevice device, uint32_t count,
+                                                  const VkBindImageMemoryInfo* infos) {
+  const Call gpu(device, "vkBindImageMemory2");
+  if (!gpu->require(count == 1, "unmodelled", "only one bind to a call is modelled")) return refused;
+  gpu->check_struct(infos, VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_INFO,
+                    {VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_DEVICE_GROUP_INFO});
+  return bind_memory(*gpu, gpu->find(gpu->images, infos->image), infos->memory, infos->memoryOffset);
 }
 
 }  // namespace
@@ -190,8 +213,12 @@ std::vector<EntryPoint> image_entry_points() {
       {PAVE_FAKE_ENTRY(vkCreateImage, create_image)},
       {PAVE_FAKE_ENTRY(vkDestroyImage, destroy_image)},
       {PAVE_FAKE_ENTRY(vkGetImageMemoryRequirements, get_requirements)},
-      {PAVE_FAKE_ENTRY(vkGetImageMemoryRequirements2, get_requirements2), VK_API_VERSION_1_1},
+      {PAVE_FAKE_ENTRY(vkGetImageMemoryRequirements2, get_requirements2), VK_API_VERSION_1_1,
+       &Features::dedicated_allocation},
       {PAVE_FAKE_ENTRY(vkBindImageMemory, bind_image_memory)},
+      {PAVE_FAKE_ENTRY(vkGetDeviceImageMemoryRequirements, predict_requirements), VK_API_VERSION_1_3,
+       &Features::maintenance4},
+      {PAVE_FAKE_ENTRY(vkBindImageMemory2, bind_image_memory2), VK_API_VERSION_1_1, &Features::bind_memory2},
   };
 }
 

@@ -19,8 +19,8 @@ bool check_type_and_size(Gpu& gpu, uint32_t type, uint64_t size) {
     return false;
   const uint64_t limit = std::min(profile.memory.memoryHeaps[profile.memory.memoryTypes[type].heapIndex].size,
                                   profile.max_memory_allocation_size);
-  constexpr VkMemoryPropertyFlags special =
-      VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
+  VkMemoryPropertyFlags special = VK_MEMORY_PROPERTY_PROTECTED_BIT;
+  if (!gpu.enabled.device_coherent_memory) special |= VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
   return gpu.require(fits(0, size, limit), "V3",
                      "an allocation of {} bytes must be non-empty, and within its heap and "
                      "maxMemoryAllocationSize ({})",
@@ -30,6 +30,19 @@ bool check_type_and_size(Gpu& gpu, uint32_t type, uint64_t size) {
          gpu.require(!(profile.memory.memoryTypes[type].propertyFlags & special), "V7",
                      "memory type {} is protected or device-coherent, which needs a feature of its own",
                      type);
+}
+
+/// Whether the version or an extension provides each struct in the chain. A breach if not.
+bool check_chain(Gpu& gpu, const VkMemoryAllocateInfo& info) {
+  if (gpu.api_version >= VK_API_VERSION_1_1) return true;
+  for (const void* next = info.pNext; next; next = header_of(next).pNext) {
+    const VkStructureType type = header_of(next).sType;
+    if (!gpu.require_enabled(
+            type == priority_type || (type == dedicated_type && gpu.enabled.dedicated_allocation),
+            "Vulkan 1.1"))
+      return false;
+  }
+  return true;
 }
 
 // Each of these reads its structs from the chain into `memory`, and returns false after a breach.
@@ -103,8 +116,7 @@ VKAPI_ATTR VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAl
   gpu->check_struct(
       info, VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
       {flags_type, dedicated_type, priority_type, export_type, import_fd_type, import_pointer_type});
-  if (!gpu->require_enabled(!info->pNext || gpu->api_version >= VK_API_VERSION_1_1, "Vulkan 1.1") ||
-      !check_type_and_size(*gpu, info->memoryTypeIndex, info->allocationSize))
+  if (!check_chain(*gpu, *info) || !check_type_and_size(*gpu, info->memoryTypeIndex, info->allocationSize))
     return refused;
   Memory memory;
   for (const auto read : {read_flags, read_priority, read_dedicated, read_export, read_fd, read_host_pointer})

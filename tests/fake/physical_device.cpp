@@ -163,11 +163,14 @@ VKAPI_ATTR VkResult VKAPI_CALL enumerate_extensions(VkPhysicalDevice device, con
 std::vector<EntryPoint> physical_device_entry_points() {
   return {
       {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceProperties, get_properties)},
-      {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceProperties2, get_properties2), VK_API_VERSION_1_1},
+      {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceProperties2, get_properties2), VK_API_VERSION_1_1,
+       &Features::properties2},
       {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceFeatures, get_features)},
-      {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceFeatures2, get_features2), VK_API_VERSION_1_1},
+      {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceFeatures2, get_features2), VK_API_VERSION_1_1,
+       &Features::properties2},
       {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceMemoryProperties, get_memory_properties)},
-      {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceMemoryProperties2, get_memory_properties2), VK_API_VERSION_1_1},
+      {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceMemoryProperties2, get_memory_properties2), VK_API_VERSION_1_1,
+       &Features::properties2},
       {PAVE_FAKE_ENTRY(vkGetPhysicalDeviceQueueFamilyProperties, get_queue_families)},
       {PAVE_FAKE_ENTRY(vkEnumerateDeviceExtensionProperties, enumerate_extensions)},
   };
