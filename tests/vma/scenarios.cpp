@@ -1,0 +1,266 @@
+#include "vma/scenarios.h"
+
+#include <deque>
+
+#include "vma/request.h"
+#include "vma/workload.h"
+
+namespace pave::test {
+namespace {
+
+using std::to_string;
+
+std::vector<fake::Profile> every_profile() {
+  std::vector<fake::Profile> all = made_up_profiles();
+  for (const fake::Profile& profile : fake::reported_profiles()) all.push_back(profile);
+  return all;
+}
+
+/// The seed also picks the Vulkan version and the extensions.
+void seeded_client(Judge& judge) {
+  uint32_t seed = 1000;
+  for (const fake::Profile& profile : every_profile())
+    run_workload(profile, {.seed = seed++, .steps = 120}, judge);
+}
+
+void choose_for_each_resource(VmaRig& rig, Judge& judge, const VmaAllocationCreateInfo& create) {
+  const std::string what = rig.gpu.profile().id + ", usage " + to_string(create.usage) + ", flags " +
+                           to_string(create.flags) + ", required " + to_string(create.requiredFlags) +
+                           ", preferred " + to_string(create.preferredFlags) + ", types " +
+                           to_string(create.memoryTypeBits);
+  uint32_t type = 0;
+  const auto weigh = [&](const std::string& resource, VkResult result) {
+    judge.same(what + resource, result, type);
+  };
+  for (const VkBufferUsageFlags usage : std::initializer_list<VkBufferUsageFlags>{
+           VK_BUFFER_USAGE_TRANSFER_SRC_BIT, VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+           VK_BUFFER_USAGE_VERTEX_BUFFER_BIT, storage}) {
+    const VkBufferCreateInfo info = buffer_info(kib, usage);
+    weigh(", buffer " + to_string(usage), vmaFindMemoryTypeIndexForBufferInfo(rig, &info, &create, &type));
+  }
+  for (const VkImageCreateInfo& info :
+       {image_info(16, 16), image_info(16, 16, transient),
+        image_info(16, 16, VK_IMAGE_USAGE_TRANSFER_DST_BIT, VK_IMAGE_TILING_LINEAR)})
+    weigh(", image " + to_string(info.usage), vmaFindMemoryTypeIndexForImageInfo(rig, &info, &create, &type));
+  if (create.usage >= VMA_MEMORY_USAGE_AUTO) return;
+  for (const uint32_t bits : {UINT32_MAX, 0xAAAAAAAAU})
+    weigh(", bits " + to_string(bits), vmaFindMemoryTypeIndex(rig, bits, &create, &type));
+}
+
+void choose_types(const VmaSetup& setup, Judge& judge,
+                  std::initializer_list<VmaAllocationCreateInfo> wishes) {
+  VmaRig rig(setup);
+  for (VmaAllocationCreateInfo create : wishes) {
+    for (int usage = VMA_MEMORY_USAGE_UNKNOWN; usage <= VMA_MEMORY_USAGE_AUTO_PREFER_HOST; ++usage) {
+      for (const VmaAllocationCreateFlags access :
+           {0U, sequential, random_access | mapped, sequential | or_transfer | mapped,
+            random_access | or_transfer | dedicated}) {
+        create.usage = static_cast<VmaMemoryUsage>(usage);
+        create.flags = access;
+        choose_for_each_resource(rig, judge, create);
+      }
+    }
+  }
+}
+
+void types_by_usage(Judge& judge) {
+  for (const fake::Profile& profile : every_profile()) choose_types({.profile = profile}, judge, {{}});
+}
+
+void types_by_usage_and_wish(Judge& judge) {
+  for (const fake::Profile& profile : every_profile())
+    choose_types({.profile = profile}, judge,
+                 {{.requiredFlags = coherent}, {.preferredFlags = local | cached}, {.memoryTypeBits = ~3U}});
+}
+
+void types_with_amd_coherent_memory(Judge& judge) {
+  for (const fake::Profile& profile : every_profile()) {
+    const VkPhysicalDeviceMemoryProperties& table = profile.memory;
+    if (!(table.memoryTypes[table.memoryTypeCount - 1].propertyFlags & amd_coherent)) continue;
+    choose_types({.profile = profile, .flags = VMA_ALLOCATOR_CREATE_AMD_DEVICE_COHERENT_MEMORY_BIT}, judge,
+                 {{},
+                  {.requiredFlags = amd_coherent},
+                  {.preferredFlags = VK_MEMORY_PROPERTY_DEVICE_UNCACHED_BIT_AMD}});
+  }
+}
+
+/// Keeps the allocation only if both got one.
+bool try_to_keep(VmaRig& rig, Judge& judge, const std::string& what, const Made& made,
+                 std::vector<Made>& kept) {
+  const bool both = judge.no_worse(what, made.result);
+  if (both)
+    kept.push_back(made);
+  else
+    rig.destroy(made);
+  return both;
+}
+
+void destroy_any(VmaRig& rig, Dice& dice, std::vector<Made>& kept) {
+  std::swap(kept[dice.below(kept.size())], kept.back());
+  rig.destroy(kept.back());
+  kept.pop_back();
+}
+
+/// With one size there is no fragmentation to excuse a refusal: each free makes room for one more.
+void fill_and_churn(VmaRig& rig, Judge& judge, const std::string& what, VkDeviceSize size,
+                    const VmaAllocationCreateInfo& create) {
+  Dice dice(size);
+  std::vector<Made> kept;
+  for (int round = 0; round < 4; ++round) {
+    while (try_to_keep(rig, judge, what + ", " + to_string(size) + " bytes beside " + to_string(kept.size()),
+                       rig.buffer(size, create), kept)) {
+    }
+    for (size_t count = dice.below(kept.size() + 1); count > 0; --count) destroy_any(rig, dice, kept);
+  }
+  for (const Made& made : kept) rig.destroy(made);
+}
+
+constexpr VkDeviceSize small_heap = 64 * mib;
+
+/// Each size starts with what the last one left behind.
+void fill_with_each_size(VmaRig& rig, Judge& judge, const VmaAllocationCreateInfo& create) {
+  for (const VkDeviceSize size :
+       {128 * kib, 16 * mib, mib, 3 * mib, 700 * kib, 4 * mib, 21 * mib, 56 * mib, small_heap})
+    fill_and_churn(rig, judge, "type " + to_string(create.memoryTypeBits), size, create);
+}
+
+void full_limited_heaps(Judge& judge) {
+  VmaRig rig({.heap_limits = {small_heap, small_heap, small_heap / 2}});
+  fill_with_each_size(rig, judge, of_type(device_type));
+  fill_with_each_size(rig, judge, automatic());
+}
+
+void full_real_heaps(Judge& judge) {
+  VmaSetup setup{.profile = fake::phone()};
+  setup.profile.memory.memoryHeaps[0].size = small_heap;
+  VmaRig rig(setup);
+  fill_with_each_size(rig, judge, of_type(0));
+  fill_with_each_size(rig, judge, of_type(incoherent_type, mapped));
+}
+
+void full_budgets(Judge& judge) {
+  VmaRig rig({.flags = VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT});
+  rig.gpu.set_budget(0, small_heap);
+  vmaSetCurrentFrameIndex(rig, 1);
+  fill_with_each_size(rig, judge, of_type(device_type, within_budget | dedicated));
+}
+
+void full_pools(Judge& judge) {
+  VmaRig rig;
+  for (const VkDeviceSize size :
+       {256 * VkDeviceSize{1}, 768 * VkDeviceSize{1}, 5 * kib, 33 * kib, 50 * kib, 100 * kib}) {
+    for (const VmaAllocationCreateFlags flags :
+         {0U, never_allocate, VmaAllocationCreateFlags{VMA_ALLOCATION_CREATE_STRATEGY_MIN_TIME_BIT}}) {
+      VmaPool pool = rig.pool({.blockSize = 100 * kib, .minBlockCount = flags ? 2U : 0U, .maxBlockCount = 2});
+      fill_and_churn(rig, judge, "flags " + to_string(flags), size, in_pool(pool, flags));
+    }
+  }
+}
+
+/// Nothing is freed and nothing needs padding, so whatever is not more than the rest must fit.
+void packed_pools(Judge& judge) {
+  VmaRig rig;
+  Dice dice(1);
+  for (int round = 0; round < 40; ++round) {
+    VmaPool pool = rig.pool({.flags = round % 2 ? linear : 0,
+                             .blockSize = dice.size(8, 13) * VkDeviceSize{256},
+                             .maxBlockCount = 1});
+    for (int i = 0; i < 60; ++i) {
+      const VkDeviceSize size = dice.size(0, 9) * VkDeviceSize{256};
+      judge.same("pool " + to_string(round) + ", " + to_string(size) + " bytes",
+                 rig.buffer(size, in_pool(pool)).result);
+    }
+  }
+}
+
+/// Mixed sizes in a heap that is kept three quarters full, which leaves room for any sound placement.
+void busy_heap(Judge& judge) {
+  VmaRig rig({.heap_limits = {small_heap}});
+  Dice dice(2);
+  std::vector<Made> kept;
+  for (int step = 0; step < 4000; ++step) {
+    const uint32_t size = dice.size(10, 20);
+    while (rig.budget(0).statistics.allocationBytes + size > small_heap / 4 * 3) destroy_any(rig, dice, kept);
+    const Made made = dice.one_in(2) ? rig.buffer(size, of_type(device_type))
+                                     : rig.image(image_info(256, size / 1024), of_type(device_type));
+    try_to_keep(rig, judge, "step " + to_string(step), made, kept);
+  }
+}
+
+/// The documentation fixes every offset of a ring, a stack and a double stack. `allocate` returns a result,
+/// an offset and the function that frees it.
+void walk_linear_patterns(Judge& judge, const auto& allocate) {
+  Dice dice(3);
+  for (const std::string pattern : {"ring", "stack", "double stack", "any order"}) {
+    std::deque<std::function<void()>> stacks[2];
+    for (int step = 0; step < 600; ++step) {
+      const bool is_upper = pattern == "double stack" && dice.one_in(2);
+      auto& live = stacks[is_upper];
+      if (live.empty() || dice.below(100) < (step / 100 % 2 ? 35U : 65U)) {
+        const VkDeviceSize size = dice.size(4, 13);
+        const auto [result, offset, free] =
+            allocate(size, VkDeviceSize{1} << dice.below(9), is_upper ? upper : 0);
+        if (judge.same(pattern + ", step " + to_string(step), result, offset))
+          live.push_back(free);
+        else
+          free();
+        continue;
+      }
+      const size_t index = pattern == "ring"        ? 0
+                           : pattern == "any order" ? dice.below(live.size())
+                                                    : live.size() - 1;
+      live[index]();
+      live.erase(live.begin() + static_cast<ptrdiff_t>(index));
+    }
+    for (const auto& live : stacks)
+      for (const auto& free : live) free();
+  }
+}
+
+void linear_pools(Judge& judge) {
+  VmaRig rig;
+  VmaPool pool = rig.pool({.flags = linear | VMA_POOL_CREATE_IGNORE_BUFFER_IMAGE_GRANULARITY_BIT,
+                           .blockSize = 32 * kib,
+                           .maxBlockCount = 1});
+  walk_linear_patterns(judge, [&](VkDeviceSize size, VkDeviceSize alignment, VkFlags flags) {
+    const Made made = rig.memory(size, in_pool(pool, flags), alignment);
+    return std::tuple(made.result, made.info.offset, [&rig, made] { rig.destroy(made); });
+  });
+}
+
+void linear_virtual_blocks(Judge& judge) {
+  const VmaVirtualBlockCreateInfo info{.size = 32 * kib,
+                                       .flags = VMA_VIRTUAL_BLOCK_CREATE_LINEAR_ALGORITHM_BIT};
+  VmaVirtualBlock block = nullptr;
+  ASSERT_EQ(vmaCreateVirtualBlock(&info, &block), VK_SUCCESS);
+  walk_linear_patterns(judge, [&](VkDeviceSize size, VkDeviceSize alignment, VkFlags flags) {
+    const VmaVirtualAllocationCreateInfo create{size, alignment, flags};
+    VmaVirtualAllocation allocation = VK_NULL_HANDLE;
+    VkDeviceSize offset = 0;
+    const VkResult result = vmaVirtualAllocate(block, &create, &allocation, &offset);
+    return std::tuple(result, offset, [=] { vmaVirtualFree(block, allocation); });
+  });
+  vmaDestroyVirtualBlock(block);
+}
+
+}  // namespace
+
+std::vector<Scenario> scenarios() {
+#define PAVE_SCENARIO(function) {#function, function}
+  return {PAVE_SCENARIO(seeded_client),
+          PAVE_SCENARIO(types_by_usage),
+          PAVE_SCENARIO(types_by_usage_and_wish),
+          PAVE_SCENARIO(types_with_amd_coherent_memory),
+          PAVE_SCENARIO(full_limited_heaps),
+          PAVE_SCENARIO(full_real_heaps),
+          PAVE_SCENARIO(full_budgets),
+          PAVE_SCENARIO(full_pools),
+          PAVE_SCENARIO(packed_pools),
+          PAVE_SCENARIO(busy_heap),
+          PAVE_SCENARIO(linear_pools),
+          PAVE_SCENARIO(linear_virtual_blocks),
+          PAVE_SCENARIO(refusals)};
+#undef PAVE_SCENARIO
+}
+
+}  // namespace pave::test
