@@ -43,7 +43,9 @@ void choose_for_each_resource(VmaRig& rig, Judge& judge, const VmaAllocationCrea
         image_info(16, 16, VK_IMAGE_USAGE_TRANSFER_DST_BIT, VK_IMAGE_TILING_LINEAR)})
     weigh(", image " + to_string(info.usage), vmaFindMemoryTypeIndexForImageInfo(rig, &info, &create, &type));
   if (create.usage >= VMA_MEMORY_USAGE_AUTO) return;
-  for (const uint32_t bits : {UINT32_MAX, 0xAAAAAAAAU})
+  // No resource here could use protected memory, which VMA would choose like any other.
+  const uint32_t any = rig.requirements(image_info(16, 16, transient)).memoryTypeBits;
+  for (const uint32_t bits : {any, any & 0xAAAAAAAAU})
     weigh(", bits " + to_string(bits), vmaFindMemoryTypeIndex(rig, bits, &create, &type));
 }
 
