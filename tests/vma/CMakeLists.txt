@@ -26,7 +26,10 @@ file(GLOB client_tests CONFIGURE_DEPENDS client/*_test.cpp)
 add_library(pave_vma_client OBJECT ${client_tests})
 target_link_libraries(pave_vma_client PUBLIC pave_vma_rig nlohmann_json::nlohmann_json Threads::Threads)
 
-foreach(target IN ITEMS pave_vma_rig pave_vma_client)
+add_library(pave_vma_threads OBJECT threads_test.cpp)
+target_link_libraries(pave_vma_threads PUBLIC pave_vma_rig Threads::Threads)
+
+foreach(target IN ITEMS pave_vma_rig pave_vma_client pave_vma_threads)
   pave_configure(${target})
   pave_skip_optimising(${target})
 endforeach()
@@ -35,7 +38,7 @@ add_library(pave_vma_peer OBJECT peer.cpp)
 target_link_libraries(pave_vma_peer PUBLIC pave_vma_settings)
 target_compile_options(pave_vma_peer PRIVATE ${record_assertions})
 pave_skip_optimising(pave_vma_peer)
-pave_add_test(vma_peer LIBRARIES pave_vma_client pave_vma_peer LABEL vma PREFIX vma_peer.)
+pave_add_test(vma_peer LIBRARIES pave_vma_client pave_vma_threads pave_vma_peer LABEL vma PREFIX vma_peer.)
 
 add_executable(vma_outcomes outcomes.cpp)
 pave_configure(vma_outcomes)
@@ -55,6 +58,9 @@ target_compile_definitions(test_vma PRIVATE
   PAVE_OUTCOMES_PROGRAM="$<TARGET_FILE:vma_outcomes>"
   PAVE_OUTCOMES_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
   PAVE_IMPLEMENTATION_FOLDER="${PROJECT_SOURCE_DIR}/include/pave/vma")
+
+pave_add_test(vma_threads LIBRARIES pave_vma_threads pave_vma_linked pave::vulkan LABEL threads PREFIX vma.)
+add_dependencies(test_threads test_vma_threads)
 
 # The functions of the header, whatever #if they are under.
 set(header ${PAVE_VMA_INCLUDE_DIR}/vk_mem_alloc.h)

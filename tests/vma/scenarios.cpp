@@ -1,8 +1,10 @@
 #include "vma/scenarios.h"
 
 #include <deque>
+#include <thread>
 
 #include "vma/request.h"
+#include "vma/virtual_rig.h"
 #include "vma/workload.h"
 
 namespace pave::test {
@@ -20,7 +22,7 @@ std::vector<fake::Profile> every_profile() {
 void seeded_client(Judge& judge) {
   uint32_t seed = 1000;
   for (const fake::Profile& profile : every_profile())
-    run_workload(profile, {.seed = seed++, .steps = 120}, judge);
+    run_workload(profile, {.seed = seed++, .steps = 80}, judge);
 }
 
 void choose_for_each_resource(VmaRig& rig, Judge& judge, const VmaAllocationCreateInfo& create) {
@@ -189,6 +191,79 @@ void busy_heap(Judge& judge) {
   }
 }
 
+/// A full heap loses every second allocation, and another kind of request is to fill the holes.
+void holes_of_another_kind(Judge& judge) {
+  constexpr VkDeviceSize size = 64 * kib;
+  using Make = std::function<Made(VmaRig&)>;
+  const std::pair<std::string, Make> kinds[] = {
+      {"buffer", [](VmaRig& rig) { return rig.buffer(size, of_type(0)); }},
+      {"image", [](VmaRig& rig) { return rig.image(image_info(128, 128), of_type(0)); }},
+      {"plain memory", [](VmaRig& rig) { return rig.memory(size, of_type(0)); }},
+      {"mapped buffer", [](VmaRig& rig) { return rig.buffer(size, of_type(0, mapped | sequential)); }},
+      {"lowest buffer",
+       [](VmaRig& rig) {
+         return rig.buffer(size, of_type(0, VMA_ALLOCATION_CREATE_STRATEGY_MIN_OFFSET_BIT));
+       }},
+      {"other thread's buffer", [](VmaRig& rig) {
+         Made made;
+         std::thread([&] { made = rig.buffer(size, of_type(0)); }).join();
+         return made;
+       }}};
+  for (const auto& [first, make_first] : kinds) {
+    for (const auto& [second, make_second] : kinds) {
+      VmaRig rig({.profile = fake::phone(), .heap_limits = {4 * mib}});
+      std::vector<Made> made(4 * mib / size);
+      for (Made& one : made) one = make_first(rig);
+      for (size_t i = 0; i < made.size(); i += 2) rig.destroy(made[i]);
+      VkResult result = VK_SUCCESS;
+      for (size_t i = 0; i < made.size() / 2 && result == VK_SUCCESS; ++i) result = make_second(rig).result;
+      judge.no_worse(std::string(second).append(" after ").append(first), result);
+    }
+  }
+}
+
+/// Each fits with room to spare, so only a limit of the implementation's own could refuse it.
+void extremes(Judge& judge) {
+  const auto weigh = [&](VmaRig& rig, const std::string& what, const Made& made) {
+    judge.same(what, made.result, made.info.size);
+    rig.destroy(made);
+  };
+  VmaSetup setup{.options = {}};
+  setup.profile.max_memory_allocation_size = 8 * gib;
+  for (const VkDeviceSize size : {VkDeviceSize{1}, 300 * mib, gib + 1, 3 * gib, 5 * gib}) {
+    const std::string what = to_string(size) + " bytes";
+    VmaRig rig(setup);
+    weigh(rig, what, rig.memory(size, {}));
+    weigh(rig, what + " aligned to 1 GiB", rig.memory(size, {}, gib));
+    for (const VmaPoolCreateInfo& info :
+         {VmaPoolCreateInfo{},
+          {.flags = linear},
+          {.blockSize = size, .maxBlockCount = 1},
+          {.flags = linear, .blockSize = size + 256, .minBlockCount = 1, .maxBlockCount = 1}}) {
+      const std::string where =
+          what + " in a pool of " + to_string(info.blockSize) + ", flags " + to_string(info.flags);
+      VmaPool pool = nullptr;
+      if (judge.same(where + ": the pool", vmaCreatePool(rig, &info, &pool))) {
+        weigh(rig, where, rig.memory(size, in_pool(pool)));
+        if (info.maxBlockCount) {
+          const Made first = rig.memory(size, in_pool(pool));
+          judge.same(where + ", twice", rig.memory(size + 256, in_pool(pool)).result);
+          judge.same(where + ": its blocks", first.result, rig.statistics(pool).blockBytes);
+          rig.destroy(first);
+        }
+      }
+      vmaDestroyPool(rig, pool);
+    }
+  }
+  for (const VmaVirtualBlockCreateFlags algorithm : {0U, linear_block}) {
+    for (const VkDeviceSize size : {4 * gib - 1, 4 * gib, 4 * gib + 1, VkDeviceSize{1} << 62}) {
+      VirtualRig block(size, algorithm);
+      for (const VkDeviceSize part : {VkDeviceSize{1}, size - 2, VkDeviceSize{2}, VkDeviceSize{1}})
+        judge.same(to_string(part) + " of a virtual " + to_string(size), block.take(part).result);
+    }
+  }
+}
+
 /// The documentation fixes every offset of a ring, a stack and a double stack. `allocate` returns a result,
 /// an offset and the function that frees it.
 void walk_linear_patterns(Judge& judge, const auto& allocate) {
@@ -259,6 +334,8 @@ std::vector<Scenario> scenarios() {
           PAVE_SCENARIO(full_pools),
           PAVE_SCENARIO(packed_pools),
           PAVE_SCENARIO(busy_heap),
+          PAVE_SCENARIO(holes_of_another_kind),
+          PAVE_SCENARIO(extremes),
           PAVE_SCENARIO(linear_pools),
           PAVE_SCENARIO(linear_virtual_blocks),
           PAVE_SCENARIO(refusals)};

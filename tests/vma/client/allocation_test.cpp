@@ -174,6 +174,13 @@ TEST(Allocation, TriesSmallerBlocksThenItsOwnSizeThenAnotherType) {
   EXPECT_EQ(rig.buffer(200 * mib, {.requiredFlags = local}).result, out_of_memory);
 }
 
+TEST(Allocation, WhatNoHeapCanHoldNeverReachesTheDriver) {
+  VmaRig rig({.profile = fake::phone()});
+  for (const VkDeviceSize size : {5 * gib, UINT64_MAX - 1})
+    for (const VmaAllocationCreateFlags flags : {0U, dedicated})
+      EXPECT_EQ(rig.memory(size, {.flags = flags}, 256).result, out_of_memory) << size;
+}
+
 TEST(Allocation, StrategiesChooseAmongHoles) {
   VmaRig rig;
   VmaPool pool = rig.pool({.blockSize = mib, .maxBlockCount = 1});

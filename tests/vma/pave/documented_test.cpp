@@ -115,12 +115,5 @@ TEST(AsDocumented, APoolOfEmptyBlocksCanBeDefragmented) {
   vmaEndDefragmentation(rig, context, nullptr);
 }
 
-TEST(AsDocumented, WhatNoHeapCanHoldNeverReachesTheDriver) {
-  VmaRig rig({.profile = fake::phone()});
-  for (const VkDeviceSize size : {5 * gib, UINT64_MAX - 1})
-    for (const VmaAllocationCreateFlags flags : {0U, dedicated})
-      EXPECT_EQ(rig.memory(size, {.flags = flags}, 256).result, out_of_memory) << size;
-}
-
 }  // namespace
 }  // namespace pave::test

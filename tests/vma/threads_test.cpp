@@ -82,6 +82,34 @@ TEST(Threads, ShareAnAllocatorAndAPoolWhileAnotherWatches) {
   expect_books_balance(rig);
 }
 
+TEST(Threads, AllocateInAPoolWhileItIsDefragmented) {
+  VmaRig rig;
+  const VmaDefragmentationInfo info{.pool = rig.pool({.blockSize = 64 * kib}), .maxAllocationsPerPass = 8};
+  std::vector<Made> made(2000);
+  for (Made& one : made) one = rig.memory(kib, in_pool(info.pool));
+  for (size_t i = 0; i < made.size(); i += 2) rig.destroy(made[i]);
+  std::vector<VmaAllocation> added(500);
+  std::thread other([&] {
+    const VkMemoryRequirements needs{kib, 1, UINT32_MAX};
+    const VmaAllocationCreateInfo create = in_pool(info.pool);
+    for (VmaAllocation& allocation : added) {
+      EXPECT_EQ(vmaAllocateMemory(rig, &needs, &create, &allocation, nullptr), VK_SUCCESS);
+      std::this_thread::yield();
+    }
+  });
+  VmaDefragmentationContext context = nullptr;
+  EXPECT_EQ(vmaBeginDefragmentation(rig, &info, &context), VK_SUCCESS);
+  for (VmaDefragmentationPassMoveInfo pass{};
+       vmaBeginDefragmentationPass(rig, context, &pass) == VK_INCOMPLETE;) {
+    std::this_thread::yield();
+    if (vmaEndDefragmentationPass(rig, context, &pass) != VK_INCOMPLETE) break;
+  }
+  vmaEndDefragmentation(rig, context, nullptr);
+  other.join();
+  for (VmaAllocation allocation : added) rig.keep({.allocation = allocation});
+  expect_books_balance(rig);
+}
+
 TEST(Threads, RaceForALimitedHeapWithoutPassingIt) {
   VmaRig rig({.heap_limits = {32 * mib}});
   std::vector<VmaAllocation> taken[3];
