@@ -87,7 +87,7 @@ function(run program)
 endfunction()
 
 set(with_vma OFF)
-if(API STREQUAL vulkan AND vma_headers AND EXISTS ${here}/consumer/engine.cpp)
+if(API STREQUAL vulkan AND vma_headers)
   set(with_vma ON)
 elseif(API STREQUAL vulkan)
   message("vk_mem_alloc.h was not found, so pave::vma is left out")
