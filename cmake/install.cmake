@@ -52,7 +52,7 @@ if(PAVE_VULKAN)
   endif()
   pave_vma_source(source ${source})
   target_sources(pave_vma INTERFACE $<INSTALL_INTERFACE:${source}>)
-  install(TARGETS pave_vma EXPORT pave)
+  install(TARGETS pave_vma EXPORT pave INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endif()
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/pave)

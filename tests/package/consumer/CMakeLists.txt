@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
 # Defaults that engines often have, and that Pave has to withstand.
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 14)
 set(CMAKE_UNITY_BUILD ON)
 
 if(WAY STREQUAL find_package)
@@ -48,6 +48,7 @@ if(VMA_HEADERS)
   # Only the library can see VMA's header, so the program fails to build if it gets the source of pave::vma too.
   add_library(engine STATIC engine.cpp)
   target_include_directories(engine SYSTEM PRIVATE ${VMA_HEADERS})
+  target_compile_definitions(engine PRIVATE STAYS_CXX14)
   target_link_libraries(engine PUBLIC pave::vma Vulkan::Vulkan)
-  add_program(sparse_behind_vma behind_vma.cpp engine)
+  add_program(sparse_behind_vma behind_vma.cpp engine pave::vulkan)
 endif()

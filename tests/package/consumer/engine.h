@@ -1,24 +1,22 @@
 #pragma once
 
-// A library that uses VMA's functions, for a program that never sees VMA's header.
+#include <vulkan/vulkan_core.h>
 
-#include <pave/vma.h>
-
-/// Has a `VmaAllocator`, and one buffer from it.
+/// Has a `VmaAllocator`, and one buffer from it. Its users never see VMA's header.
 class Engine {
  public:
   static constexpr uint64_t buffer_bytes = 1 << 20;
 
-  explicit Engine(const pave::vk::AllocatorDesc& device);
+  Engine(VkInstance instance, VkPhysicalDevice physical_device, VkDevice device, uint32_t api_version);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  [[nodiscard]] VmaAllocator_T* allocator() const { return allocator_; }
-  [[nodiscard]] VkBuffer buffer() const { return buffer_; }
+  struct VmaAllocator_T* allocator() const { return allocator_; }
+  VkBuffer buffer() const { return buffer_; }
 
  private:
-  VmaAllocator_T* allocator_ = nullptr;
-  VkBuffer buffer_ = VK_NULL_HANDLE;
+  struct VmaAllocator_T* allocator_ = nullptr;
   struct VmaAllocation_T* allocation_ = nullptr;
+  VkBuffer buffer_ = VK_NULL_HANDLE;
 };
