@@ -7,4 +7,7 @@ function(pave_precompile)
     endif()
   endforeach()
 endfunction()
-cmake_language(DEFER CALL pave_precompile)
+# With MSVC the header would become an object, whose symbols a DLL would export too.
+if(NOT MSVC)
+  cmake_language(DEFER CALL pave_precompile)
+endif()
