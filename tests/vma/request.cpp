@@ -19,7 +19,7 @@ VmaAllocationCreateInfo random_intent(Dice& dice, const Request& request) {
   if ((create.flags || create.usage < VMA_MEMORY_USAGE_AUTO) && dice.one_in(3)) create.flags |= mapped;
   if (dice.one_in(12)) create.flags |= dedicated;
   if (dice.one_in(12)) create.flags |= can_alias;
-  if (dice.one_in(3)) create.flags |= VMA_ALLOCATION_CREATE_STRATEGY_MIN_MEMORY_BIT << dice.below(3);
+  if (dice.one_in(3)) create.flags |= VkFlags{VMA_ALLOCATION_CREATE_STRATEGY_MIN_MEMORY_BIT} << dice.below(3);
   if (dice.one_in(8))
     create.requiredFlags = dice.pick({local, visible, visible | coherent, cached, local | visible});
   if (dice.one_in(8)) create.preferredFlags = dice.pick({local, visible, coherent, cached, local | cached});
