@@ -1,5 +1,5 @@
 # Builds outside programs against Pave in each way that it can be had. This folder is also a project of its own, which
-# needs nothing built first: cmake -S tests/package -B build/package && ctest --test-dir build/package
+# needs nothing built first: cmake -S tests/package -B build-package && ctest --test-dir build-package
 cmake_minimum_required(VERSION 3.22)
 if(NOT PROJECT_NAME)
   project(pave_package_tests LANGUAGES CXX)
