@@ -112,7 +112,7 @@ void grow(const Device& device, Growth& growth) {
     }
   });
   for (uint32_t step = 0; step < steps; ++step) {
-    if (!unwrap(tickets[step].is_ready()) || marks[step] != step + 1)
+    if (!unwrap(tickets[step].poll()) || marks[step] != step + 1)
       throw std::runtime_error("a buffer lost its contents as it grew");
   }
 

@@ -112,7 +112,7 @@ class Contest {
         others_(device.create_allocator()),
         bins_(unwrap(pave_.create_bins({.bin_count = scene.kind_count,
                                         .item_size = item_size,
-                                        .budget = item_count / (scene.kind_count > 16 ? 4 : 2),
+                                        .max_items = item_count / (scene.kind_count > 16 ? 4 : 2),
                                         .usage = Harness::writable,
                                         .reach = whole,
                                         .backing = backing}))),
@@ -325,7 +325,7 @@ Shape fastest(Contest& contest, const std::vector<Shape>& all, const std::functi
 /// After long enough for a lull, a repack, and the way of their memory back to the driver.
 void add_held(Contest& contest, const Work& pass, const std::string& workload, uint32_t kinds,
               Report& report) {
-  for (uint32_t i = 0; i < 3 * vk::BinsDesc{}.lull; ++i) contest.time(pass);
+  for (uint32_t i = 0; i < 3 * vk::BinsDesc{}.lull_passes; ++i) contest.time(pass);
   const uint64_t limit = contest.bytes() + contest.bytes() / 4 + kinds * 128_KiB;
   report.add({workload, Unit::bytes, static_cast<double>(contest.held_bytes()), static_cast<double>(limit),
               "limit", Target::at_most(1)});

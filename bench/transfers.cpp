@@ -58,7 +58,7 @@ class Stream {
     return check(time([&](VkCommandBuffer cmd,
                           size_t slot) { tickets[slot] = unwrap(pave_.readback(cmd, device_, 0, target_)); },
                       [&](size_t slot) {
-                        if (!unwrap(tickets[slot].is_ready()))
+                        if (!unwrap(tickets[slot].poll()))
                           throw std::runtime_error("a readback was not ready with its frame");
                       }));
   }

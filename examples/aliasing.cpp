@@ -106,9 +106,9 @@ static std::vector<Pixels> render(const Harness& harness, const Graph& graph, Re
       renderer.attach(set, window);
       const pave::AliasStatistics memory = set.statistics();
       fmt::print("  {} x {}, sharing {:<4} {:>9} for {:>9} of resources, {:>9} held\n", window.width,
-                 window.height, sharing ? "on:" : "off:", bytes_text(memory.planned_bytes),
+                 window.height, sharing ? "on:" : "off:", bytes_text(memory.live_bytes),
                  bytes_text(memory.unshared_bytes), bytes_text(memory.held_bytes));
-      expect(!sharing || memory.planned_bytes < memory.unshared_bytes, "sharing saves memory");
+      expect(!sharing || memory.live_bytes < memory.unshared_bytes, "sharing saves memory");
     }
 
     const bool has_history = !(changed && set.is_new(history));
@@ -122,7 +122,7 @@ static std::vector<Pixels> render(const Harness& harness, const Graph& graph, Re
     frames.submit(gpu.advance(frames.point()).value());
   }
   frames.wait(frames.point());
-  for (auto& ticket : tickets) expect(ticket.is_ready().value(), "a readback is ready after its frame");
+  for (auto& ticket : tickets) expect(ticket.poll().value(), "a readback is ready after its frame");
   return images;
 }
 

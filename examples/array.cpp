@@ -31,11 +31,11 @@ static void example(const Harness& harness) {
 
   // The shader gets the address anew in each frame, and touches only live slots. Saying so lets the array
   // relocate where there are no sparse buffers, and be sparse on Direct3D 12's tiled tier 1 too.
-  auto instances = gpu.template create_array<Instance>(
-                          {.capacity = 512_MiB / sizeof(Instance),
-                           .usage = Harness::writable,
-                           .has_table = true,
-                           .promises = {.stable_addresses = false, .safe_stray_access = false}})
+  auto instances = gpu.template create_array<Instance>({.capacity = 512_MiB / sizeof(Instance),
+                                                        .usage = Harness::writable,
+                                                        .has_table = true,
+                                                        .stable_addresses = false,
+                                                        .safe_stray_access = false})
                        .value();
   fmt::print("An array of up to {} instances, with the backing {}\n", instances.capacity(),
              to_string(instances.backing()));
@@ -117,7 +117,7 @@ static void example(const Harness& harness) {
 
   const pave::ArrayStatistics total = instances.statistics();
   fmt::print("It moved {} times, and copied {} to do so\n", moves, bytes_text(total.copied_bytes));
-  expect(ticket.is_ready().value() && found == expected,
+  expect(ticket.poll().value() && found == expected,
          "each instance has the host's values and the shader's age");
   expect(seen.read() == expected_seen, "the shader saw just the live instances of each frame");
   expect(total.held_bytes < grown_bytes, "shrinking gives memory back");

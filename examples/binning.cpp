@@ -40,10 +40,10 @@ static void example(const Harness& harness, uint32_t kinds) {
   // Each kind may take half of all items. It starts with one granule, so the first passes overflow too.
   auto bins = gpu.create_bins({.bin_count = kinds,
                                .item_size = item_size,
-                               .budget = item_count / 2,
+                               .max_items = item_count / 2,
                                .usage = Harness::writable,
                                .reach = 4_GiB,
-                               .lull = 4,
+                               .lull_passes = 4,
                                .granule = 4_KiB,
                                .safe_stray_access = false})
                   .value();
@@ -116,7 +116,7 @@ static void example(const Harness& harness, uint32_t kinds) {
   auto ticket = gpu.readback(frames.begin(), digests, 0, std::as_writable_bytes(std::span(found))).value();
   frames.submit(gpu.advance(frames.point()).value());
   frames.wait(frames.point());
-  expect(ticket.is_ready().value(), "a readback is ready after its frame");
+  expect(ticket.poll().value(), "a readback is ready after its frame");
   for (size_t pass = 0; pass < passes.size(); ++pass) {
     const auto& [scene, dropped] = passes[pass];
     for (uint32_t kind = 0; kind < kinds; ++kind) {

@@ -66,7 +66,7 @@ static void example(const Harness& harness) {
   frames.wait(frames.point());
 
   for (uint32_t frame = 0; frame < frame_count; ++frame) {
-    expect(tickets[frame].is_ready().value(), "a readback is ready after its frame");
+    expect(tickets[frame].poll().value(), "a readback is ready after its frame");
     for (uint32_t i = 0; i < width * width; ++i) {
       const uint32_t draw = i / width / tile_pixels * columns + i % width / tile_pixels;
       expect(pixels[frame][i] == constants_of(frame, draw).rgba, "each pixel has its draw's colour");

@@ -94,7 +94,7 @@ static void example(const Harness& harness) {
     auto ticket = gpu.readback(cmd, mips, found).value();
     end_frame();
     frames.wait(frames.point());
-    expect(ticket.is_ready().value() && found == texels_of(asset.seed, found.size()),
+    expect(ticket.poll().value() && found == texels_of(asset.seed, found.size()),
            "each texture keeps its texels");
     cmd = frames.begin();
   }

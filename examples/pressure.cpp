@@ -43,7 +43,7 @@ static void example(const Harness& harness) {
     }
   };
   const auto show = [&](const char* step, const char* what) {
-    const uint64_t held = gpu.budgets().heaps[heap].held;
+    const uint64_t held = gpu.budgets().heaps[heap].held_bytes;
     fmt::print("{:9} {:>6} of {} in heap {}: {}\n", step, bytes_text(held), bytes_text(limit), heap, what);
     expect(held <= limit, "the heap stays within its limit");
   };

@@ -62,7 +62,7 @@ static void example(const vulkan::Device& device) {
     auto ticket = gpu.readback(cmd, results, 0, hit_bytes).value();
     frames.submit(gpu.advance(frames.point()).value());
     frames.wait(frames.point());
-    expect(ticket.is_ready().value(), "a readback is ready after its frame");
+    expect(ticket.poll().value(), "a readback is ready after its frame");
     return arena.statistics().held_bytes;
   };
   const auto show = [&](const char* when) {

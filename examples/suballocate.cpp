@@ -87,7 +87,7 @@ static void example(const Harness& harness) {
   frames.submit(gpu.advance(frames.point()).value());
   frames.wait(frames.point());
 
-  for (auto& ticket : tickets) expect(ticket.is_ready().value(), "a readback is ready after its frame");
+  for (auto& ticket : tickets) expect(ticket.poll().value(), "a readback is ready after its frame");
   expect(found == expected, "one buffer is doubled, and all else is as it was");
   fmt::print("Buffer {} is doubled, at offset {} of its allocation. Every other word is unchanged.\n", chosen,
              target.memory_offset());

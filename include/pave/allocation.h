@@ -89,11 +89,13 @@ class Allocation {
   [[nodiscard]] bool spilled() const;
 
   [[nodiscard]] Category category() const { return lease_.block ? lease_.category() : 0; }
-  /// Empty and null unless the desc or `set_label` gave them.
+  /// Empty and null unless the desc or the next two gave them.
   [[nodiscard]] const char* name() const;
   [[nodiscard]] void* user() const;
   /// Copies the name, which may be null.
-  [[nodiscard]] Result<> set_label(const char* name, void* user);
+  [[nodiscard]] Result<> set_name(const char* name);
+  /// It can fail only the first time, for want of host memory.
+  [[nodiscard]] Result<> set_user(void* user);
 
   /// The first byte, or null unless it was allocated for the host. The mapping lasts as long as the
   /// allocation.

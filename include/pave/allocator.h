@@ -168,7 +168,7 @@ class BasicAllocator {
   [[nodiscard]] Result<Transfer> upload(CommandList commands, const ImageRange& target,
                                         std::span<const std::byte> bytes);
 
-  /// Copies bytes to the host, where they are once the ticket is ready. A source with `Intent::readback` is
+  /// Copies bytes to the host, where they are once `poll` returns true. A source with `Intent::readback` is
   /// read in place at that time, so nothing may overwrite it until then.
   [[nodiscard]] Result<Transfer> readback(CommandList commands, const OwnedBuffer& source, uint64_t offset,
                                           std::span<std::byte> bytes, TransferOptions options = {});

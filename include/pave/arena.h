@@ -35,9 +35,18 @@ struct BasicSlice {
   uint64_t size = 0;
   /// The GPU address of the first byte, or 0 unless the usage asks for one.
   uint64_t address = 0;
-  /// The first byte in coherent host memory, or null for `Intent::device`. See `d3d12::invalidate` too.
+  /// The first byte in host memory, or null for `Intent::device`. Writes need no flush; before a read, call
+  /// `invalidate`.
   std::byte* data = nullptr;
   SliceId id = {};
+
+  /// Whether it has a buffer. That stays so after `free`.
+  explicit operator bool() const { return buffer != typename Api::Buffer{}; }
+
+  /// Makes what the GPU has finished writing show through `data`. Direct3D 12 lets the CPU's caches keep
+  /// stale bytes of readback memory until then. On Vulkan the memory is coherent, and it only checks the
+  /// slice.
+  [[nodiscard]] Result<> invalidate() const;
 };
 
 /// An arena's proposal to move a slice to a lower hole. Dropping it declines the move, and that slice is then
@@ -101,7 +110,7 @@ template <class Api>
 class BasicArena : public core::Owner {
  public:
   using Slice = BasicSlice<Api>;
-  using Move = BasicSliceMove<Api>;
+  using SliceMove = BasicSliceMove<Api>;
   using Compaction = BasicCompaction<Api>;
 
   BasicArena() = default;
@@ -139,7 +148,7 @@ class BasicArena : public core::Owner {
   /// Proposes to move a slice down, as part of emptying a granule or a block, or of letting a relocating
   /// arena shrink. The move is empty once this frame's proposals have reached the limits, or no more are
   /// found in it: ask again in later frames. It takes no new device memory. One move at a time can be open.
-  [[nodiscard]] Result<Move> next_move(const MoveLimits& limits = {});
+  [[nodiscard]] Result<SliceMove> next_move(const MoveLimits& limits = {});
 
   /// As `BasicSparseBuffer::begin_compaction`: no slice moves. The step is empty unless the arena is sparse.
   [[nodiscard]] Result<Compaction> begin_compaction(typename Api::CommandList commands,

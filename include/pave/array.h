@@ -24,8 +24,10 @@ struct BasicArrayDesc {
   typename Api::QueueFamilies queue_families = {};
   /// Keeps a `table()` of the size and the live slots for shaders, at one bit for each element of capacity.
   bool has_table = false;
-  /// The rest are as in `ArenaDesc`, except that an array is always one buffer.
-  Promises promises = {};
+  /// These two are as in `Promises`. An array is always one buffer.
+  bool stable_addresses = true;
+  bool safe_stray_access = true;
+  /// These five are as in `ArenaDesc`.
   std::optional<Backing> backing = {};
   uint64_t fixed_limit = 256_MiB;
   uint64_t granule = 0;

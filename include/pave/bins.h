@@ -22,10 +22,10 @@ struct BasicBinsDesc {
   /// In bytes. Shaders see the buffer as one array of items.
   uint32_t item_size = 0;
   /// The most items that a bin may hold, which is what it reserves. Give one for all, or one for each.
-  uint32_t budget = 0;
-  std::span<const uint32_t> budgets = {};
-  /// The items that a bin has room for from the start and through any lull, as far as its budget allows.
-  uint32_t minimum = 0;
+  uint32_t max_items = 0;
+  std::span<const uint32_t> max_items_by_bin = {};
+  /// The items that a bin has room for from the start and through any lull, up to the most that it may hold.
+  uint32_t min_items = 0;
 
   /// Of the items and the table. Pave adds what shaders need to write them.
   typename Api::Usage usage = {};
@@ -35,12 +35,12 @@ struct BasicBinsDesc {
   std::optional<uint64_t> reach = {};
 
   /// For how many passes a bin keeps room that it does not need.
-  uint32_t lull = 60;
+  uint32_t lull_passes = 60;
   /// Whether sparse bins move to fresh memory once shrinking has left theirs full of holes. It doubles what
   /// they reserve. Without it, each starts at the same item for life.
   bool repack = true;
   /// How many unread reports are kept apart. Older ones are merged, but never if you read all in each frame.
-  uint32_t history = 16;
+  uint32_t max_reports = 16;
 
   /// Names `sparse`, `relocating` or `fixed` outright. By default it is the first, or else the second.
   std::optional<Backing> backing = {};

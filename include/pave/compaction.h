@@ -41,8 +41,8 @@ class BasicCompaction {
   /// False if there was nothing worth moving, and once it is finished.
   explicit operator bool() const { return compactor_ != nullptr; }
 
-  /// What each of its two copies covers.
-  [[nodiscard]] uint64_t bytes() const;
+  /// The bytes that each of its two copies covers.
+  [[nodiscard]] uint64_t size() const;
 
   /// Records the copy back, between barriers, and leaves the rebind to the next `advance` or `submit_binds`.
   /// Submit `commands` without fail, behind a `ready` point obtained after this call.

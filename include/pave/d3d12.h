@@ -54,6 +54,7 @@ using Slice = BasicSlice<Api>;
 using SliceMove = BasicSliceMove<Api>;
 using Compaction = BasicCompaction<Api>;
 using Ring = BasicRing<Api>;
+using RingCursor = BasicRingCursor<Api>;
 using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
 using Move = BasicMove<Api>;
@@ -127,8 +128,9 @@ struct SparseBufferDesc {
   /// and cost more to map. 0 picks 2 MiB for 256 MiB or more, 256 KiB for 16 MiB or more, and else 64 KiB.
   uint64_t granule = 0;
   /// The most device memory that it may hold, or 0 for no limit of its own. It then shares no chunk. A commit
-  /// that would pass this fails at once, with `ErrorCode::busy`.
-  uint64_t budget = 0;
+  /// that would pass this fails at once: with `ErrorCode::busy` if it will fit once what was decommitted has
+  /// been unbound, and otherwise with `limit_exceeded`.
+  uint64_t max_held_bytes = 0;
   /// Fresh bytes are to read zero; see `record_clears`. Bytes whose decommit has not retired then cannot be
   /// committed, since the GPU may still be using what the clear would overwrite.
   bool zeroed = false;
@@ -165,10 +167,11 @@ struct RingDesc {
   bool one_buffer = false;
   /// A power of two, raised to 256.
   uint64_t min_alignment = 1;
-  /// A root view checks no bounds, so this many bytes of slack end each buffer. By default it is the most
-  /// that a shader can declare as one constant buffer.
-  uint64_t descriptor_reach = 64_KiB;
-  /// `dynamic` is a GPU upload heap where the device has those; `upload` is always an upload heap.
+  /// A root view checks no bounds, so this many bytes of slack end each buffer. By default it is 64 KiB, the
+  /// most that a shader can declare as one constant buffer.
+  std::optional<uint64_t> descriptor_reach = {};
+  /// `dynamic` is a GPU upload heap where the device has those; `upload` is always an upload heap. The
+  /// others are refused.
   Intent intent = Intent::dynamic;
   bool no_spill = false;
   bool within_budget = false;
@@ -181,10 +184,6 @@ struct RingDesc {
 [[nodiscard]] inline Result<D3D12_CONSTANT_BUFFER_VIEW_DESC> constant_view(const RingSlice& slice) {
   return constant_view(slice.address, slice.size);
 }
-
-/// Call it before you read the pointer of a readback arena's slice yourself, since Direct3D lets a system
-/// keep stale bytes in the CPU's caches until then.
-[[nodiscard]] Result<> invalidate(const Slice& slice);
 
 /// Owns the memory, the budget and the frames of one device. See `BasicAllocator` for `advance`, `upload` and
 /// the rest. `ready` is a fence of Pave's: `queue->Wait(ready.timeline, ready.value)`.

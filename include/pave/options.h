@@ -54,15 +54,16 @@ struct Promises {
 struct Limits {
   /// The most to hold in each heap, by heap index. Heaps past the end, and a figure of 0, mean no cap.
   std::span<const uint64_t> heap_bytes = {};
-  /// The most driver allocations at one time. The device's limit is shared by all its users.
-  uint32_t allocation_count = UINT32_MAX;
+  /// The most blocks, which are driver allocations, at one time. The device's limit is shared by all its
+  /// users.
+  uint32_t block_count = UINT32_MAX;
   /// The most sparse address space to reserve. Subtract the sparse resources that you create yourself.
   uint64_t reserved_bytes = UINT64_MAX;
   /// The most staging memory that one upload or readback has in flight. Larger ones go in parts.
   uint64_t staging_bytes = uint64_t{64} << 20;
 };
 
-/// The most that defragmentation moves in one frame.
+/// The most that defragmentation moves in one frame, or compaction in one step.
 struct MoveLimits {
   uint64_t max_bytes = uint64_t{32} << 20;
   uint32_t max_moves = 256;

@@ -34,9 +34,10 @@ class Owner {
   void trim();
 
   [[nodiscard]] Statistics statistics() const;
-  /// For dumps and the breakdown. The name is copied, and may be null. A pool's allocations keep their own
-  /// categories.
-  [[nodiscard]] Result<> set_label(const char* name, Category category = 0);
+  /// For dumps. The name is copied, and may be null.
+  [[nodiscard]] Result<> set_name(const char* name);
+  /// For dumps and the breakdown. A pool's allocations keep their own categories.
+  [[nodiscard]] Result<> set_category(Category category);
 
  protected:
   explicit Owner(Resource* resource = nullptr) : resource_(resource) {}

@@ -2,6 +2,7 @@
 
 #include <pave/host_allocator.h>
 #include <pave/result.h>
+#include <pave/units.h>
 
 #include <cstdint>
 #include <utility>

@@ -19,7 +19,7 @@ enum class ErrorCode : uint8_t {
   resize_needed,         ///< A relocating arena has room only after `resize`.
   busy,                  ///< The GPU has not finished with it yet; try again in a later frame.
   unsupported,           ///< A feature is missing, or the device cannot keep a promise.
-  limit_exceeded,        ///< A device limit: address space, buffer size, allocation count.
+  limit_exceeded,        ///< A limit of the device or of a desc: address space, buffer size, block count.
   out_of_device_memory,  ///< The driver, the budget or a heap limit refused.
   out_of_host_memory,    ///< The host allocator or the driver ran out.
   device_lost,

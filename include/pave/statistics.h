@@ -12,9 +12,8 @@ struct Statistics {
   uint64_t free_bytes = 0;       ///< The gaps between them, in blocks and granules that are in use.
   uint64_t retiring_bytes = 0;   ///< Released, and waiting for the GPU or for an unbind.
   uint64_t lingering_bytes = 0;  ///< Empty granules or blocks, kept a few frames for reuse.
-  uint64_t spare_bytes =
-      0;  ///< The parts of chunks that back no granule. A buffer has them only with a budget.
-  uint64_t held_bytes = 0;  ///< The device memory that it has from the driver.
+  uint64_t spare_bytes = 0;  ///< The parts of chunks that back no granule: a buffer's only if it is capped.
+  uint64_t held_bytes = 0;   ///< The device memory that it has from the driver.
 
   uint64_t peak_held_bytes = 0;
   uint64_t copied_bytes = 0;   ///< By resizes and moves, in resources that still exist. Not kept by heap.
@@ -34,9 +33,9 @@ struct AllocatorStatistics : Statistics {
 
 struct HeapBudget {
   uint64_t size = 0;
-  uint64_t budget = 0;  ///< What the process should stay within: the driver's figure, or 80% of the size.
-  uint64_t usage = 0;   ///< What the process uses, as far as is known. It can pass the budget.
-  uint64_t held = 0;    ///< Pave's part of that.
+  uint64_t budget = 0;      ///< What the process should stay within: the driver's figure, or 80% of the size.
+  uint64_t usage = 0;       ///< What the process uses, as far as is known. It can pass the budget.
+  uint64_t held_bytes = 0;  ///< Pave's part of that.
   bool device_local = false;
 };
 

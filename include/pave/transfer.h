@@ -22,9 +22,9 @@ struct TransferOptions {
 ///
 /// Data up to the staging limit is recorded whole by the call that makes the ticket, and the resource can
 /// then be dropped as usual. An upload's bytes can be reused, and its ticket should be dropped, as it keeps
-/// the staging memory until then or until it is ready. Larger data goes in parts: call `resume` each frame
+/// the staging memory until then or until it is complete. Larger data goes in parts: call `resume` each frame
 /// until `is_recorded`, on one queue, and keep the bytes and the resource until then. Leave a readback's span
-/// alone until its ticket is ready or gone.
+/// alone until `poll` has returned true or its ticket is gone.
 ///
 /// Use a ticket from one thread at a time.
 template <class Api>
@@ -51,9 +51,10 @@ class BasicTransfer {
   /// called again.
   [[nodiscard]] Result<> resume(typename Api::CommandList commands);
 
-  /// Whether the frames of all its copies have retired. A readback's bytes are then in the caller's span. It
-  /// does not wait. If it fails for a readback in place, start that again.
-  [[nodiscard]] Result<bool> is_ready();
+  /// Copies what has arrived of a readback into the caller's span, and returns whether the transfer is
+  /// complete: the frames of all its copies have retired. It does not wait. If it fails for a readback in
+  /// place, start that again.
+  [[nodiscard]] Result<bool> poll();
 
   /// For a program with no frames: says that the GPU has finished what was recorded so far.
   [[nodiscard]] Result<> complete_now();

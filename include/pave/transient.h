@@ -65,11 +65,11 @@ struct AliasesDesc {
   bool within_budget = false;
 };
 
-struct AliasStatistics {
+/// `live_bytes` are what the resources take, sharing as they do. `free_bytes` are the room to spare in reused
+/// blocks.
+struct AliasStatistics : Statistics {
   uint64_t unshared_bytes = 0;  ///< What the resources would take side by side.
-  uint64_t planned_bytes = 0;   ///< What they take.
-  uint64_t held_bytes = 0;  ///< With the room to spare in reused blocks, and the blocks that are retiring.
-  uint32_t block_count = 0;
+  uint32_t block_count = 0;     ///< Without those that are retiring.
 };
 
 /// Where a resource lies: in which of its owner's blocks, and which bytes of it.

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 
-/// Byte sizes: `using namespace pave::literals;`, then `2_GiB`.
 namespace pave {
+
+/// Byte sizes: `using namespace pave::literals;`, then `2_GiB`.
 inline namespace literals {
 
 constexpr uint64_t operator""_KiB(unsigned long long count) { return count << 10; }

@@ -48,6 +48,7 @@ using Slice = BasicSlice<Api>;
 using SliceMove = BasicSliceMove<Api>;
 using Compaction = BasicCompaction<Api>;
 using Ring = BasicRing<Api>;
+using RingCursor = BasicRingCursor<Api>;
 using RingSlice = BasicRingSlice<Api>;
 using Transfer = BasicTransfer<Api>;
 using Move = BasicMove<Api>;
@@ -99,8 +100,9 @@ struct SparseBufferDesc {
   /// and cost more to bind. 0 picks 2 MiB for 256 MiB or more, 256 KiB for 16 MiB or more, and else 64 KiB.
   uint64_t granule = 0;
   /// The most device memory that it may hold, or 0 for no limit of its own. It then shares no chunk. A commit
-  /// that would pass this fails at once, with `ErrorCode::busy`.
-  uint64_t budget = 0;
+  /// that would pass this fails at once: with `ErrorCode::busy` if it will fit once what was decommitted has
+  /// been unbound, and otherwise with `limit_exceeded`.
+  uint64_t max_held_bytes = 0;
   /// Fresh bytes are to read zero; see `record_clears`. Bytes whose decommit has not retired then cannot be
   /// committed, since the GPU may still be using what the clear would overwrite.
   bool zeroed = false;
@@ -144,7 +146,8 @@ struct RingDesc {
   std::optional<uint64_t> descriptor_reach = {};
   /// Two or more families share the buffers concurrently. Otherwise they are exclusive.
   std::span<const uint32_t> queue_families = {};
-  /// `dynamic` is the device's own memory where the host can map that; `upload` is the host's.
+  /// `dynamic` is the device's own memory where the host can map that; `upload` is the host's. The others are
+  /// refused.
   Intent intent = Intent::dynamic;
   bool no_spill = false;
   bool within_budget = false;
@@ -159,9 +162,9 @@ class Allocator : public BasicAllocator<Api> {
   /// Takes no device memory.
   [[nodiscard]] static Result<Allocator> create(const AllocatorDesc& desc);
 
-  /// Creates the resource and binds memory to it. Buffers gain the transfer usages, so that any can be
-  /// uploaded to. The usual call takes one uncontended lock and allocates nothing on the host; threads that
-  /// contend get blocks of their own.
+  /// Creates the resource and binds memory to it. A buffer gains the transfer usages, so that it can be
+  /// uploaded to, unless its usage is in a `VkBufferUsageFlags2CreateInfo`. The usual call takes one
+  /// uncontended lock and allocates nothing on the host; threads that contend get blocks of their own.
   [[nodiscard]] Result<Buffer> create_buffer(const VkBufferCreateInfo& info, const MemoryDesc& desc = {});
   [[nodiscard]] Result<Image> create_image(const VkImageCreateInfo& info, const MemoryDesc& desc = {});
   /// Memory for resources that the caller binds, aliases or makes sparse, and destroys.

@@ -2,6 +2,7 @@
 
 #include "d3d12/aliasing.h"
 #include "d3d12/backend.h"
+#include "d3d12/mapping.h"
 #include "d3d12/moving.h"
 #include "memory/descs.h"
 #include "memory/handles.h"
@@ -10,6 +11,7 @@ template class pave::BasicAllocator<pave::d3d12::Api>;
 template class pave::BasicRecording<pave::d3d12::Api>;
 template class pave::BasicSparseBuffer<pave::d3d12::Api>;
 template class pave::BasicArena<pave::d3d12::Api>;
+template struct pave::BasicSlice<pave::d3d12::Api>;
 template class pave::BasicSliceMove<pave::d3d12::Api>;
 template class pave::BasicCompaction<pave::d3d12::Api>;
 template class pave::BasicRing<pave::d3d12::Api>;
@@ -22,6 +24,10 @@ auto pave::core::Translation<pave::d3d12::Api>::buffer_use(const Context* contex
                                                            d3d12::Api::QueueFamilies /*families*/)
     -> Result<BufferUse> {
   return context ? d3d12::Device::buffer_use(usage) : empty_handle("the allocator");
+}
+
+auto pave::core::Translation<pave::d3d12::Api>::invalidate(const d3d12::Slice& slice) -> Result<> {
+  return d3d12::remap(slice.buffer, {slice.offset, slice.size}, Sync::invalidate);
 }
 
 namespace pave::d3d12 {
@@ -83,7 +89,7 @@ Result<Backing> Allocator::backing_for(const ArenaDesc& desc) const {
 Result<Ring> Allocator::create_ring(const RingDesc& desc) {
   const Result<core::BufferUse> use = buffer_use(context(), desc.usage);
   PAVE_TRY(use);
-  return core::open_ring<Api>(*context(), desc, *use, desc.descriptor_reach);
+  return core::open_ring<Api>(*context(), desc, *use, desc.descriptor_reach.value_or(64_KiB));
 }
 
 Result<> Allocator::evict(const Pool& pool) {

@@ -85,6 +85,7 @@ struct pave::core::Translation<pave::d3d12::Api> {
   static D3D12_RESOURCE_FLAGS for_shaders(D3D12_RESOURCE_FLAGS usage) {
     return usage | D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS;
   }
+  static Result<> invalidate(const d3d12::Slice& slice);
   static Result<> check_copy(const d3d12::Buffer& buffer, Direction direction);
   static Result<ImageUse> image_use(const Context& context, const d3d12::ImageRange& range,
                                     Direction direction);

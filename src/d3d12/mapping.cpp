@@ -1,7 +1,5 @@
 #include "d3d12/mapping.h"
 
-#include <pave/d3d12.h>
-
 #include "algorithms/host.h"
 #include "d3d12/errors.h"
 
@@ -26,12 +24,6 @@ Result<> remap(ID3D12Resource* buffer, ByteRange range, core::Sync direction) {
   PAVE_TRY(check("Map", buffer->Map(0, flushes ? &nothing : &bytes, &data)));
   buffer->Unmap(0, flushes ? &bytes : &nothing);
   return {};
-}
-
-Result<> invalidate(const Slice& slice) {
-  if (!slice.buffer || !slice.data)
-    return Error(ErrorCode::invalid_argument, "the slice to invalidate is not mapped");
-  return remap(slice.buffer, {slice.offset, slice.size}, core::Sync::invalidate);
 }
 
 }  // namespace pave::d3d12

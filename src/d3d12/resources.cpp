@@ -29,15 +29,16 @@ struct Needs {
 };
 
 bool names_heap(const MemoryDesc& desc) {
-  return (static_cast<UINT>(desc.heap.Type) | static_cast<UINT>(desc.heap.CPUPageProperty) |
-          static_cast<UINT>(desc.heap.MemoryPoolPreference)) != 0;
+  return (static_cast<UINT>(desc.heap_properties.Type) |
+          static_cast<UINT>(desc.heap_properties.CPUPageProperty) |
+          static_cast<UINT>(desc.heap_properties.MemoryPoolPreference)) != 0;
 }
 
 bool must_be_alone(const MemoryDesc& desc) { return desc.dedicated || desc.heap_flags != 0; }
 
 Intent intent_of(const MemoryDesc& desc) {
   if (desc.pool) return desc.pool->get()->spec().placement.intent;
-  return names_heap(desc) ? intent_for(desc.heap) : desc.intent;
+  return names_heap(desc) ? intent_for(desc.heap_properties) : desc.intent;
 }
 
 const char* noun_for(Contents contents) {
@@ -87,7 +88,7 @@ Result<core::Placement> placement_of(const core::Context& context, const MemoryD
                                      uint32_t type_bits) {
   const Device& device = device_of(context);
   PAVE_TRY(check_heap_flags(desc));
-  const Result<uint32_t> kind = names_heap(desc) ? device.types.find(desc.heap) : 0;
+  const Result<uint32_t> kind = names_heap(desc) ? device.types.find(desc.heap_properties) : 0;
   PAVE_TRY(kind);
   const core::Placement placement{.intent = intent_of(desc),
                                   .no_spill = desc.no_spill,
@@ -317,7 +318,7 @@ Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc, Contents c
 
 Result<Pool> Allocator::create_pool(const PoolDesc& desc) {
   const MemoryDesc memory{.intent = desc.intent,
-                          .heap = desc.heap,
+                          .heap_properties = desc.heap_properties,
                           .heap_flags = desc.heap_flags,
                           .within_budget = desc.within_budget,
                           .priority = desc.priority};

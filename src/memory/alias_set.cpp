@@ -229,8 +229,7 @@ void AliasSet::survey(Survey& survey) const {
 }
 
 AliasStatistics AliasSet::alias_statistics() const {
-  const Statistics own = statistics();
-  AliasStatistics total{.planned_bytes = own.live_bytes, .held_bytes = own.held_bytes};
+  AliasStatistics total{statistics()};
   for (const AliasMember& member : members()) total.unshared_bytes += member.needs.size;
   total.block_count = current_ ? static_cast<uint32_t>(current_->blocks.size()) : 0;
   return total;

@@ -108,9 +108,12 @@ std::byte* Allocation::data() const { return *this ? core::data_of(lease_) : nul
 const char* Allocation::name() const { return *this && lease_.label ? lease_.label->name : ""; }
 void* Allocation::user() const { return *this && lease_.label ? lease_.label->user : nullptr; }
 
-Result<> Allocation::set_label(const char* name, void* user) {
-  if (!*this) return core::empty_handle("the allocation");
-  return core::relabel(lease_, name, user);
+Result<> Allocation::set_name(const char* name) {
+  return *this ? core::set_name(lease_, name) : core::empty_handle("the allocation");
+}
+
+Result<> Allocation::set_user(void* user) {
+  return *this ? core::set_user(lease_, user) : core::empty_handle("the allocation");
 }
 
 Result<std::span<std::byte>> Allocation::map() const {

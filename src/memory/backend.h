@@ -285,6 +285,7 @@ class Backend {
 ///     Commands commands(Api::CommandList);
 ///     Result<BufferUse> buffer_use(const Context*, Api::Usage, Api::QueueFamilies);
 ///     Api::Usage for_shaders(Api::Usage);  // with what they need to read and write the buffer
+///     Result<> invalidate(const BasicSlice<Api>& mapped);
 ///     Result<> check_copy(const Api::OwnedBuffer&, Direction);
 ///     Result<ImageUse> image_use(const Context&, const Api::ImageRange&, Direction);
 template <class Api>

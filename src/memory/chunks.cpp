@@ -41,7 +41,7 @@ namespace {
 constexpr uint64_t first_chunk_size = 2_MiB;
 constexpr uint64_t chunk_size = 8_MiB;
 constexpr uint64_t slots_per_chunk = 128;
-constexpr uint64_t chunks_per_budget = 16;
+constexpr uint64_t chunks_per_cap = 16;
 constexpr uint64_t largest_chunk_size = 1_GiB;
 
 // Freeing costs as much as allocating, so it is spread over frames. A long backlog drains faster.
@@ -121,7 +121,7 @@ Chunks::~Chunks() {
 Result<ChunkPool*> Chunks::join(const ChunkKind& kind, uint64_t granules) {
   const std::scoped_lock lock(mutex_);
   ChunkPool* pool = pools_;
-  while (pool && (pool->kind != kind || kind.budget > 0)) pool = pool->next;
+  while (pool && (pool->kind != kind || kind.max_held_bytes > 0)) pool = pool->next;
   if (!pool) {
     pool = host_.create<ChunkPool>();
     if (!pool) return no_host_memory(purpose, sizeof(ChunkPool));
@@ -153,17 +153,16 @@ Result<> Chunks::fill(Stash& stash, ChunkPool* pool, uint64_t count) {
     const uint64_t held = pool->slot_count;
     const uint64_t reserved = pool->reserved_granules;
     lock.unlock();
-    if (kind.budget > 0 && count > kind.budget / kind.granule) {
+    if (kind.max_held_bytes > 0 && count > kind.max_held_bytes / kind.granule) {
       return Error(ErrorCode::limit_exceeded,
-                   "a commit of {size} in granules is more than the buffer's budget, {size}",
-                   count * kind.granule, kind.budget);
+                   "a commit of {size} in granules is more than the buffer's max_held_bytes, {size}",
+                   count * kind.granule, kind.max_held_bytes);
     }
-    if (kind.budget > 0 && held + needed > kind.budget / kind.granule) {
-      return Error(
-          ErrorCode::busy,
-          "the sparse buffer holds {size} of its budget of {size}, and needs {size} more: decommitted "
-          "granules count until they are unbound",
-          held * kind.granule, kind.budget, needed * kind.granule);
+    if (kind.max_held_bytes > 0 && held + needed > kind.max_held_bytes / kind.granule) {
+      return Error(ErrorCode::busy,
+                   "the sparse buffer holds {size} of at most {size}, and needs {size} more: decommitted "
+                   "granules count until they are unbound",
+                   held * kind.granule, kind.max_held_bytes, needed * kind.granule);
     }
 
     const BlockRequest rest{needed * kind.granule, kind.type_bits, kind.placement};
@@ -292,13 +291,13 @@ void Chunks::survey(Survey& survey) const {
 }
 
 Result<Chunk*> Chunks::grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved) {
-  const auto& [granule, type_bits, placement, budget] = pool->kind;
+  const auto& [granule, type_bits, placement, max_held_bytes] = pool->kind;
   // The pool's buffers can want only so much more, but a pool that has grown is likely to get more buffers.
   uint64_t possible = std::max({needed, saturating_sub(reserved, held), held / 4});
   uint64_t usual = std::bit_ceil(std::max(needed, held)) * granule;
-  if (budget > 0) {
-    possible = std::min(possible, budget / granule - held);
-    usual = std::min(usual, std::bit_floor(budget / chunks_per_budget));
+  if (max_held_bytes > 0) {
+    possible = std::min(possible, max_held_bytes / granule - held);
+    usual = std::min(usual, std::bit_floor(max_held_bytes / chunks_per_cap));
   }
   usual = std::clamp(usual, first_chunk_size, chunk_size);
   const uint64_t frugal =

@@ -47,7 +47,7 @@ struct ChunkKind {
   uint32_t type_bits = 0;
   Placement placement;
   /// Unless it is 0, the buffer shares with none, and its chunks never add up to more.
-  uint64_t budget = 0;
+  uint64_t max_held_bytes = 0;
 
   friend bool operator==(const ChunkKind&, const ChunkKind&) = default;
 };

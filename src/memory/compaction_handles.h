@@ -35,7 +35,7 @@ BasicCompaction<Api>::~BasicCompaction() {
 }
 
 template <class Api>
-uint64_t BasicCompaction<Api>::bytes() const {
+uint64_t BasicCompaction<Api>::size() const {
   return compactor_ ? compactor_->bytes() : 0;
 }
 
@@ -61,11 +61,11 @@ auto BasicArena<Api>::allocate_movable(uint64_t size, void* user) -> Result<Slic
 }
 
 template <class Api>
-auto BasicArena<Api>::next_move(const MoveLimits& limits) -> Result<Move> {
+auto BasicArena<Api>::next_move(const MoveLimits& limits) -> Result<SliceMove> {
   if (!get()) return core::empty_handle("the arena");
   return core::ArenaMover::propose(*get(), limits).transform([](const core::ArenaMover::Proposal& proposal) {
     const auto translate = [](const Result<core::Slice>& slice) { return *core::to_public<Api>(slice); };
-    return Move(proposal.mover, translate(proposal.from), translate(proposal.to), proposal.user);
+    return SliceMove(proposal.mover, translate(proposal.from), translate(proposal.to), proposal.user);
   });
 }
 

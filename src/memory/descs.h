@@ -32,7 +32,7 @@ Result<BasicSparseBuffer<Api>> open_sparse_buffer(Context& context, const Desc& 
                               .use = use,
                               .placement = {Intent::device, desc.no_spill, desc.within_budget},
                               .granule = desc.granule,
-                              .budget = desc.budget,
+                              .max_held_bytes = desc.max_held_bytes,
                               .zeroed = desc.zeroed,
                               .safe_stray_access = desc.safe_stray_access};
   return context.create_resource<SparseBuffer>(spec).transform(

@@ -199,6 +199,12 @@ uint64_t BasicSparseBuffer<Api>::descriptor_reach() const {
 // Arena
 
 template <class Api>
+Result<> BasicSlice<Api>::invalidate() const {
+  if (!*this || !data) return Error(ErrorCode::invalid_argument, "the slice to invalidate is not mapped");
+  return core::Translation<Api>::invalidate(*this);
+}
+
+template <class Api>
 BasicArena<Api>::BasicArena(core::Arena* arena) : Owner(arena) {}
 
 template <class Api>

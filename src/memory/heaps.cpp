@@ -24,7 +24,7 @@ Heaps::Heaps(Backend& backend, const DeviceTraits& device, Pressure& pressure, c
       pressure_(pressure),
       listener_(listener),
       events_(events),
-      max_count_(std::min(device_.max_allocation_count, limits.allocation_count)) {
+      max_count_(std::min(device_.max_allocation_count, limits.block_count)) {
   for (uint32_t i = 0; i < device_.heap_count; ++i) {
     const uint64_t size = device_.heaps[i].size;
     const uint64_t cap = i < limits.heap_bytes.size() ? limits.heap_bytes[i] : 0;
@@ -154,7 +154,7 @@ Budgets Heaps::budgets() {
     budgets.heaps[i] = {.size = device_.heaps[i].size,
                         .budget = heap.reported_budget(),
                         .usage = heap.usage(),
-                        .held = heap.held,
+                        .held_bytes = heap.held,
                         .device_local = device_.heaps[i].device_local};
   }
   return budgets;

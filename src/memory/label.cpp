@@ -49,17 +49,22 @@ Result<> add_label(Lease& lease, const LabelSpec& spec) {
   return {};
 }
 
-Result<> relabel(Lease& lease, const char* name, void* user) {
+Result<> set_name(Lease& lease, const char* name) {
   Label* const label = lease.label;
-  if (!label) return add_label(lease, {.name = name, .user = user, .is_watched = false});
+  if (!label) return add_label(lease, {.name = name, .is_watched = false});
   char* text = context_of(*label).host.copy_text(name ? name : "");
   if (!text) return no_host_memory(purpose, name ? std::strlen(name) + 1 : 1);
-  lease.block->supplier->change_label(*label, [&] {
-    std::swap(label->name, text);
-    label->user = user;
-  });
+  lease.block->supplier->change_label(*label, [&] { std::swap(label->name, text); });
   free_name(*label, text);
   if (name) tell_debuggers(*label);
+  return {};
+}
+
+Result<> set_user(Lease& lease, void* user) {
+  Label* const label = lease.label;
+  if (!label) return add_label(lease, {.user = user, .is_watched = false});
+  const auto change = [&] { label->user = user; };
+  label->is_listed ? lease.block->supplier->change_label(*label, change) : change();
   return {};
 }
 

@@ -37,7 +37,9 @@ struct LabelSpec {
 
 /// Gives a lease that has none its label. The name is copied.
 [[nodiscard]] Result<> add_label(Lease& lease, const LabelSpec& spec);
-[[nodiscard]] Result<> relabel(Lease& lease, const char* name, void* user);
+/// These two add a label where there is none.
+[[nodiscard]] Result<> set_name(Lease& lease, const char* name);
+[[nodiscard]] Result<> set_user(Lease& lease, void* user);
 /// For an allocation that is being released.
 void drop_label(Label* label, bool now);
 void free_label(Label* label);

@@ -47,7 +47,7 @@ Result<> Reservation::check_granule(uint64_t granule) {
 }
 
 Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule, const Placement& placement,
-                           uint64_t budget) {
+                           uint64_t max_held_bytes) {
   PAVE_TRY(check_granule(granule));
   PAVE_TRY(check(context_, size));
   // Binds are whole pages and may not pass the end, so the buffer must be whole pages too.
@@ -66,9 +66,9 @@ Result<> Reservation::open(const BufferUse& use, uint64_t size, uint64_t granule
                  PageTable::max_granules, granule_);
   }
   table_.set_granule(granule_);
-  const Result<ChunkPool*> pool =
-      context_.chunks.join({granule_, buffer_.requirements.type_bits, placement, budget}, granule_count_);
-  has_own_chunks_ = budget > 0;
+  const Result<ChunkPool*> pool = context_.chunks.join(
+      {granule_, buffer_.requirements.type_bits, placement, max_held_bytes}, granule_count_);
+  has_own_chunks_ = max_held_bytes > 0;
   if (const TypeOrder order = context_.heaps.types.order(buffer_.requirements.type_bits, placement);
       order.count == 1)
     home_type_ = order.types[0];

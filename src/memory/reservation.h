@@ -30,7 +30,8 @@ class Reservation {
     /// Whether it has, or could take without the driver, a slot for each absent granule of the range.
     [[nodiscard]] bool covers(ByteRange range) { return has(reservation_.table_.missing(range)); }
     [[nodiscard]] bool has(uint64_t slots);
-    /// Drops the lock to wait for its turn or, when it has that, to get the slots that `covers` lacked.
+    /// Drops the lock to wait for its turn or, when it has that, to get the slots that `covers` lacked. After
+    /// a failure it does not take the lock again.
     [[nodiscard]] Result<> grow(std::unique_lock<Lock>& lock);
     [[nodiscard]] Result<> add(ByteRange range);
     /// In place of `add`: leaves its slots for later claims.
@@ -52,9 +53,9 @@ class Reservation {
   [[nodiscard]] static Result<> check_stray_access(const Context& context);
   [[nodiscard]] static Result<> check_granule(uint64_t granule);
 
-  /// A `granule` of 0 is chosen by the size, and a `budget` of 0 is none.
+  /// A `granule` of 0 is chosen by the size, and a `max_held_bytes` of 0 is none.
   [[nodiscard]] Result<> open(const BufferUse& use, uint64_t size, uint64_t granule,
-                              const Placement& placement, uint64_t budget = 0);
+                              const Placement& placement, uint64_t max_held_bytes = 0);
   void close();
 
   [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }

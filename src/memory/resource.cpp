@@ -48,16 +48,21 @@ void Resource::add_by_category(std::span<CategoryStatistics> categories) const {
 
 uint64_t Resource::number() const { return context_.number_of(id_); }
 
-Result<> Resource::set_label(const char* name, Category category) {
-  PAVE_TRY(check_category(category));
+Result<> Resource::set_name(const char* name) {
   char* text = name ? context_.host.copy_text(name) : nullptr;
   if (name && !text) return no_host_memory("a name", std::strlen(name) + 1);
   {
     const std::scoped_lock lock(mutex_);
     std::swap(name_, text);
-    category_ = category;
   }
   context_.host.free_text(text);
+  return {};
+}
+
+Result<> Resource::set_category(Category category) {
+  PAVE_TRY(check_category(category));
+  const std::scoped_lock lock(mutex_);
+  category_ = category;
   return {};
 }
 
@@ -101,8 +106,12 @@ void Owner::trim() {
 
 Statistics Owner::statistics() const { return resource_ ? resource_->statistics() : Statistics{}; }
 
-Result<> Owner::set_label(const char* name, Category category) {
-  return resource_ ? resource_->set_label(name, category) : empty_handle("the handle");
+Result<> Owner::set_name(const char* name) {
+  return resource_ ? resource_->set_name(name) : empty_handle("the handle");
+}
+
+Result<> Owner::set_category(Category category) {
+  return resource_ ? resource_->set_category(category) : empty_handle("the handle");
 }
 
 void Owner::reset() {

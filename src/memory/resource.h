@@ -36,7 +36,8 @@ class Resource {
   void trim();
   /// Retires what the frames that were last seen complete allow, ahead of the next upkeep.
   void retire_now();
-  [[nodiscard]] Result<> set_label(const char* name, Category category);
+  [[nodiscard]] Result<> set_name(const char* name);
+  [[nodiscard]] Result<> set_category(Category category);
 
   // These require the lock.
 

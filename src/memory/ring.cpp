@@ -26,8 +26,8 @@ Result<> Ring::open(const RingSpec& spec) {
     return Error(ErrorCode::invalid_argument, "a ring's alignment is a power of two up to {}, not {}",
                  largest_chunk, spec.alignment);
   }
-  if (!is_for_host(spec.placement.intent)) {
-    return Error(ErrorCode::invalid_argument, "the host writes a ring, so its intent cannot be {text}",
+  if (spec.placement.intent != Intent::dynamic && spec.placement.intent != Intent::upload) {
+    return Error(ErrorCode::invalid_argument, "a ring's intent is dynamic or upload, not {text}",
                  to_string(spec.placement.intent));
   }
   spec_ = spec;

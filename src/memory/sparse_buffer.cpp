@@ -17,6 +17,7 @@ void Commit::swap(Commit& other) noexcept {
 namespace core {
 namespace {
 
+constexpr auto is_live = [](const CommitMap::Counts& counts) { return counts.is_live(); };
 constexpr auto is_dead = [](const CommitMap::Counts& counts) { return !counts.is_live(); };
 constexpr auto is_retiring = [](const CommitMap::Counts& counts) { return counts.is_retiring(); };
 
@@ -27,7 +28,7 @@ Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.zeroed && spec.use.forbids_copies) return cannot_copy_structures();
   if (spec.safe_stray_access) PAVE_TRY(Reservation::check_stray_access(context_));
   spec_ = spec;
-  PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement, spec.budget));
+  PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement, spec.max_held_bytes));
   if (!spec.zeroed) return {};
 
   PAVE_TRY(context_.zeros.acquire(context_));
@@ -48,7 +49,7 @@ Result<Commit> SparseBuffer::commit(ByteRange range) {
   for (;;) {
     PAVE_TRY(check_clearable(range));
     if (claim.covers(range)) break;
-    PAVE_TRY(claim.grow(lock));
+    if (const Result<> grown = claim.grow(lock); !grown) return explain(grown.error(), range, 0);
   }
 
   Result<Commit> commit = list_fresh(range);
@@ -65,7 +66,10 @@ Result<> SparseBuffer::prepare(uint64_t size) {
   Reservation::Claim claim(reservation_);
   std::unique_lock lock(mutex_);
   PAVE_TRY(check_open());
-  while (!claim.has(divide_up(size, granule()))) PAVE_TRY(claim.grow(lock));
+  const uint64_t count = divide_up(size, granule());
+  while (!claim.has(count)) {
+    if (const Result<> grown = claim.grow(lock); !grown) return explain(grown.error(), {}, count);
+  }
   claim.set_aside();
   return {};
 }
@@ -126,6 +130,28 @@ Result<> SparseBuffer::check_clearable(ByteRange range) const {
   return Error(ErrorCode::busy,
                "cannot commit {size} at {} of a zeroed buffer until their decommit has retired", in_use->size,
                in_use->offset);
+}
+
+/// A claim is `busy` whenever the buffer's own chunks are full. Waiting frees only the granules that have no
+/// committed byte, so it is of no use unless the others leave room for `range` and for `extra` granules.
+Error SparseBuffer::explain(const Error& refusal, ByteRange range, uint64_t extra) const {
+  if (refusal.code() != ErrorCode::busy) return refusal;
+  uint64_t count = extra + (spec_.use.needs_every_page ? 1 : 0);
+  uint64_t counted_to = 0;
+  const auto add = [&](ByteRange bytes) {
+    const uint64_t end = divide_up(bytes.end(), granule());
+    count += end - std::max(bytes.offset / granule(), counted_to);
+    counted_to = end;
+    return true;
+  };
+  const std::scoped_lock lock(mutex_);
+  commits_.for_each({0, range.offset}, is_live, add);
+  add(range);
+  if (range.end() < size()) commits_.for_each({range.end(), size() - range.end()}, is_live, add);
+  if (count <= spec_.max_held_bytes / granule()) return refusal;
+  return {ErrorCode::limit_exceeded,
+          "with what is committed, the sparse buffer would hold {size}, and its max_held_bytes is {size}",
+          count * granule(), spec_.max_held_bytes};
 }
 
 Result<Commit> SparseBuffer::list_fresh(ByteRange range) const {

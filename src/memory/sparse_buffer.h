@@ -12,7 +12,7 @@ struct SparseBufferSpec {
   BufferUse use;
   Placement placement;
   uint64_t granule = 0;
-  uint64_t budget = 0;
+  uint64_t max_held_bytes = 0;
   bool zeroed = false;
   bool safe_stray_access = true;
 };
@@ -53,6 +53,8 @@ class SparseBuffer final : public Resource {
 
   [[nodiscard]] Result<> check_range(const char* action, ByteRange range) const;
   [[nodiscard]] Result<> check_clearable(ByteRange range) const;
+  /// The caller holds no lock.
+  [[nodiscard]] Error explain(const Error& refusal, ByteRange range, uint64_t extra) const;
   [[nodiscard]] Result<Commit> list_fresh(ByteRange range) const;
   Result<> try_decommit(ByteRange range, Release when);
 

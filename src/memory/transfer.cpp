@@ -183,7 +183,7 @@ void Transfer::record(Commands commands, uint64_t first_piece) {
     backend.record_barrier_to_host(commands.list);
 }
 
-Result<bool> Transfer::is_ready() {
+Result<bool> Transfer::poll() {
   PAVE_TRY(check_open());
   PAVE_TRY(context_.frames.poll());
   PAVE_TRY(collect(context_.frames.retired()));
@@ -196,7 +196,7 @@ Result<> Transfer::complete_now() {
   return collect(UINT64_MAX);
 }
 
-// The source may have been dropped since, which is why this cannot wait for `is_ready`.
+// The source may have been dropped since, which is why this cannot wait for `poll`.
 void Transfer::read() {
   direct_error_ = sync_direct(Sync::invalidate);
   if (direct_error_) std::memcpy(spec_.host.data(), spec_.mapped, spec_.host.size());

@@ -41,7 +41,7 @@ class Transfer final : Reader {
   [[nodiscard]] uint64_t recorded_bytes() const { return recorded_; }
   [[nodiscard]] bool is_recorded() const { return recorded_ == spec_.host.size(); }
   [[nodiscard]] Result<> resume(Commands commands);
-  [[nodiscard]] Result<bool> is_ready();
+  [[nodiscard]] Result<bool> poll();
   [[nodiscard]] Result<> complete_now();
 
  private:

@@ -175,8 +175,8 @@ Result<> BasicTransfer<Api>::resume(typename Api::CommandList commands) {
 }
 
 template <class Api>
-Result<bool> BasicTransfer<Api>::is_ready() {
-  return transfer_ ? transfer_->is_ready() : core::empty_handle("the transfer");
+Result<bool> BasicTransfer<Api>::poll() {
+  return transfer_ ? transfer_->poll() : core::empty_handle("the transfer");
 }
 
 template <class Api>

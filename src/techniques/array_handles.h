@@ -11,12 +11,13 @@ Result<core::Array*> BasicRawArray<Api>::open(core::Context* context, const Basi
                                               uint64_t element_size) {
   const Result<core::BufferUse> use = core::use_of_parts<Api>(context, desc, "array");
   PAVE_TRY(use);
-  const core::ArenaSpec buffer{.use = *use,
-                               .placement = {Intent::device, desc.no_spill, desc.within_budget},
-                               .promises = desc.promises,
-                               .backing = desc.backing,
-                               .fixed_limit = desc.fixed_limit,
-                               .granule = desc.granule};
+  const core::ArenaSpec buffer{
+      .use = *use,
+      .placement = {Intent::device, desc.no_spill, desc.within_budget},
+      .promises = {.stable_addresses = desc.stable_addresses, .safe_stray_access = desc.safe_stray_access},
+      .backing = desc.backing,
+      .fixed_limit = desc.fixed_limit,
+      .granule = desc.granule};
   return core::Array::create(*context, {element_size, desc.capacity, desc.has_table, buffer});
 }
 

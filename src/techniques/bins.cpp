@@ -19,13 +19,13 @@ Result<> check(const BinsSpec& spec) {
   if (spec.bin_count == 0 || spec.bin_count > max_bins)
     return Error(ErrorCode::invalid_argument, "there can be 1 to {} bins, not {}", max_bins, spec.bin_count);
   if (spec.item_size == 0) return Error(ErrorCode::invalid_argument, "the item_size of bins cannot be 0");
-  if (spec.budgets.empty() == (spec.budget == 0))
-    return Error(ErrorCode::invalid_argument, "bins need either one budget for all, or budgets for each");
-  if (!spec.budgets.empty() && spec.budgets.size() != spec.bin_count) {
-    return Error(ErrorCode::invalid_argument, "there are {} budgets for {} bins", spec.budgets.size(),
-                 spec.bin_count);
+  if (spec.max_items_by_bin.empty() == (spec.max_items == 0))
+    return Error(ErrorCode::invalid_argument, "bins need either max_items or max_items_by_bin");
+  if (!spec.max_items_by_bin.empty() && spec.max_items_by_bin.size() != spec.bin_count) {
+    return Error(ErrorCode::invalid_argument, "max_items_by_bin has {} figures for {} bins",
+                 spec.max_items_by_bin.size(), spec.bin_count);
   }
-  if (spec.history == 0) return Error(ErrorCode::invalid_argument, "the history of bins cannot be 0");
+  if (spec.max_reports == 0) return Error(ErrorCode::invalid_argument, "the max_reports of bins cannot be 0");
   if (spec.use.holds_acceleration_structures)
     return Error(ErrorCode::invalid_argument, "bins cannot hold acceleration structures");
   return {};
@@ -56,10 +56,10 @@ Bins::Bins(Context& context)
 
 Result<> Bins::open(const BinsSpec& spec) {
   item_size_ = spec.item_size;
-  minimum_ = spec.minimum;
-  lull_ = spec.lull;
+  min_items_ = spec.min_items;
+  lull_passes_ = spec.lull_passes;
   PAVE_TRY(space_.open(spec));
-  PAVE_TRY(reports_.open(spec.bin_count, spec.history));
+  PAVE_TRY(reports_.open(spec.bin_count, spec.max_reports));
   PAVE_TRY(entries_.reserve(spec.bin_count, noun));
   PAVE_TRY(demands_.reserve(spec.bin_count, noun));
   PAVE_TRY(planned_.reserve(spec.bin_count, noun));
@@ -140,7 +140,7 @@ Result<uint64_t> Bins::update(Commands commands) {
 
 Result<> Bins::prepare_table(const Staging& upload) {
   PAVE_TRY(follow_demand());
-  PAVE_TRY(space_.tidy(lull_));
+  PAVE_TRY(space_.tidy(lull_passes_));
   std::byte* next = upload.data();
   for (uint32_t bin = 0; bin < bin_count(); next += sizeof(BinBlock)) {
     BinBlock block{};
@@ -220,7 +220,7 @@ Result<> Bins::collect(uint64_t frame, uint64_t most) {
     const bool starts_frame = std::exchange(observed_frame_, readback.frame) != readback.frame;
     for (uint32_t bin = 0; bin < bin_count(); ++bin) {
       if (starts_frame) demands_[bin].start_frame();
-      const uint64_t count = std::min<uint64_t>(read_entry(table, bin).count, space_.budget(bin));
+      const uint64_t count = std::min<uint64_t>(read_entry(table, bin).count, space_.max_items(bin));
       demands_[bin].observe(count, round_ + 1 - readback.round);
     }
     Staging(readback.staging).reset_now();
@@ -235,9 +235,9 @@ Result<> Bins::commit(std::span<const uint64_t> counts) {
   if (counts.size() != bin_count())
     return Error(ErrorCode::invalid_argument, "there are {} counts for {} bins", counts.size(), bin_count());
   for (uint32_t bin = 0; bin < bin_count(); ++bin) {
-    if (counts[bin] <= space_.budget(bin)) continue;
-    return Error(ErrorCode::out_of_space, "bin {} cannot hold {} items: its budget is {}", bin, counts[bin],
-                 space_.budget(bin));
+    if (counts[bin] <= space_.max_items(bin)) continue;
+    return Error(ErrorCode::out_of_space, "bin {} cannot hold {} items: its max_items is {}", bin,
+                 counts[bin], space_.max_items(bin));
   }
 
   Result<> made = grow_to(counts, usual_margin);
@@ -267,7 +267,7 @@ Result<> Bins::squeeze_to(std::span<const uint64_t> counts) {
 
 Result<> Bins::follow_demand() {
   const bool was_short = growth_limit_ != UINT64_MAX;
-  const uint64_t growth = plan(was_short ? 0 : lull_, growth_limit_);
+  const uint64_t growth = plan(was_short ? 0 : lull_passes_, growth_limit_);
   const Result<> resized = space_.resize(planned_);
   if (resized) growth_limit_ = growth > growth_limit_ ? saturating_multiply(growth_limit_, 2) : UINT64_MAX;
   if (resized || !is_shortage(resized.error())) return resized;
@@ -298,7 +298,7 @@ uint64_t Bins::plan(uint32_t lull, uint64_t growth_limit) {
 }
 
 uint64_t Bins::extent_for(uint32_t bin, uint64_t count, uint64_t margin) const {
-  const uint64_t bytes = saturating_multiply(std::max<uint64_t>(count, minimum_), item_size_);
+  const uint64_t bytes = saturating_multiply(std::max<uint64_t>(count, min_items_), item_size_);
   const uint64_t unit = bytes / 32 + divide_up(space_.granule(), 8);
   return space_.extent_for(bin, saturating_add(bytes, unit * margin));
 }

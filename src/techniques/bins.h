@@ -68,8 +68,8 @@ class Bins {
 
   ContextHold context_;
   uint64_t item_size_ = 0;
-  uint32_t minimum_ = 0;
-  uint32_t lull_ = 0;
+  uint32_t min_items_ = 0;
+  uint32_t lull_passes_ = 0;
 
   BinSpace space_;
   PlainBuffer table_;

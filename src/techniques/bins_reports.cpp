@@ -9,9 +9,9 @@ constexpr const char* purpose = "the reports of bins";
 
 }  // namespace
 
-Result<> BinReports::open(uint32_t bin_count, uint32_t history) {
+Result<> BinReports::open(uint32_t bin_count, uint32_t max_reports) {
   bin_count_ = bin_count;
-  history_ = history;
+  max_reports_ = max_reports;
   const size_t figures = size_t{2} * bin_count;
   PAVE_TRY(taken_.reserve(figures, purpose));
   while (taken_.size() < figures) taken_.push_back(0);
@@ -32,7 +32,7 @@ Result<> BinReports::add(uint64_t pass, const BinBlock* table) {
     added.worst_dropped = dropped;
   }
   passes_.push(added);
-  while (passes_.tail() - passes_.head() > history_ && passes_.front().frame + 1 < added.frame)
+  while (passes_.tail() - passes_.head() > max_reports_ && passes_.front().frame + 1 < added.frame)
     merge_oldest();
   return {};
 }

@@ -16,7 +16,7 @@ class BinReports {
  public:
   explicit BinReports(Context& context)
       : context_(context), passes_(context.host), tallies_(context.host), taken_(context.host) {}
-  [[nodiscard]] Result<> open(uint32_t bin_count, uint32_t history);
+  [[nodiscard]] Result<> open(uint32_t bin_count, uint32_t max_reports);
 
   /// Takes a pass's table, as its shaders left it.
   [[nodiscard]] Result<> add(uint64_t pass, const BinBlock* table);
@@ -43,7 +43,7 @@ class BinReports {
 
   Context& context_;
   uint32_t bin_count_ = 0;
-  uint32_t history_ = 0;
+  uint32_t max_reports_ = 0;
   Queue<Pass> passes_;
   /// One for each bin of each pass.
   Queue<Tally> tallies_;

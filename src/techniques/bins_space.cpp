@@ -35,10 +35,10 @@ Result<> BinSpace::open(const BinsSpec& spec) {
   PAVE_TRY(bins_.reserve(spec.bin_count, purpose));
   uint64_t span = 0;
   for (size_t bin = 0; bin < spec.bin_count; ++bin) {
-    const uint32_t budget = spec.budgets.empty() ? spec.budget : spec.budgets[bin];
-    if (budget == 0) return Error(ErrorCode::invalid_argument, "the budget of bin {} cannot be 0", bin);
-    const uint64_t range = round_up(saturating_add(budget * item_size_, padding_), granule_);
-    bins_.push_back({span, 0, range, budget});
+    const uint32_t max_items = spec.max_items_by_bin.empty() ? spec.max_items : spec.max_items_by_bin[bin];
+    if (max_items == 0) return Error(ErrorCode::invalid_argument, "the max_items of bin {} cannot be 0", bin);
+    const uint64_t range = round_up(saturating_add(max_items * item_size_, padding_), granule_);
+    bins_.push_back({span, 0, range, max_items});
     span = saturating_add(span, range);
   }
   return open_backing(spec, span);
@@ -57,7 +57,7 @@ Result<> BinSpace::open_backing(const BinsSpec& spec, uint64_t span) {
   const uint64_t copies = backing_ == Backing::sparse && spec.repack ? 2 : 1;
   if (const Result<> reached = check_reach(span, copies); !reached) {
     return Error(reached.error())
-        .append("lower their budgets, {text}or name the backing relocating, which reserves nothing",
+        .append("lower their max_items, {text}or name the backing relocating, which reserves nothing",
                 check_reach(span, 1) ? "turn off repack, " : "");
   }
   if (backing_ == Backing::fixed) {
@@ -68,13 +68,13 @@ Result<> BinSpace::open_backing(const BinsSpec& spec, uint64_t span) {
     return {};
   }
 
-  // Any budget gives the buffer chunks of its own, so that their holes are all of the bins' making.
+  // Any cap gives the buffer chunks of its own, so that their holes are all of the bins' making.
   Result<Part<SparseBuffer>> sparse =
       create_sparse_part(context_, {.size = span * copies,
                                     .use = use_,
                                     .placement = placement_,
                                     .granule = granule_,
-                                    .budget = UINT64_MAX,
+                                    .max_held_bytes = UINT64_MAX,
                                     .safe_stray_access = spec.safe_stray_access});
   if (!sparse) {
     if (spec.backing || sparse.error().code() != ErrorCode::limit_exceeded) return sparse.error();
@@ -115,7 +115,7 @@ BinEntry BinSpace::entry(size_t bin) const {
   const Bin& own = bins_[bin];
   return {.first = static_cast<uint32_t>(round_up(base_ + own.offset, alignment_) / item_size_),
           .capacity =
-              static_cast<uint32_t>(std::min<uint64_t>((own.extent - padding_) / item_size_, own.budget))};
+              static_cast<uint32_t>(std::min<uint64_t>((own.extent - padding_) / item_size_, own.max_items))};
 }
 
 Result<> BinSpace::reserve_leaving(size_t for_each_bin) {

@@ -10,15 +10,15 @@ namespace pave::core {
 struct BinsSpec {
   uint32_t bin_count = 0;
   uint32_t item_size = 0;
-  uint32_t budget = 0;
-  std::span<const uint32_t> budgets;
-  uint32_t minimum = 0;
+  uint32_t max_items = 0;
+  std::span<const uint32_t> max_items_by_bin;
+  uint32_t min_items = 0;
   BufferUse use;
   Placement placement;
   std::optional<uint64_t> reach;
-  uint32_t lull = 0;
+  uint32_t lull_passes = 0;
   bool repack = true;
-  uint32_t history = 0;
+  uint32_t max_reports = 0;
   std::optional<Backing> backing;
   uint64_t granule = 0;
   bool safe_stray_access = true;
@@ -47,10 +47,10 @@ class BinSpace {
   /// Lets go of what only earlier passes use. Returns whether the buffer is a new one.
   bool publish();
 
-  /// The least extent with room for `bytes`, or all that the budget allows.
+  /// The least extent with room for `bytes`, or for the most items that the bin may hold.
   [[nodiscard]] uint64_t extent_for(size_t bin, uint64_t bytes) const;
   [[nodiscard]] uint64_t extent(size_t bin) const { return bins_[bin].extent; }
-  [[nodiscard]] uint32_t budget(size_t bin) const { return bins_[bin].budget; }
+  [[nodiscard]] uint32_t max_items(size_t bin) const { return bins_[bin].max_items; }
   [[nodiscard]] BinEntry entry(size_t bin) const;
 
   [[nodiscard]] Buffer buffer() const { return sparse_ ? sparse_->buffer() : plain_.buffer(); }
@@ -63,8 +63,8 @@ class BinSpace {
   struct Bin {
     uint64_t offset;
     uint64_t extent;
-    uint64_t range;  // the extent at its budget
-    uint32_t budget;
+    uint64_t range;  // the extent for `max_items`
+    uint32_t max_items;
   };
 
   [[nodiscard]] Result<> check_reach(uint64_t span, uint64_t copies) const;

@@ -36,7 +36,8 @@ template <class Owned, class T>
 Result<Owned> own_part(const Result<T*>& created, const BufferUse& use) {
   PAVE_TRY(created);
   Owned part(*created);
-  const Result<> labelled = part.set_label(use.part_of, use.category);
+  Result<> labelled = part.set_name(use.part_of);
+  if (labelled) labelled = part.set_category(use.category);
   if (labelled) return part;
   part.reset_now();
   return labelled.error();

@@ -115,7 +115,7 @@ Result<> Streamer::open_buffer() {
                                        .use = spec_.use,
                                        .placement = spec_.placement,
                                        .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
-                                       .budget = spec_.budget,
+                                       .max_held_bytes = spec_.budget,
                                        .safe_stray_access = spec_.safe_stray_access});
     if (sparse) {
       sparse_ = std::move(*sparse);
@@ -195,8 +195,11 @@ Result<> Streamer::upload(Commands commands) {
     if (range.size > upload_room_) break;
     lock.unlock();
     if (const Result<> backed = commit(range); !backed) {
-      // Busy means that the granules that were evicted for it are still on their way back.
-      return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
+      // The granules that were evicted for it are still on their way back, or have yet to be decommitted.
+      const ErrorCode code = backed.error().code();
+      const bool must_wait =
+          code == ErrorCode::busy || (code == ErrorCode::limit_exceeded && !cache_.evicted().empty());
+      return must_wait ? Result<>() : backed;
     }
     copies.add(PageStager::buffer_of(load->bytes), PageStager::offset_of(load->bytes), range);
     table_.set(load->page, true);

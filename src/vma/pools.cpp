@@ -78,7 +78,7 @@ void destroy_pool(AllocatorHandle allocator, PoolHandle handle) {
 const char* name_of(PoolHandle pool) { return pool_of(pool)->blocks.get()->name(); }
 
 void set_name(AllocatorHandle allocator, PoolHandle pool, const char* name) {
-  if (!pool_of(pool)->blocks.set_label(name)) runtime_of(allocator).report(Misuse::no_host_memory);
+  if (!pool_of(pool)->blocks.set_name(name)) runtime_of(allocator).report(Misuse::no_host_memory);
 }
 
 }  // namespace pave::vma

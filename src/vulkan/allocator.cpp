@@ -10,6 +10,7 @@ template class pave::BasicAllocator<pave::vk::Api>;
 template class pave::BasicRecording<pave::vk::Api>;
 template class pave::BasicSparseBuffer<pave::vk::Api>;
 template class pave::BasicArena<pave::vk::Api>;
+template struct pave::BasicSlice<pave::vk::Api>;
 template class pave::BasicSliceMove<pave::vk::Api>;
 template class pave::BasicCompaction<pave::vk::Api>;
 template class pave::BasicRing<pave::vk::Api>;

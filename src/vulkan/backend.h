@@ -90,6 +90,8 @@ struct pave::core::Translation<pave::vk::Api> {
   static VkBufferUsageFlags for_shaders(VkBufferUsageFlags usage) {
     return usage | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
   }
+  /// Arenas take only coherent memory here.
+  static Result<> invalidate(const vk::Slice& /*slice*/) { return {}; }
   static Result<> check_copy(const vk::Buffer& buffer, Direction direction);
   static Result<ImageUse> image_use(const Context& context, const vk::ImageRange& range, Direction direction);
 };

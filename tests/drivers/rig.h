@@ -71,8 +71,8 @@ struct Rig {
   Bytes readback(uint64_t size, const Source&... source) {
     Bytes bytes(size, std::byte{0xEE});
     Transfer ticket = tool::unwrap(pave.readback(cmd, source..., bytes));
-    EXPECT_FALSE(ticket.is_ready().value()) << "its frame has not been submitted";
-    while (!ticket.is_ready().value()) resume(ticket);
+    EXPECT_FALSE(ticket.poll().value()) << "its frame has not been submitted";
+    while (!ticket.poll().value()) resume(ticket);
     return bytes;
   }
   void resume(Transfer& ticket) {

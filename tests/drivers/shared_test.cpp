@@ -87,7 +87,7 @@ TEST_P(Buffers, NoMoreThanTheStagingLimitIsRecordedAtOnce) {
         rig.pave.create_buffer(Harness::buffer_info(bytes.size(), Harness::readable)).value();
     Transfer ticket = rig.pave.upload(rig.cmd, buffer, 0, bytes).value();
     EXPECT_EQ(ticket.recorded_bytes(), std::min<uint64_t>(limit, bytes.size()));
-    while (!ticket.is_ready().value()) {
+    while (!ticket.poll().value()) {
       const uint64_t before = ticket.recorded_bytes();
       rig.resume(ticket);
       EXPECT_LE(ticket.recorded_bytes() - before, limit);
@@ -233,7 +233,7 @@ class Window {
     const uint32_t arguments[] = {static_cast<uint32_t>(offset % reach / 4), count, writes};
     kernel_.dispatch(rig_.cmd, (count + 63) / 64, arguments, {.writes = {staging}});
     rig_.drain();
-    Harness::invalidate(staging);
+    ASSERT_OK(staging.invalidate());
     std::memcpy(bytes.data(), staging.data, bytes.size());
     ASSERT_OK(host_.free_now(staging));
   }

@@ -30,7 +30,7 @@ TEST_P(AliasesByHand, LieWhereTheyAreAskedToInOneBlock) {
         create({alias_of({role, 256}), alias_of({role, 200}), alias_of({role, 200}, small.size)}).value();
     EXPECT_EQ(aliases.size(), 3u);
     EXPECT_EQ(aliases.place(2).range.offset, small.size);
-    EXPECT_EQ(aliases.statistics().planned_bytes, aliases.place(2).range.end());
+    EXPECT_EQ(aliases.statistics().live_bytes, aliases.place(2).range.end());
     EXPECT_EQ(aliases.statistics().held_bytes, rig.gpu.allocated_bytes());
     EXPECT_EQ(rig.gpu.live_memory_count(), 1u);
 

@@ -166,6 +166,28 @@ TEST(Arena, MappableSlicesHavePointersInTheRightMemory) {
   }
 }
 
+TEST(Arena, AReadbackSliceShowsWhatTheGpuWroteOnceInvalidated) {
+  Rig rig({.options = {.real_bytes = true}});
+  auto arena =
+      rig.pave.create_arena({.capacity = 1_MiB, .usage = storage, .intent = Intent::readback}).value();
+  const api::Slice slice = arena.allocate(4).value();
+  rig.write(slice, 0x07070707);
+  barrier_to_host(rig.gpu, rig.cmd());
+  rig.end_frame(3);
+  ASSERT_OK(slice.invalidate());
+  EXPECT_EQ(slice.data[0], std::byte{7});
+
+  auto unmapped = rig.arena(Backing::fixed, 1_MiB);
+  EXPECT_TRUE(fails(unmapped.allocate(4)->invalidate(), ErrorCode::invalid_argument, {"not mapped"}));
+  EXPECT_TRUE(fails(api::Slice().invalidate(), ErrorCode::invalid_argument, {"not mapped"}));
+}
+
+TEST(Arena, ASliceIsTrueIfItHasABuffer) {
+  Rig rig;
+  EXPECT_TRUE(rig.arena(Backing::fixed, 1_MiB).allocate(4).value());
+  EXPECT_FALSE(api::Slice());
+}
+
 TEST(Arena, ChurnDrainsTheHighGranules) {
   Rig rig;
   auto arena = rig.arena(Backing::sparse, 1_GiB);

@@ -18,7 +18,7 @@ constexpr uint32_t words_per_mib = 1_MiB / 4;
 template <class T = uint32_t>
 Result<api::Array<T>> make_array(Rig& rig, api::ArrayDesc desc) {
   desc.usage = usual_usage(rig.gpu);
-  desc.promises.safe_stray_access = allows_stray_access(rig.gpu.profile());
+  desc.safe_stray_access = allows_stray_access(rig.gpu.profile());
   return rig.pave.create_array<T>(desc);
 }
 
@@ -405,10 +405,9 @@ TEST(Array, PicksItsBackingAsAnArenaDoesButNeverBlocks) {
   const auto backing = [&](const api::ArrayDesc& desc) {
     return make_array(rig, desc).transform([](WordArray array) { return array.backing(); });
   };
-  EXPECT_EQ(backing({.capacity = large / 4, .promises = {.one_buffer = false}}).value(), Backing::fixed);
+  EXPECT_EQ(backing({.capacity = large / 4}).value(), Backing::fixed);
   EXPECT_EQ(backing({.capacity = large, .fixed_limit = 1_GiB}).value(), Backing::fixed);
-  EXPECT_EQ(backing({.capacity = large, .promises = {.stable_addresses = false}}).value(),
-            Backing::relocating);
+  EXPECT_EQ(backing({.capacity = large, .stable_addresses = false}).value(), Backing::relocating);
   EXPECT_TRUE(fails(backing({.capacity = large}), ErrorCode::unsupported,
                     {sparse_feature, "a fixed array", "relax the promise stable_addresses"}));
   EXPECT_TRUE(

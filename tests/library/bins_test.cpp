@@ -54,7 +54,7 @@ struct Binner : Rig {
   Result<api::Bins> create(api::BinsDesc wanted) {
     if (wanted.bin_count == 0) wanted.bin_count = 4;
     if (wanted.item_size == 0) wanted.item_size = item;
-    if (wanted.budget == 0 && wanted.budgets.empty()) wanted.budget = 1'000'000;
+    if (wanted.max_items == 0 && wanted.max_items_by_bin.empty()) wanted.max_items = 1'000'000;
     if (!wanted.reach) wanted.reach = whole;
     wanted.usage = usual_usage(gpu);
     wanted.safe_stray_access = allows_stray_access(gpu.profile());
@@ -178,9 +178,9 @@ TEST_P(AnyBins, UpdateFinishesTheLastPassAlsoInOneFrame) {
   EXPECT_THAT(rig.read(), ElementsAre(second));
 }
 
-TEST_P(AnyBins, EachStopsAtItsOwnBudget) {
-  const uint32_t budgets[] = {1, 5000, 70'000, 100'000};
-  open({.budgets = budgets});
+TEST_P(AnyBins, EachStopsAtItsOwnMaximum) {
+  const uint32_t maxima[] = {1, 5000, 70'000, 100'000};
+  open({.max_items_by_bin = maxima});
   const Counts counts = {3, 5000, 70'001, (uint64_t{5} << 32) + 2};
   rig.run(4, counts);
   const Outcome last = rig.pass(counts);
@@ -193,14 +193,14 @@ TEST_P(AnyBins, EachStopsAtItsOwnBudget) {
 
 TEST_P(AnyBins, ItemsOfAnySizeStartWhereADescriptorCan) {
   for (const uint32_t size : {1u, 12u, 100u, 70'000u}) {
-    const uint32_t budget = 700'000 / size;
-    open({.item_size = size, .budget = budget});
-    ASSERT_OK(rig.bins.commit(Counts{budget, 1, budget / 2, budget}));
-    EXPECT_EQ(sum(rig.pass({budget, 1, budget / 2, budget}).dropped), 0u);
+    const uint32_t most = 700'000 / size;
+    open({.item_size = size, .max_items = most});
+    ASSERT_OK(rig.bins.commit(Counts{most, 1, most / 2, most}));
+    EXPECT_EQ(sum(rig.pass({most, 1, most / 2, most}).dropped), 0u);
     for (uint32_t bin = 0; bin < 4; ++bin) {
       const api::Slice room = rig.bins.bin(bin);
       EXPECT_EQ(room.offset % 16, 0u);
-      EXPECT_LE(rig.capacity(bin), budget);
+      EXPECT_LE(rig.capacity(bin), most);
       EXPECT_EQ(room.address, rig.bins.items().address != 0 ? rig.bins.items().address + room.offset : 0);
     }
   }
@@ -208,7 +208,7 @@ TEST_P(AnyBins, ItemsOfAnySizeStartWhereADescriptorCan) {
 
 TEST(Bins, LateReportsAreMergedAndTheirOverflowIsReported) {
   Binner rig;
-  rig.open({.bin_count = 2, .budget = 100, .history = 2});
+  rig.open({.bin_count = 2, .max_items = 100, .max_reports = 2});
   rig.pass({90, 103});
   rig.pass({100, 0});
   rig.pass({105, 104});
@@ -222,7 +222,7 @@ TEST(Bins, LateReportsAreMergedAndTheirOverflowIsReported) {
 TEST(Bins, ACallerWhoReadsEachFrameSeesEveryPassApart) {
   for (const int reads_before : {0, 2, 5}) {
     Binner rig;
-    rig.open({.bin_count = 1, .budget = 100, .history = 2});
+    rig.open({.bin_count = 1, .max_items = 100, .max_reports = 2});
     std::vector<Outcome> expected, found;
     for (int frame = 0; frame < 5; ++frame, rig.end_frame()) {
       for (int pass = 0; pass <= 5; ++pass) {
@@ -243,7 +243,7 @@ TEST(Bins, ACallerWhoReadsEachFrameSeesEveryPassApart) {
 
 TEST(Bins, ReadingMergesNothingHoweverManyHaveRetired) {
   Binner rig;
-  rig.open({.bin_count = 1, .budget = 100, .history = 1});
+  rig.open({.bin_count = 1, .max_items = 100, .max_reports = 1});
   std::vector<Outcome> expected;
   for (uint64_t count = 101; count < 130; ++count)
     expected.push_back(rig.append(rig.bins.update(rig.cmd()).value(), {count}));
@@ -255,7 +255,7 @@ TEST(Bins, ReadingMergesNothingHoweverManyHaveRetired) {
 TEST(Bins, AnUnreadOverflowIsReportedWhenTheyAreDropped) {
   for (const bool now : {false, true}) {
     Binner rig;
-    rig.open({.bin_count = 2, .budget = 100});
+    rig.open({.bin_count = 2, .max_items = 100});
     rig.pass({1, 2});
     rig.pass({107, 102});
     now ? rig.gpu.idle() : rig.end_frame(2);
@@ -274,7 +274,7 @@ TEST(Bins, WorkWithPlainFences) {
 // Capacities.
 
 TEST_P(GrowingBins, AnOverflowIsExactAndASecondRunGetsEverything) {
-  open({.lull = 0});
+  open({.lull_passes = 0});
   const Counts counts = {500'000, 4096, 4097, 0};
   rig.pass(counts);
   // Smaller counts are on their way back meanwhile.
@@ -294,7 +294,7 @@ TEST_P(GrowingBins, AnOverflowIsExactAndASecondRunGetsEverything) {
 }
 
 TEST_P(GrowingBins, StayAheadOfASteadyRise) {
-  open({.minimum = 40'000});
+  open({.min_items = 40'000});
   for (uint64_t count = 20'000; count < 200'000; count += count / 12)
     EXPECT_EQ(rig.run(1, {count, 40'000, count / 8, 0}), 0u) << count;
 }
@@ -308,7 +308,7 @@ TEST_P(GrowingBins, DoNotTakeAJumpForATrend) {
 }
 
 TEST_P(GrowingBins, DoNotTakeThePassesOfAFrameForATrendOrALull) {
-  open({.lull = 2});
+  open({.lull_passes = 2});
   rig.touches_items = false;
   for (int frame = 0; frame < 12; ++frame, rig.end_frame(), rig.read()) {
     for (uint64_t pass = 1; pass <= 5; ++pass) {
@@ -322,7 +322,7 @@ TEST_P(GrowingBins, DoNotTakeThePassesOfAFrameForATrendOrALull) {
 }
 
 TEST_P(GrowingBins, ShrinkOnlyAfterALullAndToItsPeak) {
-  open({.minimum = 10'000, .lull = 10});
+  open({.min_items = 10'000, .lull_passes = 10});
   rig.run(4, {300'000, 300'000, 300'000, 0});
   const uint64_t grown = rig.capacity(0);
   const uint64_t live = rig.bins.statistics().live_bytes;
@@ -341,7 +341,7 @@ TEST_P(GrowingBins, ShrinkOnlyAfterALullAndToItsPeak) {
 }
 
 TEST_P(GrowingBins, NoiseCostsNoDriverCalls) {
-  open({.lull = 4});
+  open({.lull_passes = 4});
   const auto run = [&](int frames) {
     uint64_t dropped = 0;
     for (uint64_t i = 0; frames-- > 0; ++i)
@@ -382,7 +382,7 @@ TEST_P(LargeBins, HoldAQuarterMoreThanTheyBinAtMost) {
   for (const uint32_t kinds : {16u, 256u}) {
     Binner rig;
     rig.touches_items = false;
-    rig.open({.bin_count = kinds, .budget = 7'000'000, .lull = 4, .backing = GetParam()});
+    rig.open({.bin_count = kinds, .max_items = 7'000'000, .lull_passes = 4, .backing = GetParam()});
     const api::Slice items = rig.bins.items();
     Counts fallen = skewed(kinds, 3);
     for (uint64_t& count : fallen) count = count * 2 / 3;
@@ -398,7 +398,7 @@ TEST_P(LargeBins, HoldAQuarterMoreThanTheyBinAtMost) {
 TEST(Bins, RepackToGiveBackTheHolesUnlessThatIsOff) {
   for (const bool repack : {true, false}) {
     Binner rig;
-    rig.open({.bin_count = 33, .budget = 65'536, .lull = 3, .repack = repack});
+    rig.open({.bin_count = 33, .max_items = 65'536, .lull_passes = 3, .repack = repack});
     const api::Slice before = rig.bins.bin(5);
     rig.run(4, Counts(33, 65'536));
     rig.run(30, Counts(33, 7000));
@@ -413,7 +413,7 @@ TEST(Bins, RepackToGiveBackTheHolesUnlessThatIsOff) {
 TEST(Bins, RunOnPagesOfAnySize) {
   for (const uint64_t page : page_sizes) {
     Binner rig({.profile = with_page_size(fake::discrete(), page)});
-    rig.open({.budget = 100'000, .lull = 1, .granule = 4_KiB});
+    rig.open({.max_items = 100'000, .lull_passes = 1, .granule = 4_KiB});
     rig.run(3, {90'000, 1, 70'000, 2});
     EXPECT_EQ(rig.run(2, {90'000, 1, 70'000, 2}), 0u);
     EXPECT_EQ(rig.run(12, {1, 1, 70'000, 2}), 0u);
@@ -447,7 +447,7 @@ TEST_P(LargeBins, AShortageIsReportedOnceAndTheOtherBinsStillGrow) {
   const uint64_t limit = 24_MiB;
   Binner rig(with_heap_limit(limit));
   rig.touches_items = false;
-  rig.open({.budget = 4'000'000, .backing = GetParam()});
+  rig.open({.max_items = 4'000'000, .backing = GetParam()});
   rig.run(20, {4'000'000, 50'000, 0, 0});
   EXPECT_THAT(rig.pass({4'000'000, 50'000, 0, 0}).dropped, ElementsAre(testing::Gt(0u), 0, 0, 0));
   EXPECT_GT(rig.capacity(0), 400'000u);
@@ -465,7 +465,7 @@ TEST(Bins, ThatFillUnifiedMemoryStillReadTheirCountsBack) {
   setup.profile = unified();
   Binner rig(setup);
   rig.touches_items = false;
-  rig.open({.budget = 4'000'000});
+  rig.open({.max_items = 4'000'000});
   for (int frame = 0; frame < 60; ++frame) {
     rig.append(rig.bins.update(rig.cmd()).value(), {4'000'000, 0, 0, 0});
     ASSERT_OK(rig.bins.finish(rig.cmd())) << "in frame " << frame;
@@ -480,7 +480,7 @@ TEST(Bins, ThatFillUnifiedMemoryStillReadTheirCountsBack) {
 // Backings, and bad input.
 
 TEST(Bins, RelocateWhereTheyCannotBeSparse) {
-  const api::BinsDesc wanted{.bin_count = 256, .item_size = item, .budget = 1'000'000, .reach = whole};
+  const api::BinsDesc wanted{.bin_count = 256, .item_size = item, .max_items = 1'000'000, .reach = whole};
   for (const auto& [profile, code] : {std::pair(fake::no_sparse(), ErrorCode::unsupported),
                                       std::pair(with_address_space(2_GiB), ErrorCode::limit_exceeded)}) {
     Rig rig({.profile = profile});
@@ -491,7 +491,7 @@ TEST(Bins, RelocateWhereTheyCannotBeSparse) {
   }
   for (const Device& device : sparse_devices()) {
     Rig rig({.profile = device.profile});
-    EXPECT_EQ(rig.pave.create_bins({.bin_count = 4, .item_size = item, .budget = 100}).value().backing(),
+    EXPECT_EQ(rig.pave.create_bins({.bin_count = 4, .item_size = item, .max_items = 100}).value().backing(),
               allows_stray_access(device.profile) ? Backing::sparse : Backing::relocating);
   }
 }
@@ -501,15 +501,16 @@ TEST(Bins, ThatOverflowTheReservationAreRefused) {
   rig.open({});
   rig.run(4, {50'000, 0, 0, 0});
   const auto limit = ErrorCode::limit_exceeded;
-  EXPECT_TRUE(fails(rig.create({.budget = 1 << 20, .reach = 32_MiB, .repack = false}), limit,
-                    {"4 bins span", "64 MiB", "reach", "32 MiB", "lower their budgets, or name"}));
-  EXPECT_TRUE(fails(rig.create({.budget = 1 << 20, .reach = 64_MiB}), limit, {"128 MiB", "turn off repack"}));
-  EXPECT_OK(rig.create({.budget = 1 << 20, .reach = 64_MiB, .repack = false}));
+  EXPECT_TRUE(fails(rig.create({.max_items = 1 << 20, .reach = 32_MiB, .repack = false}), limit,
+                    {"4 bins span", "64 MiB", "reach", "32 MiB", "lower their max_items, or name"}));
   EXPECT_TRUE(
-      fails(rig.create({.budget = 1 << 30, .repack = false}), limit, {"4294967296 items", "32 bits"}));
-  EXPECT_TRUE(fails(rig.create({.item_size = UINT32_MAX, .budget = UINT32_MAX}), limit));
+      fails(rig.create({.max_items = 1 << 20, .reach = 64_MiB}), limit, {"128 MiB", "turn off repack"}));
+  EXPECT_OK(rig.create({.max_items = 1 << 20, .reach = 64_MiB, .repack = false}));
   EXPECT_TRUE(
-      fails(rig.pave.create_bins({.bin_count = 16, .item_size = item, .budget = 1 << 24}), limit, {"reach"}));
+      fails(rig.create({.max_items = 1 << 30, .repack = false}), limit, {"4294967296 items", "32 bits"}));
+  EXPECT_TRUE(fails(rig.create({.item_size = UINT32_MAX, .max_items = UINT32_MAX}), limit));
+  EXPECT_TRUE(fails(rig.pave.create_bins({.bin_count = 16, .item_size = item, .max_items = 1 << 24}), limit,
+                    {"reach"}));
   rig.item_size = item;
   EXPECT_EQ(rig.run(2, {50'000, 0, 0, 0}), 0u);
 }
@@ -545,24 +546,25 @@ TEST(Bins, ThatRelocateGiveACommitTheRoomThatOthersNoLongerNeed) {
 
 TEST(Bins, RefuseBadDescs) {
   Rig rig;
-  const uint32_t budgets[] = {5, 0};
+  const uint32_t maxima[] = {5, 0};
   const auto refuses = [&](const api::BinsDesc& wanted, const char* part) {
     return fails(rig.pave.create_bins(wanted), ErrorCode::invalid_argument, {part});
   };
-  EXPECT_TRUE(refuses({.item_size = 4, .budget = 1}, "not 0"));
-  EXPECT_TRUE(refuses({.bin_count = max_bins + 1, .item_size = 4, .budget = 1}, "not 1048577"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .budget = 1}, "item_size"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4}, "budget"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .budget = 1, .budgets = budgets}, "either"));
-  EXPECT_TRUE(refuses({.bin_count = 3, .item_size = 4, .budgets = budgets}, "2 budgets for 3 bins"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .budgets = budgets}, "bin 1"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .budget = 1, .history = 0}, "history"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .budget = 1, .granule = 3}, "power of two"));
-  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .budget = 1, .usage = acceleration_structures},
-                      "acceleration"));
+  EXPECT_TRUE(refuses({.item_size = 4, .max_items = 1}, "not 0"));
+  EXPECT_TRUE(refuses({.bin_count = max_bins + 1, .item_size = 4, .max_items = 1}, "not 1048577"));
+  EXPECT_TRUE(refuses({.bin_count = 2, .max_items = 1}, "item_size"));
+  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4}, "max_items"));
   EXPECT_TRUE(
-      fails(rig.pave.create_bins({.bin_count = 2, .item_size = 4, .budget = 1, .backing = Backing::blocks}),
-            ErrorCode::unsupported, {"blocks"}));
+      refuses({.bin_count = 2, .item_size = 4, .max_items = 1, .max_items_by_bin = maxima}, "either"));
+  EXPECT_TRUE(refuses({.bin_count = 3, .item_size = 4, .max_items_by_bin = maxima}, "2 figures for 3 bins"));
+  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .max_items_by_bin = maxima}, "bin 1"));
+  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .max_items = 1, .max_reports = 0}, "max_reports"));
+  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .max_items = 1, .granule = 3}, "power of two"));
+  EXPECT_TRUE(refuses({.bin_count = 2, .item_size = 4, .max_items = 1, .usage = acceleration_structures},
+                      "acceleration"));
+  EXPECT_TRUE(fails(
+      rig.pave.create_bins({.bin_count = 2, .item_size = 4, .max_items = 1, .backing = Backing::blocks}),
+      ErrorCode::unsupported, {"blocks"}));
   EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
 }
 
@@ -618,8 +620,9 @@ int tour(Binner& rig, Backing backing) {
     }
   };
   rig.touches_items = false;
-  rig.bins =
-      insist([&] { return rig.create({.bin_count = 6, .budget = 200'000, .lull = 0, .backing = backing}); });
+  rig.bins = insist([&] {
+    return rig.create({.bin_count = 6, .max_items = 200'000, .lull_passes = 0, .backing = backing});
+  });
   insist([&] { return rig.bins.commit(Counts(6, 200'000)); });
 
   std::deque<Outcome> expected;
@@ -672,14 +675,14 @@ TEST_P(AnyBins, AgreeWithAModelOnAnySchedule) {
   std::minstd_rand random(7);
   const auto roll = [&](uint32_t sides) { return static_cast<uint32_t>(random() % sides); };
   for (int round = 0; round < 4; ++round) {
-    std::vector<uint32_t> budgets(1 + roll(5));
-    for (uint32_t& budget : budgets) budget = 1 + roll(40'000);
-    const auto bin_count = static_cast<uint32_t>(budgets.size());
+    std::vector<uint32_t> maxima(1 + roll(5));
+    for (uint32_t& most : maxima) most = 1 + roll(40'000);
+    const auto bin_count = static_cast<uint32_t>(maxima.size());
     open({.bin_count = bin_count,
           .item_size = 4 + 4 * roll(6),
-          .budgets = budgets,
-          .lull = roll(4),
-          .history = 1 + roll(4)});
+          .max_items_by_bin = maxima,
+          .lull_passes = roll(4),
+          .max_reports = 1 + roll(4)});
 
     std::deque<Outcome> unread;
     uint64_t unread_overflows = 0;
@@ -703,15 +706,15 @@ TEST_P(AnyBins, AgreeWithAModelOnAnySchedule) {
     Counts counts(bin_count), promised(bin_count);
     for (int step = 0; step < 60; ++step) {
       const uint32_t bin = roll(bin_count);
-      counts[bin] = roll(2) == 0 ? roll(100) : roll(budgets[bin] + 5000);
+      counts[bin] = roll(2) == 0 ? roll(100) : roll(maxima[bin] + 5000);
       if (roll(5) == 0) {
-        promised[bin] = roll(budgets[bin] + 1);
+        promised[bin] = roll(maxima[bin] + 1);
         ASSERT_OK(rig.bins.commit(promised));
       }
       unread.push_back(rig.append(rig.bins.update(rig.cmd()).value(), counts));
       for (uint32_t each = 0; each < bin_count; ++each) {
         EXPECT_GE(rig.capacity(each), std::exchange(promised[each], 0));
-        EXPECT_LE(rig.capacity(each), budgets[each]);
+        EXPECT_LE(rig.capacity(each), maxima[each]);
       }
       if (roll(2) == 0 || step == 59) ASSERT_OK(rig.bins.finish(rig.cmd()));
       rig.end_frame(static_cast<int>(roll(3)));

@@ -38,7 +38,7 @@ TEST(Budget, SparseBackingSpillsOnlyWhenAllowed) {
   auto by_default = rig.sparse_buffer();
   ASSERT_OK(by_default.commit(0, 8_MiB));
   EXPECT_EQ(rig.gpu.allocated_bytes(0), 24_MiB) << "it goes past the budget rather than out of device memory";
-  EXPECT_EQ(rig.pave.budgets().heaps[0].held, 24_MiB);
+  EXPECT_EQ(rig.pave.budgets().heaps[0].held_bytes, 24_MiB);
   EXPECT_EQ(rig.pave.budgets().heaps[1].usage, 8_MiB);
 }
 
@@ -97,7 +97,7 @@ TEST(Budget, TrimGivesBackAllThatIsNotLive) {
 
 TEST(Budget, TheCallersLimitsOnAllocationsAndAddressSpaceHold) {
   Rig rig({.adjust = [](api::AllocatorDesc& desc) {
-    desc.limits = {.allocation_count = 1, .reserved_bytes = 1_GiB};
+    desc.limits = {.block_count = 1, .reserved_bytes = 1_GiB};
   }});
   const auto arena = rig.arena(Backing::fixed, 1_MiB);
   auto buffer = rig.sparse_buffer(1_GiB);

@@ -71,8 +71,8 @@ template <class Sparse>
 uint64_t compact_fully(Rig& rig, Sparse& sparse, const MoveLimits& limits = {}) {
   uint64_t bytes = 0;
   while (api::Compaction step = sparse.begin_compaction(rig.cmd(), limits).value()) {
-    EXPECT_LE(step.bytes(), limits.max_bytes);
-    bytes += step.bytes();
+    EXPECT_LE(step.size(), limits.max_bytes);
+    bytes += step.size();
     finish_step(rig, step);
   }
   return bytes;
@@ -168,7 +168,7 @@ TEST(CompactionSteps, EmptyASharedChunkOnlyIfAllItsBuffersTakePart) {
   for (int round = 0; round < 3; ++round) {
     api::Compaction first = one.buffer.begin_compaction(rig.cmd()).value();
     api::Compaction second = other.buffer.begin_compaction(rig.cmd()).value();
-    moved += first.bytes() + second.bytes();
+    moved += first.size() + second.size();
     const api::Point copied_out = rig.point();
     rig.end_frame();
     for (api::Compaction* step : {&first, &second}) {
@@ -195,7 +195,7 @@ TEST(CompactionSteps, WorkInAHeapThatIsFull) {
   LimitedRig rig(32_MiB);
   Granules granules(rig);
   granules.thin_out(128, 4);
-  ASSERT_EQ(rig.pave.budgets().heaps[0].held, 32_MiB);
+  ASSERT_EQ(rig.pave.budgets().heaps[0].held_bytes, 32_MiB);
   compact_fully(rig, granules.buffer);
   granules.check();
   rig.settle();
@@ -207,7 +207,7 @@ TEST(CompactionSteps, ShrinkToTheScratchThatThereIsRoomFor) {
   Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});
   Granules granules(rig);
   granules.thin_out(128, 4);
-  EXPECT_EQ(granules.buffer.begin_compaction(rig.cmd()).value().bytes(), Granules::size);
+  EXPECT_EQ(granules.buffer.begin_compaction(rig.cmd()).value().size(), Granules::size);
   compact_fully(rig, granules.buffer);
   granules.check();
   rig.settle();
@@ -217,15 +217,15 @@ TEST(CompactionSteps, ShrinkToTheScratchThatThereIsRoomFor) {
 TEST(CompactionSteps, KeepABuffersOwnBudgetAndItsShortLastGranule) {
   Rig rig;
   constexpr uint64_t size = 32_MiB - 192_KiB;
-  auto buffer =
-      rig.create_sparse_buffer({.size = size, .usage = shader_writes, .granule = 256_KiB, .budget = 32_MiB})
-          .value();
+  auto buffer = rig.create_sparse_buffer(
+                       {.size = size, .usage = shader_writes, .granule = 256_KiB, .max_held_bytes = 32_MiB})
+                    .value();
   ASSERT_OK(buffer.commit(0, size));
   rig.write(buffer, 0, size, 1);
   ASSERT_OK(buffer.decommit(1_MiB, 31_MiB - 256_KiB));
   rig.settle();
   api::Compaction step = buffer.begin_compaction(rig.cmd()).value();
-  EXPECT_EQ(step.bytes(), 64_KiB);
+  EXPECT_EQ(step.size(), 64_KiB);
   EXPECT_EQ(buffer.statistics().held_bytes, rig.gpu.allocated_bytes());
   finish_step(rig, step);
   rig.expect(buffer, size - 64_KiB, 64_KiB, 1);

@@ -129,7 +129,7 @@ TEST_P(DefragmentOn, ImagesKeepTheirTexels) {
     std::vector<std::byte> texels(size);
     api::Transfer ticket = rig.pave.readback(rig.cmd(), later_range(image), texels).value();
     rig.end_frame(3);
-    ASSERT_TRUE(ticket.is_ready().value());
+    ASSERT_TRUE(ticket.poll().value());
     EXPECT_TRUE(texels == noise(size, key));
   }
   rig.settle();

@@ -20,7 +20,8 @@ TEST(Books, EveryHeldByteIsExplainedThroughoutAResourcesLife) {
   api::Buffer small_one = rig.buffer(100, {.category = 5});
   api::Buffer alone = rig.buffer(1_MiB + 1, {.dedicated = true, .category = 5});
   api::Arena arena = rig.arena(Backing::sparse);
-  ASSERT_OK(arena.set_label("trees", 6));
+  ASSERT_OK(arena.set_category(6));
+  ASSERT_OK(arena.set_name("trees"));
   const api::Slice slice = arena.allocate(3_MiB).value();
   rig.check_books();
 
@@ -57,7 +58,7 @@ TEST(Books, EveryHeldByteIsExplainedThroughoutAResourcesLife) {
 
   EXPECT_TRUE(fails(rig.pave.create_buffer(buffer_info(4), {.category = 64}), ErrorCode::invalid_argument,
                     {"category 64"}));
-  EXPECT_TRUE(fails(arena.set_label("", 64), ErrorCode::invalid_argument));
+  EXPECT_TRUE(fails(arena.set_category(64), ErrorCode::invalid_argument));
 }
 
 TEST(Books, DedicatedMemoryCountsInItsOwnHeapAndAPeakIsNeverMissed) {
@@ -93,7 +94,7 @@ TEST(Books, ThePartsOfArraysBinsAndStreamersAddUp) {
     check(array.statistics());
 
     const api::BinsDesc desc{
-        .bin_count = 2, .item_size = 4, .budget = 100'000, .minimum = 1, .backing = backing};
+        .bin_count = 2, .item_size = 4, .max_items = 100'000, .min_items = 1, .backing = backing};
     auto bins = rig.pave.create_bins(desc).value();
     ASSERT_OK(bins.update(rig.cmd()));
     check(bins.statistics());
@@ -160,7 +161,7 @@ TEST(Listener, ItHearsEachAllocationAndEachBlockComeAndGo) {
     const api::Image image =
         rig.image(texture_info(64, 64), {.dedicated = true, .name = "sky", .category = 2});
     ASSERT_OK(rig.pave.upload(rig.cmd(), mesh, 0, noise(1000)));
-    ASSERT_OK(mesh.set_label("renamed", nullptr));
+    ASSERT_OK(mesh.set_name("renamed"));
     EXPECT_EQ(heard.block_bytes, rig.gpu.allocated_bytes());
     EXPECT_EQ(heard.live.size(), 3 + rig.pave.statistics().block_count);
     rig.end_frame();
@@ -227,7 +228,7 @@ TEST(Leaks, EachIsListedByName) {
   const api::Buffer mesh = rig.buffer(1000, {.shared = true, .name = "mesh", .category = 4});
   const api::Memory sky = allocate_raw(rig.pave, 64_KiB, 1, {.dedicated = true, .name = "sky"}).value();
   api::Arena arena = rig.arena(Backing::fixed, 1_MiB);
-  ASSERT_OK(arena.set_label("trees"));
+  ASSERT_OK(arena.set_name("trees"));
   rig.buffer(1000, {.intent = Intent::upload, .name = "dropped in time"});
   rig.pave = {};
   const std::vector<std::string> reports = rig.take_reports();

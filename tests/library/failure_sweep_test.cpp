@@ -94,7 +94,7 @@ class Tour {
       api::Ring ring = insist([&] { return rig_.pave.create_ring({.usage = storage, .size = 4_KiB}); });
 
       static const std::vector<std::byte> bytes = noise(50'000);
-      for (api::Ring::Cursor cursor = ring.cursor(); const api::Buffer& each : buffers) {
+      for (api::RingCursor cursor = ring.cursor(); const api::Buffer& each : buffers) {
         finish([&] { return rig_.pave.upload(rig_.cmd(), each, 0, bytes); });
         const api::RingSlice slice = insist([&]() -> Result<api::RingSlice> {
           const api::RingSlice taken = cursor.allocate(3000);
@@ -128,7 +128,7 @@ class Tour {
   template <class Start>
   void finish(Start start) {
     api::Transfer ticket = insist(start, false);
-    while (!insist([&] { return ticket.is_ready(); }, false)) {
+    while (!insist([&] { return ticket.poll(); }, false)) {
       end_frame();
       insist([&] { return ticket.resume(rig_.cmd()); }, false);
     }

@@ -38,7 +38,7 @@ TEST(Failure, AReadbackInPlaceSaysSoIfItCouldNotInvalidate) {
     if (is(Call::invalidate, name)) rig.gpu.fail_call(1, other_result);
   });
   rig.end_frame(3);
-  EXPECT_TRUE(fails(ticket.is_ready(), other_error, {std::string(names_of(Call::invalidate).front())}));
+  EXPECT_TRUE(fails(ticket.poll(), other_error, {std::string(names_of(Call::invalidate).front())}));
 }
 
 TEST(Failure, ALostDeviceIsNamedAndMemoryCanStillBeFreed) {

@@ -19,7 +19,7 @@ TEST(Pressure, TrimsThenTellsThenSpillsAndRecovers) {
     ASSERT_EQ(rig.shortages.size(), 1u);
     EXPECT_EQ(rig.shortages[0].heap, 0u);
     EXPECT_EQ(rig.shortages[0].wanted_bytes, size);
-    EXPECT_EQ(rig.shortages[0].state.held, 64_MiB);
+    EXPECT_EQ(rig.shortages[0].state.held_bytes, 64_MiB);
 
     rig.respond = {};
     const api::Buffer spilled = rig.buffer(size);

@@ -74,9 +74,20 @@ TEST(Resources, CarryACopiedNameAndAUserPointer) {
   api::Buffer moved = std::move(buffer);
   EXPECT_STREQ(moved.name(), "terrain");
   EXPECT_EQ(moved.user(), &rig);
-  ASSERT_OK(moved.set_label(moved.name() + 1, nullptr));
+  ASSERT_OK(moved.set_name(moved.name() + 1));
   EXPECT_STREQ(moved.name(), "errain");
-  EXPECT_STREQ(rig.buffer(256).name(), "");
+  EXPECT_EQ(moved.user(), &rig);
+  ASSERT_OK(moved.set_user(&name));
+  EXPECT_STREQ(moved.name(), "errain");
+  EXPECT_EQ(moved.user(), &name);
+
+  api::Buffer plain = rig.buffer(256);
+  EXPECT_STREQ(plain.name(), "");
+  for (void* user : std::initializer_list<void*>{&rig, &name}) {
+    ASSERT_OK(plain.set_user(user));
+    EXPECT_EQ(plain.user(), user);
+  }
+  EXPECT_TRUE(fails(api::Buffer().set_user(&rig), ErrorCode::invalid_argument, {"empty"}));
 }
 
 TEST(Resources, Case8_UseTheDriversSize) {

@@ -58,7 +58,7 @@ TEST_P(Ring, NeverOverwritesWhatTheGpuMayRead) {
   for (const bool one_buffer : {false, true}) {
     std::mt19937_64 random(1);
     auto ring = create({.size = 64_KiB, .one_buffer = one_buffer});
-    api::Ring::Cursor cursors[] = {ring.cursor(), ring.cursor()};
+    api::RingCursor cursors[] = {ring.cursor(), ring.cursor()};
     int refusals = 0;
     for (int frame = 0; frame < 300; ++frame) {
       for (uint64_t i = random() % (frame % 100 == 20 ? 400 : 30); i > 0; --i) {
@@ -171,8 +171,9 @@ TEST_P(Ring, RefusesBadInput) {
   EXPECT_TRUE(fails(made({.usage = uniform, .size = 0}), ErrorCode::invalid_argument, {"size"}));
   EXPECT_TRUE(fails(made({.usage = uniform, .size = 4_GiB}), ErrorCode::invalid_argument, {"4294967296"}));
   EXPECT_TRUE(fails(made({.usage = uniform, .min_alignment = 24}), ErrorCode::invalid_argument, {"24"}));
-  EXPECT_TRUE(
-      fails(made({.usage = uniform, .intent = Intent::device}), ErrorCode::invalid_argument, {"device"}));
+  for (const Intent intent : {Intent::device, Intent::readback, Intent::transient})
+    EXPECT_TRUE(
+        fails(made({.usage = uniform, .intent = intent}), ErrorCode::invalid_argument, {to_string(intent)}));
 
   auto ring = create();
   ASSERT_TRUE(ring.push(1));

@@ -336,16 +336,17 @@ TEST(SparsePrepare, ALaterCommitNeedsNoDriverAndATrimGivesItBack) {
   rig.end_frame();
 }
 
-TEST(SparseBudget, ItsChunksNeverAddUpToMore) {
+TEST(SparseCap, ItsChunksNeverAddUpToMore) {
   Rig rig;
   api::SparseBuffer other = rig.sparse_buffer(1_GiB, 1_MiB);
   api::SparseBuffer buffer =
-      rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .granule = 1_MiB, .budget = 5_MiB}).value();
+      rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .granule = 1_MiB, .max_held_bytes = 5_MiB})
+          .value();
   ASSERT_OK(buffer.commit(0, 3_MiB));
   EXPECT_EQ(buffer.statistics().held_bytes, rig.gpu.allocated_bytes());
   EXPECT_EQ(buffer.statistics().held_bytes, 3_MiB + buffer.statistics().spare_bytes);
-  EXPECT_TRUE(fails(buffer.commit(100_MiB, 3_MiB), ErrorCode::busy, {"budget of 5242880"}));
-  EXPECT_TRUE(fails(buffer.commit(100_MiB, 6_MiB), ErrorCode::limit_exceeded, {"budget"}));
+  EXPECT_TRUE(fails(buffer.commit(100_MiB, 3_MiB), ErrorCode::limit_exceeded, {"6291456", "5242880"}));
+  EXPECT_TRUE(fails(buffer.commit(100_MiB, 6_MiB), ErrorCode::limit_exceeded, {"max_held_bytes"}));
   ASSERT_OK(buffer.commit(100_MiB, 2_MiB));
   EXPECT_EQ(rig.gpu.allocated_bytes(), 5_MiB);
 
@@ -355,6 +356,42 @@ TEST(SparseBudget, ItsChunksNeverAddUpToMore) {
   ASSERT_OK(other.commit(0, 1));
   ASSERT_OK(buffer.commit(200_MiB, 1));
   EXPECT_EQ(buffer.statistics().held_bytes, 5_MiB);
+}
+
+TEST(SparseCap, IsBusyOnlyWhenWaitingWillHelp) {
+  Rig rig;
+  const api::SparseBufferDesc desc{
+      .size = 1_GiB, .usage = storage, .granule = 1_MiB, .max_held_bytes = 4_MiB};
+  api::SparseBuffer buffer = rig.create_sparse_buffer(desc).value();
+  // Granules 0, 5 and 9 stay, of which the first has two commits, and granule 20 is on its way out.
+  for (const uint64_t offset : {0_MiB, 1_KiB, 5_MiB, 10_MiB - 1, 20_MiB}) ASSERT_OK(buffer.commit(offset, 1));
+  ASSERT_OK(buffer.decommit(20_MiB, 1));
+
+  const auto check = [&](ErrorCode with_one_more) {
+    EXPECT_TRUE(fails(buffer.commit(30_MiB, 1), with_one_more));
+    EXPECT_TRUE(fails(buffer.commit(2_KiB, 1_MiB), with_one_more));
+    EXPECT_TRUE(fails(buffer.commit(8_MiB, 1_MiB + 1), with_one_more));
+    EXPECT_TRUE(fails(buffer.commit(4_MiB, 2_MiB), with_one_more));
+    EXPECT_TRUE(fails(buffer.prepare(1), with_one_more));
+    EXPECT_TRUE(fails(buffer.commit(4_MiB, 3_MiB), ErrorCode::limit_exceeded, {"max_held_bytes"}));
+    EXPECT_TRUE(fails(buffer.prepare(2_MiB), ErrorCode::limit_exceeded));
+  };
+  check(ErrorCode::busy);
+  EXPECT_TRUE(fails(buffer.commit(19_MiB, 2_MiB), ErrorCode::limit_exceeded)) << "it would keep granule 20";
+  rig.settle();
+  ASSERT_OK(buffer.commit(1_GiB - 1, 1));
+  check(ErrorCode::limit_exceeded);
+}
+
+TEST(SparseCap, CountsTheFiller) {
+  Rig rig;
+  const api::SparseBufferDesc desc{
+      .size = 64_MiB, .usage = acceleration_structures, .granule = 1_MiB, .max_held_bytes = 2_MiB};
+  api::SparseBuffer buffer = rig.create_sparse_buffer(desc).value();
+  const uint64_t room =
+      desc.max_held_bytes - (buffer.statistics().held_bytes - buffer.statistics().spare_bytes);
+  ASSERT_OK(buffer.commit(0, room));
+  EXPECT_TRUE(fails(buffer.commit(room, 1), ErrorCode::limit_exceeded, {"3145728"}));
 }
 
 }  // namespace

@@ -287,6 +287,30 @@ TEST_F(Streamer, ALowerBudgetEvictsTheLeastUseful) {
   EXPECT_TRUE(fails(s.streamer.set_budget(9_MiB), ErrorCode::invalid_argument, {"created with"}));
 }
 
+TEST_F(Streamer, APageThatComesBeforeItsVictimIsDecommittedWaits) {
+  Streaming s(rig, {.layout = flat_layout(4, 2_MiB), .budget = 6_MiB, .granule = 2_MiB});
+  s.run(2, {0, 1});
+  s.run(1, {2}, 5);
+  PageStaging staging = s.streamer.stage({.page = 3}).value();
+  std::ranges::copy(s.bytes_of(3), staging.bytes().begin());
+  ASSERT_OK(s.streamer.request(3, 9));
+
+  // As a loader thread could: it answers in the very update that evicts for it, while page 2 takes its
+  // memory.
+  bool is_supplied = false;
+  rig.gpu.set_hook([&](std::string_view name) {
+    if (!is(Call::allocate, name)) return;
+    if (const auto load = s.streamer.next_load())
+      is_supplied = s.streamer.supply(*load, std::move(staging)).value();
+  });
+  s.idle();
+  rig.gpu.set_hook({});
+  EXPECT_TRUE(is_supplied);
+  EXPECT_FALSE(s.streamer.is_resident(3));
+  s.idle(turnover);
+  EXPECT_THAT(s.resident(), testing::IsSupersetOf({2, 3}));
+}
+
 TEST_F(Streamer, BadInputIsRefused) {
   const auto refusal = [&](const api::StreamerDesc& desc) { return Streaming::create(rig, desc); };
   const PageLayout layout = flat_layout(4, 100'000);

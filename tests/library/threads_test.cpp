@@ -267,7 +267,7 @@ TEST(Threads, EveryKindOfResourceUnderPressureWhileFramesRun) {
   const auto work = [&](uint32_t index) {
     std::mt19937_64 random(index);
     Timeline timeline = rig.gpu.create_timeline();
-    api::Ring::Cursor cursor = ring.cursor();
+    api::RingCursor cursor = ring.cursor();
     for (uint64_t value = 1; value <= 150; ++value) {
       api::Recording recording = rig.pave.open_recording().value();
       Commands cmd = rig.gpu.begin();

@@ -51,9 +51,9 @@ TEST_P(Transfers, AReadbackSeesEarlierWorkAndIsReadyOnlyWhenItsFrameRetires) {
     api::Transfer ticket = rig.pave.readback(rig.cmd(), source, 0, bytes).value();
     EXPECT_EQ(rig.calls(Call::copy) - copies, intent == Intent::device ? 1u : 0u);
     rig.end_frame();
-    EXPECT_FALSE(ticket.is_ready().value());
+    EXPECT_FALSE(ticket.poll().value());
     rig.end_frame();
-    EXPECT_TRUE(ticket.is_ready().value());
+    EXPECT_TRUE(ticket.poll().value());
     EXPECT_THAT(bytes, testing::Each(std::byte{5}));
   }
 }
@@ -68,7 +68,7 @@ TEST_P(Transfers, AReadbacksSourceCanBeDroppedAtOnce) {
     rig.end_frame(4);
     ASSERT_OK(buffer(100, {.intent = Intent::readback}).write(0, noise(100)));
     rig.settle();
-    EXPECT_TRUE(ticket.is_ready().value());
+    EXPECT_TRUE(ticket.poll().value());
     EXPECT_THAT(bytes, testing::Each(std::byte{5}));
   }
 }
@@ -119,7 +119,7 @@ TEST_F(Staging, AProgramWithNoFramesSaysWhenTheGpuHasFinished) {
       ASSERT_OK(ticket.resume(cmd));
       rig.gpu.wait(rig.gpu.submit(rig.graphics, std::exchange(cmd, rig.gpu.begin())));
       ASSERT_OK(ticket.complete_now());
-    } while (!ticket.is_ready().value());
+    } while (!ticket.poll().value());
   }
   EXPECT_EQ(back, bytes);
 }
@@ -163,7 +163,7 @@ TEST_F(Staging, ASparseBufferTakesOnlyWhatIsCommitted) {
   Bytes back(100);
   api::Transfer ticket = rig.pave.readback(rig.cmd(), sparse, 1_MiB, back).value();
   rig.end_frame(2);
-  EXPECT_TRUE(ticket.is_ready().value());
+  EXPECT_TRUE(ticket.poll().value());
   EXPECT_EQ(back, bytes);
 }
 

@@ -25,7 +25,7 @@ inline std::vector<TransferSetting> transfer_settings() {
 /// Each test runs whole and in parts, on every device. An API's own tests of images join this suite.
 struct Transfers : testing::TestWithParam<TransferSetting> {
   void finish(api::Transfer transfer) {
-    for (int frames = 0; !transfer.is_ready().value(); ++frames) {
+    for (int frames = 0; !transfer.poll().value(); ++frames) {
       ASSERT_LT(frames, 2000);
       rig.end_frame();
       ASSERT_OK(transfer.resume(rig.cmd()));

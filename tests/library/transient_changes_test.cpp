@@ -102,7 +102,7 @@ TEST_P(TransientChanges, ABlockThatFitsIsReusedWhileItsOldResourcesRetire) {
   rig.render(graph.scaled(0.8));
   EXPECT_EQ(rig.calls(Call::allocate), allocations);
   EXPECT_TRUE(rig.gpu.is_alive(old_image));
-  EXPECT_LT(rig.set.statistics().planned_bytes, 2_MiB);
+  EXPECT_LT(rig.set.statistics().live_bytes, 2_MiB);
   EXPECT_EQ(rig.set.statistics().held_bytes, 2_MiB);
   rig.render(graph, 6);
   EXPECT_EQ(rig.calls(Call::allocate), allocations);
@@ -114,7 +114,7 @@ TEST_P(TransientChanges, ABlockThatDoesNotFitRetiresWithItsFrame) {
   const Graph graph = chain_of(4);
   rig.render(graph, 2);
   rig.render(graph.scaled(2));
-  EXPECT_EQ(rig.set.statistics().planned_bytes, 8_MiB);
+  EXPECT_EQ(rig.set.statistics().live_bytes, 8_MiB);
   EXPECT_EQ(rig.set.statistics().held_bytes, 10_MiB);
   EXPECT_EQ(rig.pave.statistics().retiring_bytes, 2_MiB);
   rig.render(graph.scaled(2), 4);

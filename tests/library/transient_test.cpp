@@ -17,11 +17,11 @@ TEST_P(Transients, RandomGraphsKeepEveryContent) {
     SCOPED_TRACE("graph " + std::to_string(seed));
     GraphRig rig(GetParam(), {.effort = {.steps = 100}});
     rig.render(random_graph(seed), 3);
-    total.planned_bytes += rig.set.statistics().planned_bytes;
+    total.live_bytes += rig.set.statistics().live_bytes;
     total.unshared_bytes += rig.set.statistics().unshared_bytes;
     EXPECT_EQ(rig.set.statistics().held_bytes, rig.gpu.allocated_bytes());
   }
-  EXPECT_LT(total.planned_bytes, total.unshared_bytes * 9 / 10);
+  EXPECT_LT(total.live_bytes, total.unshared_bytes * 9 / 10);
 }
 
 TEST_P(Transients, AChainNeedsRoomForTwo) {
@@ -29,8 +29,9 @@ TEST_P(Transients, AChainNeedsRoomForTwo) {
   rig.render(chain_of(10, {Role::color}), 3);
   const AliasStatistics statistics = rig.set.statistics();
   EXPECT_EQ(statistics.unshared_bytes, 10_MiB);
-  EXPECT_EQ(statistics.planned_bytes, 2_MiB);
+  EXPECT_EQ(statistics.live_bytes, 2_MiB);
   EXPECT_EQ(statistics.block_count, 1u);
+  EXPECT_EQ(statistics.peak_held_bytes, 2_MiB);
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
   EXPECT_EQ(rig.pave.statistics().live_bytes, 2_MiB);
 }
@@ -41,7 +42,7 @@ TEST_P(Transients, NothingIsSharedWithSharingOff) {
   rig.render(graph, 2);
   graph.sharing = false;
   rig.render(graph, 3);
-  EXPECT_GE(rig.set.statistics().planned_bytes, rig.set.statistics().unshared_bytes);
+  EXPECT_GE(rig.set.statistics().live_bytes, rig.set.statistics().unshared_bytes);
   for (size_t one = 0; one < rig.set.size(); ++one) {
     for (size_t other = 0; other < one; ++other)
       EXPECT_FALSE(rig.share(one, other)) << one << " and " << other;

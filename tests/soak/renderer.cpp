@@ -39,7 +39,7 @@ void Renderer::use_array() {
   if (!array_ || dice_.one_in(100)) {
     auto array = pave_.create_array<Element>({.capacity = 20'000,
                                               .has_table = dice_.one_in(2),
-                                              .promises = {.safe_stray_access = false},
+                                              .safe_stray_access = false,
                                               .backing = any_backing()});
     if (!ok(array, "create_array")) return;
     array_ = std::move(*array);
@@ -84,8 +84,8 @@ void Renderer::use_bins() {
   if (!bins_ || dice_.one_in(100)) {
     auto bins = pave_.create_bins({.bin_count = bin_count,
                                    .item_size = 16,
-                                   .budget = 32'768,
-                                   .lull = 4,
+                                   .max_items = 32'768,
+                                   .lull_passes = 4,
                                    .backing = any_backing(),
                                    .safe_stray_access = false});
     if (!ok(bins, "create_bins")) return;

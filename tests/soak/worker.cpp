@@ -93,8 +93,8 @@ void Worker::submit() {
 }
 
 bool Worker::is_over(Check& check) {
-  const Result<bool> is_ready = check.ticket.is_ready();
-  if (!ok(is_ready, "is_ready")) return true;
+  const Result<bool> is_ready = check.ticket.poll();
+  if (!ok(is_ready, "poll")) return true;
   if (!*is_ready) return false;
   const auto wrong = std::ranges::mismatch(check.found, check.expected).in1;
   EXPECT_TRUE(wrong == check.found.end())
@@ -161,7 +161,8 @@ void Worker::visit_slot(uint32_t fullness) {
   } else if (dice_.one_in(4)) {
     write(item, false);
   } else if (item.buffer && dice_.one_in(8)) {
-    ok(item.buffer.set_label("renamed", user_of(item)), "set_label");
+    ok(item.buffer.set_name("renamed"), "set_name");
+    ok(item.buffer.set_user(user_of(item)), "set_user");
   } else {
     read(item);
   }
@@ -382,7 +383,7 @@ void Worker::use_briefly() {
     auto arena = pave_.create_arena(
         {.capacity = 4_MiB, .usage = storage, .promises = {.safe_stray_access = false}, .backing = backing});
     if (!ok(arena, "create_arena")) return;
-    ok(arena->set_label("brief"), "set_label");
+    ok(arena->set_name("brief"), "set_name");
     if (const auto slice = arena->allocate(size); ok(slice, "Arena::allocate"))
       round_trip("a brief arena", *slice, size);
   } else if (kind == 2) {

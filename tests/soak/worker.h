@@ -113,7 +113,7 @@ class Worker {
   uint32_t index_;
   Scores scores_;
   uintptr_t keys_ = 0;
-  api::Ring::Cursor cursor_;
+  api::RingCursor cursor_;
   api::Recording recording_;
   api::Compaction compaction_;
   std::list<Check> checks_;

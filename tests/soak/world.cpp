@@ -81,7 +81,7 @@ World::World(Stage& on, uint64_t seed) : stage(on), layout(page_tree()), listens
     sparse_buffers.push_back(pave.create_sparse_buffer({.size = slot_count * slot_stride,
                                                         .usage = shader_writes,
                                                         .granule = index < worker_count ? 64_KiB : 256_KiB,
-                                                        .budget = index == 1 ? 1_MiB : 0,
+                                                        .max_held_bytes = index == 1 ? 1_MiB : 0,
                                                         .zeroed = index == zeroed_buffer,
                                                         .safe_stray_access = false,
                                                         .within_budget = index % 2 == 1})

@@ -24,7 +24,7 @@ class Tally {
   // No work that adds to it may be in flight.
   void clear() { std::memset(slice_.data, 0, slice_.size); }
   [[nodiscard]] uint32_t read() const {
-    Harness::invalidate(slice_);
+    unwrap(slice_.invalidate());
     uint32_t count = 0;
     std::memcpy(&count, slice_.data, sizeof count);
     return count;

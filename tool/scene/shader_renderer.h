@@ -111,7 +111,7 @@ SceneResult play_scene(const Harness& harness, const Script& script,
   if (dump) allocator_desc.diagnostics.history_frames = static_cast<uint32_t>(script.frames.size());
   auto allocator = unwrap(Harness::Allocator::create(allocator_desc));
   auto arena = unwrap(allocator.create_arena(arena_desc));
-  unwrap(arena.set_label("instances"));
+  unwrap(arena.set_name("instances"));
   ShaderRenderer<Harness> renderer(harness);
   uint32_t frame = 0;
   return Scene<typename Harness::Api>(script, allocator, arena, renderer).play([&](double done) {

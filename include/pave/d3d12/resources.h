@@ -20,7 +20,7 @@ struct MemoryDesc {
   Intent intent = Intent::device;
   /// Names a kind of heap outright, in place of the intent: `{D3D12_HEAP_TYPE_CUSTOM, page_property, pool}`,
   /// or any other type alone. It never spills. A buffer in a heap that the host can see is mapped.
-  D3D12_HEAP_PROPERTIES heap = {};
+  D3D12_HEAP_PROPERTIES heap_properties = {};
   /// Such as `D3D12_HEAP_FLAG_SHARED`. With any, it is dedicated. The flags that say what a heap holds are
   /// Pave's to choose.
   D3D12_HEAP_FLAGS heap_flags = D3D12_HEAP_FLAG_NONE;
@@ -63,7 +63,7 @@ enum class Contents : uint8_t {
 struct PoolDesc {
   /// These three are as in `MemoryDesc`.
   Intent intent = Intent::device;
-  D3D12_HEAP_PROPERTIES heap = {};
+  D3D12_HEAP_PROPERTIES heap_properties = {};
   D3D12_HEAP_FLAGS heap_flags = D3D12_HEAP_FLAG_NONE;
   Contents contents = Contents::anything;
   /// Up to 2 GiB, and rounded up to the heap's alignment: 4 MiB if it can hold multisampled targets, and else

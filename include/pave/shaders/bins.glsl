@@ -1,4 +1,4 @@
-// The shader's side of pave::Bins. Name the table, as an array of uint, ahead of this file:
+// The shader's side of pave::vk::Bins. Name the table, as an array of uint, ahead of this file:
 //
 //     layout(binding = 0) buffer Table { uint table[]; };
 //     #define PAVE_BIN_TABLE table

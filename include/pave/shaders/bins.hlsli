@@ -1,4 +1,4 @@
-// The shader's side of pave::Bins. Name the table ahead of this file:
+// The shader's side of pave::d3d12::Bins. Name the table ahead of this file:
 //
 //     RWStructuredBuffer<uint> table : register(u0);
 //     #define PAVE_BIN_TABLE table

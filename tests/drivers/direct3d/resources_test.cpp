@@ -184,7 +184,7 @@ TEST_P(Resources, CustomHeapsHaveTheCallersProperties) {
         {D3D12_HEAP_TYPE_CUSTOM, D3D12_CPU_PAGE_PROPERTY_WRITE_BACK, D3D12_MEMORY_POOL_L0}};
     for (const D3D12_HEAP_PROPERTIES& heap : heaps) {
       SCOPED_TRACE("page property " + std::to_string(heap.CPUPageProperty));
-      const Buffer buffer = unwrap(rig.pave.create_buffer(buffer_desc(40'001), {.heap = heap}));
+      const Buffer buffer = unwrap(rig.pave.create_buffer(buffer_desc(40'001), {.heap_properties = heap}));
       const D3D12_HEAP_PROPERTIES found = heap_of(buffer);
       EXPECT_EQ(found.Type, heap.Type);
       EXPECT_EQ(found.CPUPageProperty, heap.CPUPageProperty);
@@ -194,7 +194,7 @@ TEST_P(Resources, CustomHeapsHaveTheCallersProperties) {
     }
     const D3D12_HEAP_PROPERTIES nowhere{D3D12_HEAP_TYPE_CUSTOM, D3D12_CPU_PAGE_PROPERTY_WRITE_BACK,
                                         D3D12_MEMORY_POOL_L1};
-    EXPECT_FALSE(rig.pave.create_buffer(buffer_desc(256), {.heap = nowhere}));
+    EXPECT_FALSE(rig.pave.create_buffer(buffer_desc(256), {.heap_properties = nowhere}));
   });
 }
 
@@ -285,7 +285,7 @@ TEST_P(Resources, AnEvictedPoolKeepsItsBytes) {
     const auto create = [&] { return rig.pave.create_buffer(buffer_desc(100'000), {.pool = &pool}); };
     const auto held = [&] {
       uint64_t total = 0;
-      for (const HeapBudget& heap : rig.pave.budgets()) total += heap.held;
+      for (const HeapBudget& heap : rig.pave.budgets()) total += heap.held_bytes;
       return total;
     };
     const Buffer buffer = unwrap(create());
@@ -324,8 +324,8 @@ TEST_P(Resources, BudgetsAreThoseOfDxgiOrElseTheCallers) {
 
     const Buffer buffer = unwrap(rig.pave.create_buffer(buffer_desc(32_MiB), {.dedicated = true}));
     const HeapBudget after = rig.pave.budgets().heaps[0];
-    EXPECT_EQ(after.held, local.held + 32_MiB);
-    EXPECT_GE(after.usage, after.held);
+    EXPECT_EQ(after.held_bytes, local.held_bytes + 32_MiB);
+    EXPECT_GE(after.usage, after.held_bytes);
   });
 }
 

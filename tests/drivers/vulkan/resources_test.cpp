@@ -80,7 +80,7 @@ TEST_P(Resources, ALinearPoolWrapsRoundBehindTheFramesInFlight) {
     }
     rig.drain();
     for (uint32_t frame = 0; frame < found.size(); ++frame) {
-      EXPECT_TRUE(tickets[frame].is_ready().value());
+      EXPECT_TRUE(tickets[frame].poll().value());
       EXPECT_TRUE(same(found[frame], noise(64_KiB, frame)));
     }
   });

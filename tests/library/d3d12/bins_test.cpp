@@ -6,7 +6,7 @@ namespace {
 TEST(BinStates, EachCallLeavesTheBuffersInTheStateThatWasNamedAlsoNewOnes) {
   constexpr auto state = D3D12_RESOURCE_STATE_UNORDERED_ACCESS;
   Rig rig({fake::no_sparse(), {.real_bytes = true}});
-  api::Bins bins = rig.pave.create_bins({.bin_count = 1, .item_size = 4, .budget = 1'000'000}).value();
+  api::Bins bins = rig.pave.create_bins({.bin_count = 1, .item_size = 4, .max_items = 1'000'000}).value();
   ID3D12Resource* const first = bins.items().buffer;
   for (ID3D12Resource* buffer : {first, bins.table().buffer}) {
     D3D12_RESOURCE_BARRIER barrier{D3D12_RESOURCE_BARRIER_TYPE_TRANSITION};
@@ -30,7 +30,7 @@ TEST(BinStates, EachCallLeavesTheBuffersInTheStateThatWasNamedAlsoNewOnes) {
 // A buffer may have only one queue writing it at a time.
 TEST(BinQueues, APassMayFinishOnAnotherKindOfListThanItStartedOn) {
   Rig rig({fake::discrete(), {.real_bytes = true}});
-  const api::BinsDesc wanted{.bin_count = 1, .item_size = 4, .budget = 10};
+  const api::BinsDesc wanted{.bin_count = 1, .item_size = 4, .max_items = 10};
   api::Bins sets[] = {rig.pave.create_bins(wanted).value(), rig.pave.create_bins(wanted).value()};
   for (api::Bins& bins : sets) {
     ASSERT_OK(bins.update(rig.cmd()));

@@ -53,8 +53,9 @@ TEST(Heaps, ANamedOneIsUsedAndItsBuffersAreMapped) {
                                          custom_heap(write_back, l0),     {d3d12::heap_type_gpu_upload}};
   for (const D3D12_HEAP_PROPERTIES& heap : heaps) {
     for (const bool dedicated : {false, true}) {
-      const api::Buffer buffer = rig.buffer(1000, {.heap = heap, .dedicated = dedicated});
-      const api::Image image = rig.image(texture_info(64, 64), {.heap = heap, .dedicated = dedicated});
+      const api::Buffer buffer = rig.buffer(1000, {.heap_properties = heap, .dedicated = dedicated});
+      const api::Image image =
+          rig.image(texture_info(64, 64), {.heap_properties = heap, .dedicated = dedicated});
       for (const fake::MemoryInfo& memory : {memory_of(rig, buffer), memory_of(rig, image)}) {
         const D3D12_HEAP_PROPERTIES& found = memory.desc.Properties;
         EXPECT_EQ(std::tie(found.Type, found.CPUPageProperty, found.MemoryPoolPreference),
@@ -73,7 +74,7 @@ TEST(Heaps, ANamedOneIsUsedAndItsBuffersAreMapped) {
 TEST(Heaps, OneThatTheHardwareLacksIsRefusedWithTheReason) {
   const auto create = [](const fake::Profile& profile, D3D12_HEAP_PROPERTIES heap) {
     Rig rig({profile});
-    const Result<api::Buffer> buffer = rig.pave.create_buffer(buffer_info(100), {.heap = heap});
+    const Result<api::Buffer> buffer = rig.pave.create_buffer(buffer_info(100), {.heap_properties = heap});
     EXPECT_EQ(rig.calls(Call::allocate), 0u);
     return buffer ? Result<>() : buffer.error();
   };
@@ -103,12 +104,12 @@ TEST(Heaps, UploadAndReadbackOnesTakeOnlyPlainBuffers) {
     for (const api::MemoryDesc& desc : {api::MemoryDesc{Intent::upload},
                                         {Intent::readback},
                                         {Intent::dynamic},
-                                        {.heap = {D3D12_HEAP_TYPE_UPLOAD}}})
+                                        {.heap_properties = {D3D12_HEAP_TYPE_UPLOAD}}})
       EXPECT_TRUE(is_rejected(rig.pave.create_image(texture_info(16, 16), desc), ErrorCode::invalid_argument,
                               "cannot hold textures"));
-    EXPECT_TRUE(is_rejected(
-        rig.pave.create_buffer(buffer_info(100, shader_writes), {.heap = {D3D12_HEAP_TYPE_READBACK}}),
-        ErrorCode::invalid_argument, "unordered access"));
+    EXPECT_TRUE(is_rejected(rig.pave.create_buffer(buffer_info(100, shader_writes),
+                                                   {.heap_properties = {D3D12_HEAP_TYPE_READBACK}}),
+                            ErrorCode::invalid_argument, "unordered access"));
     EXPECT_EQ(rig.gpu.live_memory_count(), 1u);
   }
 }
@@ -125,7 +126,7 @@ TEST(Heaps, Case25_Tier1KeepsEachKindApart) {
   const AllocatorStatistics total = rig.pave.statistics();
   EXPECT_EQ(total.block_count, 3u);
   EXPECT_EQ(total.held_bytes, rig.gpu.allocated_bytes());
-  EXPECT_EQ(total.held_bytes, rig.pave.budgets().heaps[0].held);
+  EXPECT_EQ(total.held_bytes, rig.pave.budgets().heaps[0].held_bytes);
   EXPECT_EQ(total.live_bytes + total.padding_bytes,
             seen(rig, buffer).size + seen(rig, texture).size + seen(rig, target).size);
 }
@@ -230,7 +231,8 @@ TEST(Heaps, AccelerationStructuresStayInDefaultOnes) {
   const BufferInfo info = buffer_info(4_MiB, acceleration_structures);
   EXPECT_EQ(memory_of(rig, rig.pave.create_buffer(info).value()).desc.Properties.Type,
             D3D12_HEAP_TYPE_DEFAULT);
-  for (const api::MemoryDesc& desc : {api::MemoryDesc{Intent::dynamic}, {.heap = custom_heap(hidden, l0)}})
+  for (const api::MemoryDesc& desc :
+       {api::MemoryDesc{Intent::dynamic}, {.heap_properties = custom_heap(hidden, l0)}})
     EXPECT_TRUE(
         is_rejected(rig.pave.create_buffer(info, desc), ErrorCode::invalid_argument, "need a default one"));
 }

@@ -44,7 +44,7 @@ TEST(MovingTargets, BothPlanesOfADepthStencilMoveInAStateOrALayout) {
       std::vector<std::byte> texels(plane(index).size().value());
       api::Transfer ticket = rig.pave.readback(rig.cmd(), plane(index), texels).value();
       rig.end_frame(3);
-      ASSERT_TRUE(ticket.is_ready().value());
+      ASSERT_TRUE(ticket.poll().value());
       EXPECT_TRUE(texels == noise(texels.size(), index));
     }
     EXPECT_EQ(lone.pool.block_count(), 1u);

@@ -233,7 +233,7 @@ TEST(Creation, NamesReachTheNativeObjects) {
         rig.buffer(100, {.intent = Intent::upload, .dedicated = dedicated, .name = "lights"});
     std::byte* const data = buffer.data();
     EXPECT_EQ(seen(rig, buffer).name, "lights");
-    ASSERT_OK(buffer.set_label("lämps", nullptr));
+    ASSERT_OK(buffer.set_name("lämps"));
     EXPECT_EQ(seen(rig, buffer).name, "lämps");
     EXPECT_EQ(buffer.data(), data);
     EXPECT_EQ(seen(rig, rig.image(texture_info(8, 8), {.dedicated = dedicated, .name = "sky"})).name, "sky");

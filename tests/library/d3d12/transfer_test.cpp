@@ -245,7 +245,7 @@ TEST(BufferStates, EachCopyLeavesTheBufferInTheStateThatWasNamed) {
   rig.expect(zeroed, 3, 3_MiB, 0);
 
   rig.end_frame(3);
-  ASSERT_TRUE(ticket.is_ready().value());
+  ASSERT_TRUE(ticket.poll().value());
   EXPECT_EQ(found, noise(1000));
 }
 
@@ -257,9 +257,8 @@ TEST(BufferStates, AReadbackSliceIsFreshOnlyOnceInvalidated) {
   rig.write(slice, 0x07070707);
   rig.end_frame(3);
   EXPECT_NE(slice.data[0], std::byte{7});
-  ASSERT_OK(d3d12::invalidate(slice));
+  ASSERT_OK(slice.invalidate());
   EXPECT_EQ(slice.data[0], std::byte{7});
-  EXPECT_TRUE(fails(d3d12::invalidate({}), ErrorCode::invalid_argument, {"not mapped"}));
 }
 
 }  // namespace

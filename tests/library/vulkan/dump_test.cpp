@@ -68,14 +68,15 @@ TEST(Dump, ItShowsEveryKindOfMemoryAndAddsUp) {
     buffers.push_back(rig.buffer(1000, desc));
   api::Ring ring = rig.pave.create_ring({.usage = uniform, .size = 4_KiB}).value();
   api::SparseBuffer zeroed =
-      rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .budget = 64_MiB, .zeroed = true}).value();
-  ASSERT_OK(zeroed.set_label("pages"));
+      rig.create_sparse_buffer({.size = 1_GiB, .usage = storage, .max_held_bytes = 64_MiB, .zeroed = true})
+          .value();
+  ASSERT_OK(zeroed.set_name("pages"));
   ASSERT_OK(zeroed.commit(10_MiB, 3_MiB));
   ASSERT_OK(zeroed.commit(100_MiB, 1));
   std::vector<api::Arena> arenas;
   for (const Backing backing : all_backings) {
     api::Arena& arena = arenas.emplace_back(rig.arena(backing, 64_MiB));
-    ASSERT_OK(arena.set_label(to_string(backing)));
+    ASSERT_OK(arena.set_name(to_string(backing)));
     for (int i = 0; i < 100; ++i) {
       const api::Slice slice = rig.allocate(arena, 50'000).value();
       if (i == 50) ASSERT_OK(arena.free(slice));

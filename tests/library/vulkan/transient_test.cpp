@@ -52,7 +52,7 @@ TEST(VulkanTransients, AnImageWaitsForTheBuffersOnItsPageOfTheGranularity) {
                {small, {{0, Action::copy_write}}},
                written_in(1, {Role::color, 16})}},
              2);
-  EXPECT_EQ(rig.set.statistics().planned_bytes, 4_KiB);
+  EXPECT_EQ(rig.set.statistics().live_bytes, 4_KiB);
   EXPECT_EQ(rig.set.activation(1).source_stages,
             VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT);
 }

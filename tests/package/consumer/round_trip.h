@@ -46,7 +46,7 @@ void check_both_ends(Allocator& gpu, Device& device, const Target& target, uint6
         gpu.readback(device.begin(), target, offsets[end], std::as_writable_bytes(std::span(read))).value();
     device.submit_and_wait();
     readback.complete_now().value();
-    expect(readback.is_ready().value() && read == written[end], "each end keeps what was written to it");
+    expect(readback.poll().value() && read == written[end], "each end keeps what was written to it");
   }
 }
 

@@ -69,7 +69,6 @@ class Harness : public Device {
   static ID3D12Heap* block_of(const Buffer& buffer) { return buffer.heap(); }
   /// Kernels and transfers end with barriers of their own here.
   static void barrier(d3d12::CommandList /*commands*/) {}
-  static void invalidate(const Slice& slice) { unwrap(d3d12::invalidate(slice)); }
 };
 
 }  // namespace pave::tool::direct3d

@@ -62,8 +62,6 @@ class Harness : public Device {
   static VkDeviceMemory block_of(const Buffer& buffer) { return buffer.memory(); }
   /// Orders what kernels and transfers with barriers have written before all later work.
   static void barrier(VkCommandBuffer commands) { full_barrier(commands); }
-  /// Call it before the host reads the pointer of a readback arena's slice.
-  static void invalidate(const Slice& /*coherent*/) {}
 
  private:
   static constexpr VkImageUsageFlags copyable =
