@@ -46,7 +46,7 @@ Context::Context(const Host& host_memory, Backend& api, const ContextSpec& spec)
       diagnostics(spec.diagnostics),
       is_watched(hears_of_allocations(diagnostics.listener) || diagnostics.fill ||
                  diagnostics.guard_bytes > 0 || diagnostics.list_leaks),
-      frames(host, api),
+      frames(host, api, device),
       heaps(api, device, *this, spec.limits, spec.on_pressure, diagnostics.listener),
       chunks(host, heaps),
       binds(host, api),

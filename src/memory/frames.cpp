@@ -146,7 +146,7 @@ void Frames::explain(Error& error, uint64_t retiring_bytes) {
 }
 
 Result<> Frames::check(const Point& point) const {
-  if (point.timeline != 0 && !backend_.traits().has_timelines) {
+  if (point.timeline != 0 && !device_.has_timelines) {
     return Error(
         ErrorCode::unsupported,
         "a point names timeline {x}, but timeline semaphores are not enabled; with plain fences, leave "

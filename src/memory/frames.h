@@ -50,7 +50,8 @@ class Reader {
 /// Thread-safe.
 class Frames {
  public:
-  Frames(const Host& host, Backend& backend) : backend_(backend), waits_(host) {}
+  Frames(const Host& host, Backend& backend, const DeviceTraits& device)
+      : backend_(backend), device_(device), waits_(host) {}
 
   /// Frames count from 1, so a tag of 0 has always retired.
   [[nodiscard]] uint64_t current() const { return current_.load(); }
@@ -97,6 +98,7 @@ class Frames {
   Result<uint64_t> pop_completed();
 
   Backend& backend_;
+  const DeviceTraits& device_;  // the context's, since a recording can outlive the back end
   std::atomic<uint64_t> current_ = 1;
   std::atomic<uint64_t> retired_ = 0;
 
