@@ -11,7 +11,8 @@ namespace pave::vma {
 struct AllocatorDesc {
   vk::Features enabled = {};
   vk::SparseQueue sparse_queue = {};
-  /// What is null here comes from the `VmaAllocator`, or else through `vkGetInstanceProcAddr`.
+  /// What is null here comes from the `VmaAllocator`, or else through its `vkGetInstanceProcAddr`, or else
+  /// through this one.
   vk::Functions functions = {};
 };
 

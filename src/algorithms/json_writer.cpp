@@ -41,7 +41,7 @@ void JsonWriter::string(const char* key, std::string_view value) {
     const size_t length = character_length(value);
     const auto lead = static_cast<uint8_t>(value[0]);
     if (length == 0) {
-      put(bad_bytes_ == BadBytes::keep ? value.substr(0, 1) : "\\ufffd");
+      put(dialect_ == Dialect::vma ? value.substr(0, 1) : "\\ufffd");
     } else if (lead < 0x20 || lead == '"' || lead == '\\') {
       constexpr char hex[] = "0123456789abcdef";
       const char escape[] = {'\\', 'u', '0', '0', hex[lead >> 4], hex[lead & 15]};
@@ -73,7 +73,7 @@ void JsonWriter::close(std::string_view bracket) {
 void JsonWriter::start(const char* key) {
   if (!std::exchange(is_first_, false)) put(",");
   if (!key) return put(text_.empty() ? "" : "\n");
-  for (const std::string_view part : {"\"", key, "\":"}) put(part);
+  for (const std::string_view part : {"\"", key, dialect_ == Dialect::vma ? "\": " : "\":"}) put(part);
 }
 
 void JsonWriter::put(std::string_view bytes) {

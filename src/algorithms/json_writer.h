@@ -10,11 +10,11 @@ namespace pave::core {
 /// A null `key` is for an item of a list.
 class JsonWriter {
  public:
-  /// What becomes of each byte of a string that is not valid UTF-8: U+FFFD, or itself.
-  enum class BadBytes { replace, keep };
+  /// Pave's is compact, and has U+FFFD for each byte of a string that is not valid UTF-8. VMA's keeps those,
+  /// and has a space after each colon, which its users search for.
+  enum class Dialect { pave, vma };
 
-  explicit JsonWriter(const Host& host, BadBytes bad_bytes = BadBytes::replace)
-      : text_(host), bad_bytes_(bad_bytes) {}
+  explicit JsonWriter(const Host& host, Dialect dialect = Dialect::pave) : text_(host), dialect_(dialect) {}
 
   void begin_object(const char* key = nullptr) { open(key, "{"); }
   void end_object() { close("}"); }
@@ -34,7 +34,7 @@ class JsonWriter {
   void put(std::string_view bytes);
 
   Vector<char> text_;
-  const BadBytes bad_bytes_;
+  const Dialect dialect_;
   Result<> health_;
   bool is_first_ = true;
 };

@@ -68,10 +68,13 @@ struct Candidate {
   bool is_pinned = false;
   bool is_source = false;
 
-  /// Those that copy the least for what they free come first, and those that cannot go last.
+  [[nodiscard]] uint32_t type() const { return chunk->block.type; }
+
+  /// Within a memory type, those that copy the least for what they free come first, and those that cannot go
+  /// last.
   friend bool operator<(const Candidate& a, const Candidate& b) {
-    return std::tuple(a.is_pinned, uint64_t{a.movable} * b.chunk->slot_count, a.order) <
-           std::tuple(b.is_pinned, uint64_t{b.movable} * a.chunk->slot_count, b.order);
+    return std::tuple(a.type(), a.is_pinned, uint64_t{a.movable} * b.chunk->slot_count, a.order) <
+           std::tuple(b.type(), b.is_pinned, uint64_t{b.movable} * a.chunk->slot_count, b.order);
   }
 };
 
@@ -217,19 +220,26 @@ Result<> Chunks::plan_moves(ChunkPool* pool, const PageTable& table, uint64_t fr
     slot->offer = {bytes > 0 ? &table : nullptr, static_cast<uint32_t>(granule), frame + offer_frames};
   });
   PAVE_TRY(list_candidates(*pool, frame, candidates));
-  choose_sources(candidates);
 
-  // The chunks that are surest to stay are filled first.
-  size_t home = candidates.size() - 1;
-  for (const Candidate& source : candidates) {
-    if (!source.is_source) continue;
-    for (Slot& slot : std::span(source.chunk->slots, source.chunk->slot_count)) {
-      if (moves.size() == most) return {};
-      if (slot.offer.mover != &table) continue;
-      while (candidates[home].is_source || candidates[home].chunk->free_count == 0) --home;
-      take(target, candidates[home].chunk, 1);
-      moves.push_back({slot.offer.granule, target.pop()});
-      slot.offer.mover = nullptr;
+  // Pages stay in their memory type, since the emptiest chunk may be the fast one and its home a spilled one.
+  for (std::span<Candidate> rest(candidates.begin(), candidates.end()); !rest.empty();) {
+    const std::span<Candidate> peers(rest.begin(),
+                                     std::ranges::upper_bound(rest, rest[0].type(), {}, &Candidate::type));
+    rest = rest.subspan(peers.size());
+    choose_sources(peers);
+
+    // The chunks that are surest to stay are filled first.
+    size_t home = peers.size() - 1;
+    for (const Candidate& source : peers) {
+      if (!source.is_source) continue;
+      for (Slot& slot : std::span(source.chunk->slots, source.chunk->slot_count)) {
+        if (moves.size() == most) return {};
+        if (slot.offer.mover != &table) continue;
+        while (peers[home].is_source || peers[home].chunk->free_count == 0) --home;
+        take(target, peers[home].chunk, 1);
+        moves.push_back({slot.offer.granule, target.pop()});
+        slot.offer.mover = nullptr;
+      }
     }
   }
   return {};

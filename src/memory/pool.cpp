@@ -17,8 +17,6 @@ uint32_t Pool::block_count() const { return get() ? get()->block_count() : 0; }
 namespace core {
 namespace {
 
-// Allocation time follows size, so blocks start small and grow with what the pool holds.
-constexpr uint64_t first_block = 2_MiB;
 constexpr uint64_t largest_usual_block = 64_MiB;
 constexpr uint64_t largest_frugal_block = 1_GiB;
 constexpr uint64_t smallest_block = 64_KiB;
@@ -26,10 +24,17 @@ constexpr uint32_t frees_per_frame = 2;
 constexpr uint32_t max_ranges = 1u << 24;
 constexpr const char* purpose = "a pool's records";
 
+uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {
+  uint64_t size = largest;
+  while (size > largest / 8 && size / 2 > held && size / 4 >= needed) size /= 2;
+  return size;
+}
+
 }  // namespace
 
 uint64_t usual_block_size(const Context& context, uint32_t type) {
-  return std::clamp(std::bit_floor(context.heaps.limit_of(type) / 16), first_block, largest_usual_block);
+  return std::clamp(std::bit_floor(context.heaps.limit_of(type) / 16), Pool::first_block,
+                    largest_usual_block);
 }
 
 Pool::~Pool() {
@@ -99,8 +104,16 @@ Result<std::optional<PoolRanges::Placement>> Pool::track(
   return found;
 }
 
+/// What has a block to itself has no neighbour to be padded against.
+Pool::Shape Pool::shape_in_block(const Demand& demand) const {
+  Shape shape = shape_of(demand);
+  if (demand.needed_size <= saturating_sub(spec_.block_size, guard_))
+    shape.size = std::min(shape.size, spec_.block_size);
+  return shape;
+}
+
 Result<bool> Pool::place(const Request& request, Lease& lease) {
-  const Shape shape = shape_of(demand_of(request));
+  const Shape shape = shape_in_block(demand_of(request));
   const auto placed = find_place(shape, request.spot);
   PAVE_TRY(placed);
   const std::optional<PoolRanges::Placement>& found = *placed;
@@ -125,7 +138,7 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
     }
     if (block_count_ >= spec_.max_blocks && reopen_all()) continue;
 
-    const uint64_t needed = shape_of(demand_of(request)).size;
+    const uint64_t needed = shape_in_block(demand_of(request)).size;
     if (ceiling == Ceiling::none || block_count_ >= spec_.max_blocks) {
       return Error(ErrorCode::out_of_device_memory,
                    "the pool has no room for {size}: its {} block(s) hold {size}, of which {size} are live",
@@ -235,18 +248,25 @@ uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
   // The newest block is half empty on average, so the last doubling waits until that is under 1%.
   const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, held / 64)));
   uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
-  if (spec_.records) size = std::min(size, spec_.records->largest_block);
+  if (spec_.records) {
+    // Those who ask for no new block count on room for a few more of the same.
+    const uint64_t largest = spec_.records->largest_block;
+    size = spec_.records->blocks_double && !spec_.is_side_lane
+               ? doubled_size(largest, needed, held)
+               : std::min({std::max(size, std::bit_ceil(4 * needed)), usual, largest});
+  }
   return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
 }
 
 Result<PoolBlock*> Pool::create_block_for(uint64_t needed, uint64_t held, Ceiling ceiling) {
   if (spec_.block_size != 0) return create_block(spec_.block_size, ceiling);
-  const uint64_t least = std::max(needed, smallest_block);
-  const uint64_t room = context_.heaps.room_for(spec_.type, ceiling) & (0 - smallest_block);
-  for (uint64_t size = std::max(std::min(next_block_size(needed, held), room), least);;
-       size = std::max(size / 2, least)) {
+  // One that is cut short has no end that a run of equal requests could not use.
+  const uint64_t room = context_.heaps.room_for(spec_.type, ceiling);
+  const uint64_t wanted = next_block_size(needed, held);
+  for (uint64_t size = wanted <= room ? wanted : std::max<uint64_t>(room / needed, 1) * needed;;
+       size = size > smallest_block ? std::max(size / 2, needed) : needed) {
     Result<PoolBlock*> block = create_block(size, ceiling);
-    if (block || size == least || !is_shortage(block.error())) return block;
+    if (block || size == needed || !is_shortage(block.error())) return block;
   }
 }
 
@@ -303,10 +323,16 @@ void Pool::start_lingering(PoolBlock* block) {
   empty_bytes_ += block->block.size;
 }
 
-// With no frames to count, one empty block is kept against thrashing.
+// With no frames to count, one empty block is kept against thrashing. A side lane's next block would be no
+// larger than what it may keep.
 void Pool::shed_empty() {
-  if (empty_bytes_ > spec_.kept_bytes && (spec_.records || context_.frames.current() == 1))
-    free_empty(UINT64_MAX, 1);
+  if (!spec_.records && context_.frames.current() != 1) return;
+  const auto keeps_too_much = [&] {
+    return empty_bytes_ > spec_.kept_bytes &&
+           (empty_count_ > 1 ||
+            (spec_.is_side_lane && empty_bytes_ > std::max(first_block, live_bytes_ / 2)));
+  };
+  while (!is_paging_ && block_count_ > spec_.min_blocks && keeps_too_much()) free_block(empty_.front());
 }
 
 void Pool::free_empty(uint64_t frame, uint32_t most) {
@@ -315,6 +341,12 @@ void Pool::free_empty(uint64_t frame, uint32_t most) {
        --most) {
     free_block(empty_.front());
   }
+}
+
+void Pool::free_all() {
+  const std::scoped_lock lock(mutex_);
+  spec_.min_blocks = 0;
+  free_empty(UINT64_MAX, UINT32_MAX);
 }
 
 void Pool::free_block(PoolBlock* block) {
@@ -334,7 +366,7 @@ void Pool::free_block(PoolBlock* block) {
 // Questions
 
 uint64_t Pool::padded_size(const Request& request) const {
-  return std::max(shape_of(demand_of(request)).size, request.requirements.size);  // whatever overflows
+  return std::max(shape_in_block(demand_of(request)).size, request.requirements.size);  // whatever overflows
 }
 
 bool Pool::is_mostly_free() const {

@@ -15,13 +15,15 @@ class Defragmenter;
 struct PoolSpec {
   uint32_t type = 0;
   Placement placement;
-  /// Whether it holds only optimal images, which then need no padding against their neighbours.
-  bool only_optimal = false;
+  /// The tiling that needs no padding against its neighbours here, because the others all get it.
+  Request::Tiling bare_tiling = Request::Tiling::linear;
   bool spilled = false;
   /// Each block is then one buffer of this use.
   std::optional<BufferUse> shared;
-  /// In a program with no frames, empty blocks are kept up to this, and always one.
+  /// In a program with no frames, empty blocks are kept up to this, and otherwise one.
   uint64_t kept_bytes = 0;
+  /// It serves threads that have left the first lane, and keeps no large empty block once they are idle.
+  bool is_side_lane = false;
   uint64_t block_size = 0;
   uint32_t min_blocks = 0;
   uint32_t max_blocks = UINT32_MAX;
@@ -36,6 +38,8 @@ struct PoolSpec {
 /// A release must not fail, so each range has a record ready to queue it until its frame retires.
 class Pool final : public Supplier {
  public:
+  /// Allocation time follows size, so blocks start small and grow with what the pool holds.
+  static constexpr uint64_t first_block = 2_MiB;
   static constexpr uint64_t largest_block = 2_GiB;
 
   explicit Pool(Context& context)
@@ -60,6 +64,9 @@ class Pool final : public Supplier {
   /// `max_blocks`, it fails with `out_of_device_memory` and calls no driver. The caller holds no lock.
   [[nodiscard]] Result<Lease> allocate(const Request& request, Ceiling ceiling);
   void release(const Lease& lease, Release when) override;
+
+  /// Gives back every empty block, whatever its least number is. For a pool that is about to be dropped.
+  void free_all();
 
   /// Its blocks leave residency once the GPU has finished with them. It is evicted from this call on.
   void evict(Release when);
@@ -138,6 +145,7 @@ class Pool final : public Supplier {
   void close() override;
 
   [[nodiscard]] Shape shape_of(const Demand& demand) const;
+  [[nodiscard]] Shape shape_in_block(const Demand& demand) const;
   Result<std::optional<PoolRanges::Placement>> find_place(const Shape& shape, Spot spot = Spot::best);
   Result<std::optional<PoolRanges::Placement>> track(
       const Result<std::optional<PoolRanges::Placement>>& placed);
@@ -221,10 +229,10 @@ class Pool final : public Supplier {
 /// The largest block that pools of this type grow to.
 uint64_t usual_block_size(const Context& context, uint32_t type);
 
-/// Padding an optimal image to whole pages of the granularity keeps every neighbour off them, with no need to
-/// look at who those are. The same goes for the atoms of memory that must be flushed.
+/// Padding the other tilings to whole pages of the granularity keeps every neighbour off them, with no need
+/// to look at who those are. The same goes for the atoms of memory that must be flushed.
 PAVE_ALWAYS_INLINE Pool::Shape Pool::shape_of(const Demand& demand) const {
-  const bool needs_pages = demand.tiling != Request::Tiling::linear && !spec_.only_optimal;
+  const bool needs_pages = demand.tiling != spec_.bare_tiling;
   const uint64_t unit = needs_pages ? std::max(atom_, granularity_) : atom_;
   const uint64_t asked = demand.alignment;
   const uint64_t alignment = is_power_of_two(asked) ? std::max(asked, unit) : std::lcm(asked, unit);
@@ -304,7 +312,7 @@ PAVE_ALWAYS_INLINE void Pool::give_back(PoolBlock* block, uint32_t node, ByteRan
 
 PAVE_ALWAYS_INLINE void Pool::give_back_now(PoolBlock* block, uint32_t node, ByteRange bounds) {
   give_back(block, node, bounds);
-  if (empty_count_ > 1) [[unlikely]]
+  if (block->lease_count == 0) [[unlikely]]
     shed_empty();
 }
 

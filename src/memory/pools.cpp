@@ -9,6 +9,7 @@ namespace {
 /// Up to here, padding an image to the granularity costs less than blocks of their own for images would.
 constexpr uint64_t largest_padded_granularity = 1_KiB;
 constexpr float priority_steps = 4;
+constexpr uint64_t optimal_in_key = 2;
 
 uint32_t priority_step(const DeviceTraits& device, const Request& request) {
   if (!device.has_priorities || request.records) return 2;
@@ -37,7 +38,7 @@ uint64_t Pools::key_of(uint32_t type, const Request& request, bool spilled) cons
   return usage << 8 | uint64_t{request.records != nullptr} << 6 |
          priority_step(context_.device, request) << 3 |
          uint64_t{context_.heaps.types.is_mapped(type, request.placement)} << 2 |
-         uint64_t{goes_with_optimal(context_.device, request)} << 1 | uint64_t{spilled};
+         (goes_with_optimal(context_.device, request) ? optimal_in_key : 0) | uint64_t{spilled};
 }
 
 Pools::Family* Pools::find(uint32_t type, uint64_t key) const {
@@ -104,10 +105,16 @@ Result<Lease> Pools::allocate_pooled(uint32_t type, bool spilled, const Request&
   Result<Lease> leased = (*own)->allocate(request, Ceiling::none);
   if (leased || !is_shortage(leased.error())) return leased;
 
-  // A thread that has changed lanes leaves holes behind. Under pressure any hole will do.
-  for (Pool* other : find(type, key_of(type, request, spilled))->lanes) {
-    if (!other || other == *own || (ceiling == Ceiling::trusted && !other->is_mostly_free())) continue;
-    if (Result<Lease> borrowed = other->allocate(request, Ceiling::none)) return borrowed;
+  // A thread that has changed lanes leaves holes behind. Under pressure any hole will do, even among the
+  // other tiling.
+  const uint64_t key = key_of(type, request, spilled);
+  const bool is_pressed = ceiling != Ceiling::trusted;
+  for (const Family* family : {find(type, key), is_pressed ? find(type, key ^ optimal_in_key) : nullptr}) {
+    if (!family) continue;
+    for (Pool* other : family->lanes) {
+      if (!other || other == *own || !(is_pressed || other->is_mostly_free())) continue;
+      if (Result<Lease> borrowed = other->allocate(request, Ceiling::none)) return borrowed;
+    }
   }
   return ceiling == Ceiling::none ? leased : (*own)->allocate(request, ceiling);
 }
@@ -177,7 +184,8 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
 
 Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& request) {
   const uint64_t key = key_of(type, request, spilled);
-  const uint8_t lane = lane_of_[thread_slot()];
+  // Large requests are too rare to contend, and would leave a large block in every lane.
+  const uint8_t lane = request.requirements.size >= always_pooled ? 0 : lane_of_[thread_slot()].load();
   Family* family = find(type, key);
   if (Pool* pool = family ? family->lanes[lane].load() : nullptr) return pool;
 
@@ -196,14 +204,15 @@ Result<Pool*> Pools::pool_for(uint32_t type, bool spilled, const Request& reques
       .maps = context_.heaps.types.is_mapped(type, request.placement),
       .required = context_.device.types[type].native_flags,
       .priority = static_cast<float>(priority_step(context_.device, request)) / priority_steps};
-  Result<Pool*> pool =
-      context_.create_resource<Pool>(PoolSpec{.type = type,
-                                              .placement = placement,
-                                              .only_optimal = goes_with_optimal(context_.device, request),
-                                              .spilled = spilled,
-                                              .shared = request.shared,
-                                              .kept_bytes = request.is_staging ? context_.staging_limit : 0,
-                                              .records = request.records});
+  Result<Pool*> pool = context_.create_resource<Pool>(
+      PoolSpec{.type = type,
+               .placement = placement,
+               .bare_tiling = key & optimal_in_key ? Request::Tiling::optimal : Request::Tiling::linear,
+               .spilled = spilled,
+               .shared = request.shared,
+               .kept_bytes = request.is_staging ? context_.staging_limit : 0,
+               .is_side_lane = lane != 0,
+               .records = request.records});
   if (pool) family->lanes[lane] = *pool;
   return pool;
 }

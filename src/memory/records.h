@@ -65,6 +65,8 @@ static_assert(sizeof(Record) == 64);
 struct RecordRules {
   uint64_t guard_bytes = 0;
   uint64_t largest_block = UINT64_MAX;
+  /// Blocks start at an eighth of the largest and double, instead of growing as Pave's own do.
+  bool blocks_double = false;
   /// For every block.
   Particulars particulars;
 };

@@ -23,6 +23,15 @@ VkResult open(Runtime& runtime, const Record& record, std::byte*& data) {
   return map_block(runtime, record, data);
 }
 
+/// A program may map its dedicated memory itself, whenever it has not had it mapped here.
+void close(Runtime& runtime, const Record& record) {
+  if ((record.flags & (was_asked_dedicated | stays_mapped)) != was_asked_dedicated || record.map_count > 0)
+    return;
+  const std::scoped_lock lock(runtime.mutex_of(*record.block));
+  if (record.block->late_data.exchange(nullptr))
+    runtime.setup.functions.unmap_memory(runtime.setup.device, memory_of(record));
+}
+
 /// Calls `copy` with the mapped bytes and their record.
 template <class Copy>
 VkResult access(AllocatorHandle allocator, AllocationHandle allocation, ByteRange range, Copy copy) {
@@ -33,13 +42,16 @@ VkResult access(AllocatorHandle allocator, AllocationHandle allocation, ByteRang
   if (range.size > core::saturating_sub(core::size_of(record->lease()), range.offset))
     return runtime.refuse(Misuse::out_of_bounds);
   std::byte* data = nullptr;
-  const VkResult mapped = open(runtime, *record, data);
-  return mapped == VK_SUCCESS ? copy(data + range.offset, *record) : mapped;
+  VkResult result = open(runtime, *record, data);
+  if (result == VK_SUCCESS) result = copy(data + range.offset, *record);
+  close(runtime, *record);
+  return result;
 }
 
 }  // namespace
 
-// A block is mapped only once it is needed, since a program may map the others itself. It then stays so.
+// A block is mapped only once it is needed, since a program may map the others itself. One that is shared
+// then stays so.
 VkResult map_block(Runtime& runtime, const Record& record, std::byte*& data) {
   std::atomic<std::byte*>& start = record.block->late_data;
   if (!start.load(std::memory_order_acquire)) {
@@ -59,18 +71,22 @@ VkResult map_block(Runtime& runtime, const Record& record, std::byte*& data) {
 VkResult map(AllocatorHandle allocator, AllocationHandle allocation, void** data) {
   Runtime& runtime = runtime_of(allocator);
   Record* record = find(runtime, allocation);
-  if (!record || record->map_count == UINT8_MAX) return VK_ERROR_MEMORY_MAP_FAILED;
+  if (!record) return VK_ERROR_MEMORY_MAP_FAILED;
   std::byte* bytes = nullptr;
   const VkResult result = open(runtime, *record, bytes);
-  if (result == VK_SUCCESS) ++record->map_count;
+  if (result == VK_SUCCESS)
+    record->map_count < UINT8_MAX ? void(++record->map_count) : runtime.report(Misuse::mapped_too_often);
   *data = bytes;
   return result;
 }
 
 void unmap(AllocatorHandle allocator, AllocationHandle allocation) {
-  const Runtime& runtime = runtime_of(allocator);
+  Runtime& runtime = runtime_of(allocator);
   Record* record = find(runtime, allocation);
-  if (record) record->map_count > 0 ? void(--record->map_count) : runtime.report(Misuse::not_mapped);
+  if (!record) return;
+  if (record->map_count == 0) return runtime.report(Misuse::not_mapped);
+  --record->map_count;
+  close(runtime, *record);
 }
 
 VkResult sync(AllocatorHandle allocator, Cache action, uint32_t count, const AllocationHandle* allocations,
@@ -97,9 +113,6 @@ VkResult sync(AllocatorHandle allocator, Cache action, uint32_t count, const All
     if (offset > size || (asked != VK_WHOLE_SIZE && asked > rest)) runtime.report(Misuse::out_of_bounds);
     if (rest == 0) continue;
 
-    std::byte* data = nullptr;
-    result = map_block(runtime, *record, data);
-    if (result != VK_SUCCESS) break;
     batch[filled++] = core::in_atoms(record->lease(), {offset, std::min(asked, rest)});
     if (filled == std::size(batch)) result = submit();
   }
@@ -132,7 +145,9 @@ VkResult fill(Runtime& runtime, const Record& record, std::byte pattern) {
   if (const VkResult mapped = map_block(runtime, record, data); mapped != VK_SUCCESS) return mapped;
   const uint64_t size = core::size_of(record.lease());
   std::fill_n(data, size, pattern);
-  return sync(record, {0, size}, core::Sync::flush);
+  const VkResult result = sync(record, {0, size}, core::Sync::flush);
+  close(runtime, record);
+  return result;
 }
 
 VkResult guard(Runtime& runtime, Record& record) {

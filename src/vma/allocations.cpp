@@ -11,6 +11,11 @@ using Dedication = core::Request::Dedication;
 constexpr std::byte fresh_pattern{0xDC};
 constexpr std::byte freed_pattern{0xEF};
 
+/// Whatever the driver has against one request, another may succeed.
+bool is_own_host_failure(const Error& error) {
+  return error.code() == ErrorCode::out_of_host_memory && error.native() == 0;
+}
+
 void count_dedicated(Runtime& runtime, const Record& record, int sign) {
   auto* pool = static_cast<CustomPool*>(record.owner);
   for (DedicatedTally* tally :
@@ -84,26 +89,34 @@ Result<core::Lease> lease_for(Runtime& runtime, core::Request& request, const Cu
     if (own || must_be_alone) return own;
   }
   request.dedication = Dedication::none;
-  return pools.allocate(request, blocks);
+  Result<core::Lease> pooled = pools.allocate(request, blocks);
+  if (pooled || pool->setup.block_size != 0 || !request.may_grow || is_own_host_failure(pooled.error()))
+    return pooled;
+  request.dedication = Dedication::required;
+  return pools.allocate(request);
 }
 
-VkResult prepare(Runtime& runtime, Record& record, const Wish& wish) {
+Result<> prepare(Runtime& runtime, Record& record, const Wish& wish) {
   if (wish.flags & flag::user_is_name && !rename(runtime, record, static_cast<const char*>(wish.user)))
-    return VK_ERROR_OUT_OF_HOST_MEMORY;
+    return Error(ErrorCode::out_of_host_memory, "there is no host memory for a name");
   std::byte* data = nullptr;
   VkResult result = VK_SUCCESS;
   if (wish.flags & flag::mapped && runtime.type_of(record).mappable)
     result = map_block(runtime, record, data);
   if (result == VK_SUCCESS) result = guard(runtime, record);
-  return result == VK_SUCCESS ? fill(runtime, record, fresh_pattern) : result;
+  if (result == VK_SUCCESS) result = fill(runtime, record, fresh_pattern);
+  return result == VK_SUCCESS
+             ? Result<>()
+             : Error(ErrorCode::out_of_device_memory, "it cannot be mapped").with_native(result);
 }
 
-VkResult place_one(Runtime& runtime, const Needs& needs, const Wish& wish, uint32_t type,
+Result<> place_one(Runtime& runtime, const Needs& needs, const Wish& wish, uint32_t type,
                    AllocationHandle& allocation) {
-  if (needs.size > runtime.context->device.max_allocation_size) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  if (needs.size > runtime.context->device.max_allocation_size)
+    return Error(ErrorCode::out_of_device_memory, "it is more than the device allows in one allocation");
   core::Request request = request_for(runtime, needs, wish, type);
   const Result<core::Lease> lease = lease_for(runtime, request, pool_of(wish.pool), type);
-  if (!lease) return to_result(lease.error());
+  PAVE_TRY(lease);
 
   Record::Notes notes = notes_of(needs, wish);
   if (wish.flags & flag::user_is_name) notes.user = nullptr;
@@ -115,39 +128,53 @@ VkResult place_one(Runtime& runtime, const Needs& needs, const Wish& wish, uint3
         static_cast<core::Pool*>(lease->block->supplier)->alignment_bits(demand_of(request));
   }
   const Result<Record*> kept = lease->block->supplier->keep(*lease, notes);
-  if (!kept) return Allocation(*lease).reset_now(), to_result(kept.error());
+  if (!kept) return Allocation(*lease).reset_now(), kept.error();
   Record& record = **kept;
   if (record.is_dedicated()) count_dedicated(runtime, record, 1);
 
-  const VkResult prepared = prepare(runtime, record, wish);
-  if (prepared != VK_SUCCESS) return release(runtime, record), prepared;
+  const Result<> prepared = prepare(runtime, record, wish);
+  if (!prepared) return release(runtime, record), prepared;
   allocation = handle_of(record);
-  return VK_SUCCESS;
+  return {};
 }
 
-VkResult place_all(Runtime& runtime, const Needs& needs, const Wish& wish, uint32_t type,
+Result<> place_all(Runtime& runtime, const Needs& needs, const Wish& wish, uint32_t type,
                    std::span<AllocationHandle> allocations) {
   for (size_t made = 0; made < allocations.size(); ++made) {
-    const VkResult result = place_one(runtime, needs, wish, type, allocations[made]);
-    if (result == VK_SUCCESS) continue;
+    const Result<> placed = place_one(runtime, needs, wish, type, allocations[made]);
+    if (placed) continue;
     while (made-- > 0) release(runtime, record_at(std::exchange(allocations[made], nullptr)));
-    return result;
+    return placed;
   }
-  return VK_SUCCESS;
+  return {};
 }
 
-VkResult check(const Runtime& runtime, const Needs& needs, const Wish& wish) {
+/// It mends the wish where it is clear what was meant.
+VkResult check(const Runtime& runtime, const Needs& needs, Wish& wish) {
   constexpr VkResult impossible = VK_ERROR_FEATURE_NOT_PRESENT;
   if (!core::is_power_of_two(needs.alignment)) return runtime.refuse(Misuse::bad_alignment);
   if (needs.size == 0) return VK_ERROR_INITIALIZATION_FAILED;
   const CustomPool* pool = pool_of(wish.pool);
+  if (pool && pool->runtime != &runtime) return runtime.refuse(Misuse::not_live);
   if (wish.flags & flag::never_allocate || (pool && pool->setup.block_size != 0)) {
     if (wish.flags & flag::dedicated) return runtime.refuse(Misuse::contradictory_flags, impossible);
     if (needs.dedication == Dedication::required) return impossible;
   }
   const bool has_two_ends = pool && pool->setup.is_linear && pool->setup.max_blocks == 1;
-  if (wish.flags & flag::upper_address && !has_two_ends && !(wish.flags & flag::dedicated)) return impossible;
-  return pool && !(needs.type_bits >> pool->setup.type & 1) ? impossible : VK_SUCCESS;
+  if (wish.flags & flag::upper_address && !has_two_ends && !(wish.flags & flag::dedicated)) {
+    if (pool && pool->setup.block_size != 0) return impossible;
+    runtime.report(Misuse::contradictory_flags);
+    wish.flags &= ~flag::upper_address;
+  }
+  if (std::clamp(wish.priority, 0.0F, 1.0F) != wish.priority) {
+    if (runtime.setup.has_priorities && !pool && wish.flags & flag::dedicated)
+      runtime.report(Misuse::bad_priority);
+    wish.priority = core::Placement{}.priority;
+  }
+  // Requirements that are written by hand for a pool often leave the types out.
+  if (pool && needs.type_bits != 0 && !(needs.type_bits >> pool->setup.type & 1))
+    return runtime.refuse(Misuse::wrong_pool, impossible);
+  return VK_SUCCESS;
 }
 
 PAVE_NEVER_INLINE void undo_extras(Runtime& runtime, Record& record) {
@@ -181,23 +208,23 @@ PAVE_ALWAYS_INLINE void release_inline(Runtime& runtime, Record& record) {
 
 }  // namespace
 
-VkResult place_slowly(Runtime& runtime, const Needs& needs, const Wish& given, size_t count,
+VkResult place_slowly(Runtime& runtime, const Needs& needs, Wish wish, size_t count,
                       AllocationHandle* allocations) {
-  if (const VkResult checked = check(runtime, needs, given); checked != VK_SUCCESS) return checked;
-  Wish wish = given;
-  if (!(wish.priority >= 0 && wish.priority <= 1)) {
-    if (runtime.setup.has_priorities && !wish.pool && wish.flags & flag::dedicated)
-      runtime.report(Misuse::bad_priority);
-    wish.priority = core::Placement{}.priority;
+  if (const VkResult checked = check(runtime, needs, wish); checked != VK_SUCCESS) return checked;
+  if (const CustomPool* pool = pool_of(wish.pool)) {
+    const Result<> placed = place_all(runtime, needs, wish, pool->setup.type, {allocations, count});
+    if (placed) return VK_SUCCESS;
+    return pool->setup.block_size == 0 || is_own_host_failure(placed.error()) ? to_result(placed.error())
+                                                                              : VK_ERROR_OUT_OF_DEVICE_MEMORY;
   }
-  if (wish.pool) return place_all(runtime, needs, wish, pool_of(wish.pool)->setup.type, {allocations, count});
 
   uint32_t candidates = runtime.types.candidates(needs.type_bits, wish);
   if (candidates == 0) return VK_ERROR_FEATURE_NOT_PRESENT;
   while (candidates != 0) {
     const uint32_t type = runtime.types.best(candidates, wish);
-    const VkResult result = place_all(runtime, needs, wish, type, {allocations, count});
-    if (result == VK_SUCCESS || result == VK_ERROR_OUT_OF_HOST_MEMORY) return result;
+    const Result<> placed = place_all(runtime, needs, wish, type, {allocations, count});
+    if (placed) return VK_SUCCESS;
+    if (is_own_host_failure(placed.error())) return VK_ERROR_OUT_OF_HOST_MEMORY;
     candidates &= ~(1u << type);
   }
   return VK_ERROR_OUT_OF_DEVICE_MEMORY;

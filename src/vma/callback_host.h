@@ -3,7 +3,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <atomic>
-#include <optional>
+#include <cstring>
 
 #include "algorithms/host.h"
 
@@ -30,15 +30,29 @@ class CallbackHost {
  private:
   explicit CallbackHost(const VkAllocationCallbacks& callbacks) : callbacks_(callbacks) {}
 
+  // Many programs pass on to `malloc`, which is enough for VMA. So a greater alignment is made here, with the
+  // way back stored just below.
+  static bool is_greater(size_t alignment) { return alignment > alignof(std::max_align_t); }
+
   static void* allocate(void* user, size_t size, size_t alignment) {
     auto& self = *static_cast<CallbackHost*>(user);
-    void* memory = self.callbacks_.pfnAllocation(self.callbacks_.pUserData, size, alignment,
+    const size_t extra = is_greater(alignment) ? alignment : 0;
+    void* memory = self.callbacks_.pfnAllocation(self.callbacks_.pUserData, size + extra,
+                                                 extra > 0 ? alignof(std::max_align_t) : alignment,
                                                  VK_SYSTEM_ALLOCATION_SCOPE_OBJECT);
-    if (memory) ++self.holders_;
-    return memory;
+    if (!memory) return nullptr;
+    ++self.holders_;
+    if (extra == 0) return memory;
+    std::byte* aligned =
+        static_cast<std::byte*>(memory) + extra - reinterpret_cast<uintptr_t>(memory) % extra;
+    std::memcpy(aligned - sizeof memory, static_cast<void*>(&memory), sizeof memory);
+    return aligned;
   }
-  static void free(void* user, void* memory, size_t /*size*/, size_t /*alignment*/) {
+  static void free(void* user, void* memory, size_t /*size*/, size_t alignment) {
     auto& self = *static_cast<CallbackHost*>(user);
+    if (is_greater(alignment))
+      std::memcpy(static_cast<void*>(&memory), static_cast<std::byte*>(memory) - sizeof memory,
+                  sizeof memory);
     self.callbacks_.pfnFree(self.callbacks_.pUserData, memory);
     self.let_go();
   }

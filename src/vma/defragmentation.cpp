@@ -21,13 +21,18 @@ class Defragmentation {
         plan_(owner.host),
         moves_(owner.host),
         started_(owner.host),
-        pinned_(owner.host) {}
+        pinned_(owner.host) {
+    if (setup_.pool) ++pool_of(setup_.pool)->defragmentations;
+  }
+  ~Defragmentation() {
+    if (setup_.pool) --pool_of(setup_.pool)->defragmentations;
+  }
 
   [[nodiscard]] Result<> open() {
     Result<> health;
     const auto add = [&](core::Pool& pool) {
       if (health) health = pools_.reserve(pools_.size() + 1, purpose);
-      if (health) pools_.push_back(&pool);
+      if (health) pools_.push_back({&pool, setup_.rounds});
     };
     setup_.pool ? add(*pool_of(setup_.pool)->blocks.get()) : runtime.for_each_default_pool(add);
     return health;
@@ -35,14 +40,13 @@ class Defragmentation {
 
   [[nodiscard]] bool is_in_pass() const { return !started_.empty(); }
 
-  /// A pass stays within one round, since the next is planned from where this one has left things.
   [[nodiscard]] Result<std::span<Move>> begin_pass() {
     moves_.clear();
     uint64_t bytes = 0;
-    while (moves_.size() < setup_.max_moves && (next_ < plan_.size() || !is_in_pass())) {
+    while (moves_.size() < setup_.max_moves) {
       const Result<bool> has_more = find_more();
-      PAVE_TRY(has_more);
-      if (!*has_more || (plan_[next_].size > setup_.max_bytes - bytes)) break;
+      if (!has_more && !is_in_pass()) return has_more.error();
+      if (!has_more.value_or(false) || (plan_[next_].size > setup_.max_bytes - bytes)) break;
       if (setup_.should_stop && setup_.should_stop(setup_.user)) break;
       const Planned& planned = plan_[next_++];
       const Result<bool> started = start(planned.move);
@@ -52,27 +56,45 @@ class Defragmentation {
     return std::span(moves_.begin(), moves_.size());
   }
 
-  void end_pass(std::span<const Move> moves) {
-    if (!is_in_pass()) return;
-    core::Pool& pool = *pools_.back();
-    const core::Pool::Tally before = pool.tally();
-    for (size_t i = 0; i < started_.size(); ++i)
-      finish(started_[i], i < moves.size() ? moves[i].operation : Move::ignore);
+  /// Returns whether any move was carried out.
+  bool end_pass(std::span<const Move> moves) {
+    for (Started& started : started_) started.target->owner = &started;
+    bool has_changed = false;
+    for (const Move& move : moves) {
+      const Record* target = find(runtime, move.target);
+      if (!target || target->is_dedicated() || !target->owner) continue;
+      static_cast<Started*>(target->owner)->operation = move.operation;
+      has_changed |= move.operation != Move::ignore;
+    }
+
+    // The moves of each pool are a run.
+    for (const Started* next = started_.begin(); next != started_.end();) {
+      core::Pool& pool = *next->pool;
+      const core::Pool::Tally before = pool.tally();
+      while (next != started_.end() && next->pool == &pool) finish(*next++);
+      pool.trim();
+      const core::Pool::Tally after = pool.tally();
+      progress.freed_bytes += core::saturating_sub(before.held_bytes, after.held_bytes);
+      progress.freed_blocks +=
+          static_cast<uint32_t>(core::saturating_sub(before.block_count, after.block_count));
+    }
     started_.clear();
-    pool.trim();
-    const core::Pool::Tally after = pool.tally();
-    progress.freed_bytes += core::saturating_sub(before.held_bytes, after.held_bytes);
-    progress.freed_blocks +=
-        static_cast<uint32_t>(core::saturating_sub(before.block_count, after.block_count));
+    return has_changed;
   }
 
-  /// Whether a move is planned, once this has planned all that it may.
+  /// Whether a move is planned, once this has planned all that it may. The pools take turns. A pass has only
+  /// one round of each, since the next is planned from where that one has left things.
   [[nodiscard]] Result<bool> find_more() {
-    while (next_ == plan_.size() && !pools_.empty()) {
+    for (size_t left = pools_.size(); next_ == plan_.size() && left > 0; --left) {
+      const size_t turn = (turn_ + 1) % pools_.size();
+      Turn& next = pools_[turn];
+      if (is_in_pass() && next.pool == started_[0].pool) break;
+      turn_ = turn;
+      if (next.rounds_left == 0) continue;
       plan_.clear();
       next_ = 0;
-      if (round_++ < setup_.rounds) PAVE_TRY(plan(*pools_.back()));
-      if (plan_.empty()) pools_.pop_back(), round_ = 0;
+      PAVE_TRY(plan(*next.pool));
+      next.rounds_left = plan_.empty() ? 0 : next.rounds_left - 1;
     }
     return next_ < plan_.size();
   }
@@ -86,8 +108,14 @@ class Defragmentation {
     uint32_t size;
   };
   struct Started {
+    core::Pool* pool;
     Record* source;
-    Record* target;
+    Record* target;  // its owner leads back here, at the end of a pass
+    Move::Operation operation = Move::ignore;
+  };
+  struct Turn {
+    core::Pool* pool;
+    uint32_t rounds_left;
   };
 
   /// A copy of a pool's layout. Each block's records are a run of the items.
@@ -177,14 +205,14 @@ class Defragmentation {
     PAVE_TRY(moves_.reserve(moves_.size() + 1, purpose));
     PAVE_TRY(started_.reserve(moves_.size() + 1, purpose));
     PAVE_TRY(pinned_.reserve(pinned_.size() + moves_.size() + 1, purpose));
-    const Result<Record*> target =
-        pools_.back()->start_move(move, is_in_pass() ? started_.back().target : nullptr);
+    core::Pool* const pool = pools_[turn_].pool;
+    const Result<Record*> target = pool->start_move(
+        move, is_in_pass() && started_.back().pool == pool ? started_.back().target : nullptr);
     PAVE_TRY(target);
     if (!*target) return false;
 
-    const Started started{move.record, *target};
-    if (guard(runtime, **target) != VK_SUCCESS || !carry_mapping(started))
-      return finish(started, Move::ignore), false;
+    const Started started{pool, move.record, *target};
+    if (guard(runtime, **target) != VK_SUCCESS || !carry_mapping(started)) return finish(started), false;
     started_.push_back(started);
     moves_.push_back({Move::copy, handle_of(*move.record), handle_of(**target)});
     return true;
@@ -195,8 +223,8 @@ class Defragmentation {
     return !move.source->block->late_data || map_block(runtime, *move.target, data) == VK_SUCCESS;
   }
 
-  void finish(const Started& move, Move::Operation operation) {
-    auto& [source, target] = move;
+  void finish(const Started& move) {
+    const auto& [pool, source, target, operation] = move;
     if (!is_intact(runtime, *source) || !is_intact(runtime, *target)) runtime.report(Misuse::overrun);
     if (target->name) set_name(handle_of(runtime), handle_of(*target), nullptr);
     target->is_guarded = false;
@@ -205,15 +233,15 @@ class Defragmentation {
     const bool is_made = operation == Move::copy && carry_mapping(move);
     if (is_made) ++progress.moves, progress.moved_bytes += source->size;
     if (!is_made) pinned_.push_back(handle_of(*source));
-    if (pools_.back()->end_move(*source, *target, is_made) || operation == Move::destroy) {
+    if (pool->end_move(*source, *target, is_made) || operation == Move::destroy) {
       source->map_count = 0;
       release(runtime, *source);
     }
   }
 
   const DefragmentationSetup setup_;
-  core::Vector<core::Pool*> pools_;  // those that are left; the last is in hand
-  uint32_t round_ = 0;
+  core::Vector<Turn> pools_;
+  size_t turn_ = 0;  // whose plan this is
   core::Vector<Planned> plan_;
   size_t next_ = 0;
   core::Vector<Move> moves_;  // the caller's to write to
@@ -230,6 +258,7 @@ Defragmentation& defragmentation_of(DefragmentationHandle handle) {
 VkResult begin_defragmentation(AllocatorHandle allocator, const DefragmentationSetup& setup,
                                DefragmentationHandle* created) {
   Runtime& runtime = runtime_of(allocator);
+  if (setup.pool && pool_of(setup.pool)->runtime != &runtime) return runtime.refuse(Misuse::not_live);
   if (setup.pool && pool_of(setup.pool)->setup.is_linear) return VK_ERROR_FEATURE_NOT_PRESENT;
   auto* defragmentation = runtime.host.create<Defragmentation>(runtime, setup);
   if (!defragmentation || !defragmentation->open())
@@ -250,9 +279,9 @@ VkResult begin_pass(DefragmentationHandle handle, uint32_t* count, Move** moves)
 
 VkResult end_pass(DefragmentationHandle handle, uint32_t count, const Move* moves) {
   Defragmentation& defragmentation = defragmentation_of(handle);
-  defragmentation.end_pass({moves, moves ? count : 0});
+  const bool has_changed = defragmentation.end_pass({moves, moves ? count : 0});
   // If there is no memory to plan with, the next pass says so.
-  return defragmentation.find_more().value_or(true) ? VK_INCOMPLETE : VK_SUCCESS;
+  return has_changed || defragmentation.find_more().value_or(true) ? VK_INCOMPLETE : VK_SUCCESS;
 }
 
 Progress end_defragmentation(DefragmentationHandle handle) {

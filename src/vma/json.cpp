@@ -185,7 +185,7 @@ void write_totals(JsonWriter& json, const char* key, const Totals& totals) {
 }
 
 void write_user(JsonWriter& json, const void* user) {
-  if (user) json.string("CustomData", {Text("0x%" PRIxPTR, reinterpret_cast<uintptr_t>(user))});
+  if (user) json.string("CustomData", {Text("%p", user)});
 }
 
 char* finish(const JsonWriter& json, const core::Host& host) {
@@ -197,7 +197,7 @@ char* finish(const JsonWriter& json, const core::Host& host) {
 
 char* to_json(AllocatorHandle allocator, Detail detail) {
   Runtime& runtime = runtime_of(allocator);
-  JsonWriter json(runtime.host, JsonWriter::BadBytes::keep);
+  JsonWriter json(runtime.host, JsonWriter::Dialect::vma);
   const AllTotals totals = detailed_totals(allocator);
   json.begin_object();
   write_general(json, runtime);

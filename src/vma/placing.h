@@ -49,7 +49,7 @@ PAVE_ALWAYS_INLINE Record::Notes notes_of(const Needs& needs, const Wish& wish) 
 }
 
 /// Makes `count` allocations of one type, or none.
-VkResult place_slowly(Runtime& runtime, const Needs& needs, const Wish& wish, size_t count,
+VkResult place_slowly(Runtime& runtime, const Needs& needs, Wish wish, size_t count,
                       AllocationHandle* allocations);
 
 PAVE_ALWAYS_INLINE Record* try_place(Runtime& runtime, const Needs& needs, const Wish& wish) {
@@ -62,7 +62,8 @@ PAVE_ALWAYS_INLINE Record* try_place(Runtime& runtime, const Needs& needs, const
                       tiling_of(needs.holds)};
   core::Pool* pool = nullptr;
   if (CustomPool* custom = pool_of(wish.pool)) {
-    if (!(needs.type_bits >> custom->setup.type & 1) || needs.size - 1 >= core::Pools::always_pooled)
+    if (custom->runtime != &runtime || !(needs.type_bits >> custom->setup.type & 1) ||
+        needs.size - 1 >= core::Pools::always_pooled)
       return nullptr;
     demand.alignment = std::max(demand.alignment, custom->setup.min_alignment);
     demand.tiling = tiling_in(*custom, demand.tiling);

@@ -9,13 +9,11 @@ uint32_t times(size_t blocks, uint64_t parts) {
   return static_cast<uint32_t>(std::min<uint64_t>(core::saturating_multiply(blocks, parts), UINT32_MAX));
 }
 
-/// VMA's block counts mean little with blocks that start as small as Pave's, so a pool that has any gets
-/// blocks of VMA's size. One that is more than Pave's largest comes in equal parts.
+/// A block that is more than Pave's largest comes in equal parts.
 core::PoolSpec spec_of(const Runtime& runtime, const CustomPool& pool) {
   const PoolSetup& setup = pool.setup;
-  const bool has_counts = setup.min_blocks > 0 || setup.max_blocks > 0;
   const uint64_t size =
-      setup.block_size == 0 && has_counts ? runtime.nominal_block(setup.type) : setup.block_size;
+      setup.block_size == 0 && setup.min_blocks > 0 ? runtime.nominal_block(setup.type) : setup.block_size;
   const uint64_t parts = std::max<uint64_t>(core::divide_up(size, core::Pool::largest_block), 1);
   const core::MemoryType& type = runtime.context->device.types[setup.type];
   return {.type = setup.type,
@@ -46,9 +44,12 @@ VkResult create_pool(AllocatorHandle allocator, const PoolSetup& setup, PoolHand
 
   auto* pool = runtime.host.create<CustomPool>();
   if (!pool) return VK_ERROR_OUT_OF_HOST_MEMORY;
+  pool->runtime = &runtime;
   pool->setup = setup;
   if (!has_priority) pool->setup.priority = core::Placement{}.priority;
+  // A program that counts blocks, or goes round one, counts on their being as large as VMA's.
   pool->rules.set(runtime.setup, runtime.nominal_block(setup.type),
+                  runtime.has_small_heap(setup.type) || setup.is_linear || setup.max_blocks > 0,
                   {runtime.rules[setup.type].external.export_types, setup.allocate_next});
   const Result<core::Pool*> blocks = runtime.context->pools.create_users_pool(spec_of(runtime, *pool));
   if (!blocks) return runtime.host.destroy(pool), to_result(blocks.error());
@@ -67,10 +68,13 @@ void destroy_pool(AllocatorHandle allocator, PoolHandle handle) {
   std::unique_lock lock(runtime.pools_mutex);
   const CustomPool* known = runtime.pools.back();
   while (known && known != pool) known = known->link.previous;
-  const bool is_in_use = known && (pool->dedicated.count > 0 || pool->blocks.get()->tally().live_count > 0);
+  const bool is_in_use = known && (pool->dedicated.count > 0 || pool->defragmentations > 0 ||
+                                   pool->blocks.get()->tally().live_count > 0);
   if (known && !is_in_use) runtime.pools.remove(pool);
   lock.unlock();
   if (!known || is_in_use) return runtime.report(known ? Misuse::pool_in_use : Misuse::not_live);
+  // A drop that meets another thread's is left to upkeep, which VMA's users never run.
+  pool->blocks.get()->free_all();
   pool->blocks.reset_now();
   runtime.host.destroy(pool);
 }

@@ -94,8 +94,7 @@ VkResult to_result(const Error& error) {
 }
 
 uint64_t Runtime::nominal_block(uint32_t type) const {
-  const uint64_t heap = memory.memoryHeaps[memory.memoryTypes[type].heapIndex].size;
-  return core::round_up(heap <= setup.small_heap ? heap / 8 : setup.large_block, 32);
+  return core::round_up(has_small_heap(type) ? heap_size(type) / 8 : setup.large_block, 32);
 }
 
 Result<> Runtime::open() {
@@ -104,7 +103,8 @@ Result<> Runtime::open() {
   for (uint32_t heap = 0; setup.heap_limits && heap < memory.memoryHeapCount; ++heap)
     memory.memoryHeaps[heap].size = std::min(memory.memoryHeaps[heap].size, setup.heap_limits[heap]);
   for (uint32_t type = 0; type < memory.memoryTypeCount; ++type)
-    rules[type].set(setup, nominal_block(type), {setup.export_types ? setup.export_types[type] : 0});
+    rules[type].set(setup, nominal_block(type), has_small_heap(type),
+                    {setup.export_types ? setup.export_types[type] : 0});
   is_debugging = setup.fills || setup.checks_margins || setup.always_dedicated;
 
   const vk::AllocatorDesc desc = desc_of(*this, {});
@@ -145,12 +145,17 @@ size_t destroy_allocator(AllocatorHandle allocator, void (*leaked)(const Info&))
       release(runtime, record);
     });
   };
-  runtime.for_each_pool(empty);
+  runtime.for_each_default_pool([&](core::Pool& pool) { empty(pool), pool.free_all(); });
+  for (const CustomPool* pool = runtime.pools.front(); pool; pool = pool->link.next)
+    empty(*pool->blocks.get());
   if (core::Supplier* dedicated = runtime.context->pools.dedicated()) empty(*dedicated);
 
   const bool had_pools = !runtime.pools.empty();
-  while (CustomPool* pool = runtime.pools.front())
+  while (CustomPool* pool = runtime.pools.front()) {
+    pool->defragmentations = 0;
     destroy_pool(allocator, reinterpret_cast<PoolHandle>(pool));
+  }
+  runtime.is_closing = true;
   runtime.allocator = {};
   const MisuseListener on_misuse = runtime.setup.on_misuse;
   runtime.host.destroy(&runtime);
@@ -158,7 +163,11 @@ size_t destroy_allocator(AllocatorHandle allocator, void (*leaked)(const Info&))
   return leaks;
 }
 
-void refresh_budgets(AllocatorHandle allocator) { (void)runtime_of(allocator).context->heaps.budgets(); }
+void refresh_budgets(AllocatorHandle allocator) {
+  Runtime& runtime = runtime_of(allocator);
+  runtime.budget_age = 0;
+  (void)runtime.context->heaps.budgets();
+}
 
 VkResult shared_handle(AllocatorHandle allocator, AllocationHandle allocation,
                        VkResult (*create)(const Device&, VkDeviceMemory, void**), void** handle) {

@@ -20,10 +20,12 @@ enum Note : uint8_t { stays_mapped = 1, may_be_mapped = 2, was_asked_dedicated =
 
 /// What blocks are allocated with.
 struct BlockRules {
-  void set(const Setup& setup, uint64_t largest_block, const vk::External& with) {
+  void set(const Setup& setup, uint64_t largest_block, bool blocks_double, const vk::External& with) {
     external = with;
-    records = {
-        setup.margin, largest_block, {external.export_types != 0 || external.next ? &external : nullptr}};
+    records = {setup.margin,
+               largest_block,
+               blocks_double,
+               {external.export_types != 0 || external.next ? &external : nullptr}};
   }
 
   vk::External external;
@@ -35,13 +37,17 @@ struct DedicatedTally {
   std::atomic<uint64_t> bytes = 0;
 };
 
+struct Runtime;
+
 struct CustomPool {
+  const Runtime* runtime = nullptr;
   PoolSetup setup;
   BlockRules rules;
   pave::Pool blocks;
   /// The first tiling that it met. That needs no padding to the granularity, as long as all others have it.
   std::atomic<core::Request::Tiling> bare_tiling = core::Request::Tiling::unknown;
   DedicatedTally dedicated;
+  std::atomic<uint32_t> defragmentations = 0;
   uint32_t number = 0;
   core::Link<CustomPool> link;
 };
@@ -58,6 +64,11 @@ struct Runtime : Device {
 
   [[nodiscard]] const core::MemoryType& type_of(const Record& record) const {
     return context->device.types[record.block->block.type];
+  }
+  /// In a small heap, Pave's small blocks would waste more at their ends than they save.
+  [[nodiscard]] bool has_small_heap(uint32_t type) const { return heap_size(type) <= setup.small_heap; }
+  [[nodiscard]] uint64_t heap_size(uint32_t type) const {
+    return memory.memoryHeaps[memory.memoryTypes[type].heapIndex].size;
   }
   /// The size that VMA would give the blocks of a type.
   [[nodiscard]] uint64_t nominal_block(uint32_t type) const;
@@ -81,6 +92,7 @@ struct Runtime : Device {
   }
   template <class Visit>
   void for_each_pool(Visit visit) {
+    if (is_closing) return;
     for_each_default_pool(visit);
     for_each_custom_pool([&](CustomPool& pool) { visit(*pool.blocks.get()); });
   }
@@ -90,6 +102,10 @@ struct Runtime : Device {
   const VkAllocationCallbacks* driver_callbacks = nullptr;
   /// Whether a debug macro asks for more than the quick paths do.
   bool is_debugging = false;
+  /// Its pools are going, while the caller's callbacks may still ask for statistics.
+  bool is_closing = false;
+  /// See `read_budgets`.
+  std::atomic<uint32_t> budget_age = 0, last_count = 0;
   TypeRanking types;
   BlockRules rules[core::DeviceTraits::max_types];
   DedicatedTally dedicated[core::DeviceTraits::max_types];

@@ -40,6 +40,16 @@ void read_budgets(AllocatorHandle allocator, Budget (&heaps)[VK_MAX_MEMORY_HEAPS
   runtime.for_each_pool([&](const core::Pool& pool) { add(totals(pool.spec().type), brief(pool)); });
   for (uint32_t type = 0; type < runtime.memory.memoryTypeCount; ++type)
     add(totals(type), brief(runtime.dedicated[type]));
+
+  // For programs that never set a frame index, each call here ages the driver's figures, as does each
+  // allocation gained or lost.
+  constexpr uint32_t lifetime = 30;
+  uint32_t count = 0;
+  for (const Budget& heap : heaps) count += heap.totals.allocations.count;
+  const uint32_t before = runtime.last_count.exchange(count);
+  if ((runtime.budget_age += 1 + std::max(count, before) - std::min(count, before)) >= lifetime)
+    refresh_budgets(allocator);
+
   for (uint32_t heap = 0; heap < runtime.memory.memoryHeapCount; ++heap) {
     HeapStatistics own;
     runtime.context->heaps.describe(heap, own);

@@ -32,14 +32,18 @@ class TypeRanking {
 
   [[nodiscard]] bool is_usable(uint32_t type) const { return type < 32 && (usable_ >> type & 1); }
 
-  /// Protected and tile memory need features of their own, so they serve only what can have no other.
+  /// Protected and tile memory need features of their own, so they serve only what prefers them or can have
+  /// no other.
   [[nodiscard]] PAVE_ALWAYS_INLINE uint32_t candidates(uint32_t type_bits, const Wish& wish) const {
     uint32_t bits = type_bits & wish.type_bits & with_all_[wish.required % table_size];
-    if (wish.required >= table_size) [[unlikely]] {
-      for (uint32_t type = 0; type < 32; ++type)
+    uint32_t welcome = ordinary_;
+    if ((wish.required | wish.preferred) >= table_size) [[unlikely]] {
+      for (uint32_t type = 0; type < 32; ++type) {
         bits &= ~(uint32_t{(flags_[type] & wish.required) != wish.required} << type);
+        welcome |= uint32_t{(flags_[type] & wish.preferred) >= table_size} << type;
+      }
     }
-    return (bits & ordinary_) != 0 ? bits & ordinary_ : bits;
+    return (bits & welcome) != 0 ? bits & welcome : bits;
   }
 
   [[nodiscard]] PAVE_ALWAYS_INLINE uint32_t best(uint32_t candidates, const Wish& wish) const {

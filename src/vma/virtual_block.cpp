@@ -193,7 +193,7 @@ char* to_json(BlockHandle handle, Detail detail) {
   VirtualBlock& block = block_of(handle);
   core::Vector<Slot> order(block.host);
   if (!block.list(order)) return nullptr;
-  JsonWriter json(block.host);
+  JsonWriter json(block.host, JsonWriter::Dialect::vma);
   json.begin_object();
   write_totals(json, "Stats", totals_of_block(block.size(), order, bounds_of_slot));
   if (detail == Detail::full) {

@@ -202,6 +202,24 @@ TEST(CompactionSteps, WorkInAHeapThatIsFull) {
   EXPECT_LT(rig.gpu.allocated_bytes(), 16_MiB);
 }
 
+TEST(CompactionSteps, MoveNoPageIntoMemoryThatHasSpilled) {
+  LimitedRig rig(16_MiB);
+  Granules granules(rig);
+  granules.buffer =
+      rig.create_sparse_buffer({.size = 256_MiB, .granule = Granules::size, .no_spill = false}).value();
+  for (uint64_t index = 0; index < 128; ++index) granules.commit(index);
+  rig.end_frame();
+  ASSERT_EQ(rig.pave.budgets().heaps[0].held_bytes, 16_MiB);
+  for (uint64_t index = 0; index < 128; ++index) {
+    if (index < 64 ? index % 16 != 0 : index % 4 == 0) granules.decommit(index);
+  }
+  rig.settle();
+  compact_fully(rig, granules.buffer);
+  granules.check();
+  rig.settle();
+  EXPECT_EQ(rig.pave.breakdown().heaps[0].live_bytes, 4 * Granules::size);
+}
+
 TEST(CompactionSteps, ShrinkToTheScratchThatThereIsRoomFor) {
   const uint64_t limit[] = {32_MiB + 300_KiB, 1, 1};
   Rig rig({.adjust = [&](api::AllocatorDesc& desc) { desc.limits.heap_bytes = limit; }});

@@ -236,6 +236,21 @@ TEST(Threads, Case17_TwoThreadsCreateWriteAndDestroy) {
   work(std::byte{2});
 }
 
+TEST(Threads, ThoseThatHaveFinishedKeepLittle) {
+  Rig rig;
+  const auto work = [&] {
+    std::vector<api::Memory> live(8000);
+    for (api::Memory& memory : live) memory = allocate_raw(rig.pave, 64_KiB, 256).value();
+    for (api::Memory& memory : live) memory.reset_now();
+  };
+  {
+    const std::jthread threads[] = {std::jthread(work), std::jthread(work), std::jthread(work),
+                                    std::jthread(work)};
+  }
+  // The first lane's block, and a small one for each of the others.
+  EXPECT_LE(rig.pave.statistics().held_bytes, 32_MiB + 31 * 2_MiB);
+}
+
 TEST(Threads, Case18_WhatFitsDoesNotWaitForAnotherThreadsDriverCall) {
   for (const std::string_view call : slow_calls) {
     Rig rig;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <istream>
+#include <optional>
 #include <ostream>
 #include <string>
 
@@ -29,10 +30,19 @@ class Judge {
     return weigh(what, result, value, true);
   }
 
+  /// For a count that Pave's may not exceed.
+  void no_more(const std::string& what, uint64_t count);
+
   [[nodiscard]] size_t differences() const { return differences_; }
 
  private:
   Judge(std::ostream* out, std::istream* in) : out_(out), in_(in) {}
+  struct Outcome {
+    int result = 0;
+    uint64_t value = 0;
+  };
+  /// Writes its own outcome down, or gives VMA's.
+  std::optional<Outcome> exchange(const std::string& what, VkResult result, uint64_t value);
   bool weigh(const std::string& what, VkResult result, uint64_t value, bool may_do_better);
 
   std::ostream* out_ = nullptr;

@@ -95,6 +95,9 @@ void refuse_what_the_driver_refuses(Judge& judge) {
         judge.same(
             std::string(call) + " always gives " + std::to_string(fault) + ", flags " + std::to_string(flags),
             rig.buffer(kib, of_type(host_type, flags)).result);
+        if (flags & dedicated) continue;
+        VmaPool pool = rig.pool({.memoryTypeIndex = host_type, .blockSize = mib});
+        judge.same("the same in a pool", rig.buffer(kib, in_pool(pool, flags)).result);
       }
     }
   }

@@ -161,6 +161,29 @@ void full_pools(Judge& judge) {
   }
 }
 
+/// Pools that leave the size of their blocks open.
+void open_pools(Judge& judge) {
+  VmaRig rig({.options = {}});
+  for (VmaPool pool : {VmaPool{}, rig.pool({})}) {
+    rig.buffer(mib, in_pool(pool));
+    for (int i = 0; i < 2; ++i)
+      judge.same("room in the first block", rig.buffer(mib, in_pool(pool, never_allocate)).result);
+  }
+  for (const VmaPoolCreateInfo& info : {VmaPoolCreateInfo{.flags = linear}, {.maxBlockCount = 2}}) {
+    VmaPool pool = rig.pool(info);
+    for (int i = 0; i < 110; ++i) {
+      const VkResult result = rig.buffer(mib, in_pool(pool)).result;
+      judge.same("held by a pool with the flags " + to_string(info.flags), result,
+                 rig.statistics(pool).blockBytes);
+    }
+  }
+  const VkMemoryRequirements untyped{kib, 256, 0};
+  const VmaAllocationCreateInfo create = in_pool(rig.pool({}));
+  Made made;
+  judge.same("no types", vmaAllocateMemory(rig, &untyped, &create, &made.allocation, nullptr));
+  rig.keep(made);
+}
+
 /// Nothing is freed and nothing needs padding, so whatever is not more than the rest must fit.
 void packed_pools(Judge& judge) {
   VmaRig rig;
@@ -177,18 +200,33 @@ void packed_pools(Judge& judge) {
   }
 }
 
-/// Mixed sizes in a heap that is kept three quarters full, which leaves room for any sound placement.
-void busy_heap(Judge& judge) {
+/// Mixed sizes in a heap that is kept so full. `keep` weighs each request, and adds it to those that live.
+void keep_heap_busy(uint32_t percent, uint32_t seed, const auto& keep) {
   VmaRig rig({.heap_limits = {small_heap}});
-  Dice dice(2);
+  Dice dice(seed);
   std::vector<Made> kept;
   for (int step = 0; step < 4000; ++step) {
     const uint32_t size = dice.size(10, 20);
-    while (rig.budget(0).statistics.allocationBytes + size > small_heap / 4 * 3) destroy_any(rig, dice, kept);
+    while (rig.budget(0).statistics.allocationBytes + size > small_heap / 100 * percent)
+      destroy_any(rig, dice, kept);
     const Made made = dice.one_in(2) ? rig.buffer(size, of_type(device_type))
                                      : rig.image(image_info(256, size / 1024), of_type(device_type));
-    try_to_keep(rig, judge, "step " + to_string(step), made, kept);
+    keep(rig, step, made, kept);
   }
+}
+
+/// From three quarters full, each refuses some requests that the other grants, so only the totals compare.
+void busy_heap(Judge& judge) {
+  keep_heap_busy(65, 2, [&](VmaRig& rig, int step, const Made& made, std::vector<Made>& kept) {
+    try_to_keep(rig, judge, "step " + to_string(step), made, kept);
+  });
+  uint64_t refusals = 0;
+  for (uint32_t seed = 0; seed < 8; ++seed) {
+    keep_heap_busy(90, seed, [&](VmaRig&, int, const Made& made, std::vector<Made>& kept) {
+      made.allocation ? kept.push_back(made) : void(++refusals);
+    });
+  }
+  judge.no_more("refusals at nine tenths full", refusals);
 }
 
 /// A full heap loses every second allocation, and another kind of request is to fill the holes.
@@ -240,6 +278,7 @@ void extremes(Judge& judge) {
           {.flags = linear},
           {.blockSize = size, .maxBlockCount = 1},
           {.flags = linear, .blockSize = size + 256, .minBlockCount = 1, .maxBlockCount = 1}}) {
+      if (info.flags == linear && info.blockSize > 2 * gib) continue;  // a documented limit
       const std::string where =
           what + " in a pool of " + to_string(info.blockSize) + ", flags " + to_string(info.flags);
       VmaPool pool = nullptr;
@@ -332,6 +371,7 @@ std::vector<Scenario> scenarios() {
           PAVE_SCENARIO(full_real_heaps),
           PAVE_SCENARIO(full_budgets),
           PAVE_SCENARIO(full_pools),
+          PAVE_SCENARIO(open_pools),
           PAVE_SCENARIO(packed_pools),
           PAVE_SCENARIO(busy_heap),
           PAVE_SCENARIO(holes_of_another_kind),

@@ -110,6 +110,22 @@ TEST(Threads, AllocateInAPoolWhileItIsDefragmented) {
   expect_books_balance(rig);
 }
 
+TEST(Threads, DestroyPoolsAtOnceAndLeaveNoMemory) {
+  VmaRig rig({.options = {}});
+  const auto work = [&] {
+    const VmaPoolCreateInfo info{.blockSize = mib, .minBlockCount = 1};
+    for (int i = 0; i < 2000; ++i) {
+      VmaPool pool = nullptr;
+      ASSERT_EQ(vmaCreatePool(rig, &info, &pool), VK_SUCCESS);
+      vmaDestroyPool(rig, pool);
+    }
+  };
+  std::thread other(work);
+  work();
+  other.join();
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0U);
+}
+
 TEST(Threads, RaceForALimitedHeapWithoutPassingIt) {
   VmaRig rig({.heap_limits = {32 * mib}});
   std::vector<VmaAllocation> taken[3];

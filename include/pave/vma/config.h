@@ -23,6 +23,7 @@
 #include <pave/vma/runtime.h>
 
 #include <cassert>
+#include <cstdlib>
 
 #ifndef VMA_ASSERT
 #define VMA_ASSERT(expression) assert(expression)
@@ -101,12 +102,13 @@ inline bool given(First first, Rest... rest) {
 inline void report(Misuse misuse) {
 #define PAVE_VMA_CASE(name, assertion, text) \
   case Misuse::name: {                       \
-    assertion(false && text);                \
+    assertion(false && (text));              \
   } break
   // NOLINTBEGIN(bugprone-branch-clone,readability-simplify-boolean-expr)
   switch (misuse) {
     PAVE_VMA_CASE(not_live, VMA_ASSERT, "The handle is null, has been freed, or is another allocator's.");
     PAVE_VMA_CASE(not_mapped, VMA_ASSERT, "vmaUnmapMemory has no vmaMapMemory to match.");
+    PAVE_VMA_CASE(mapped_too_often, VMA_ASSERT, "An allocation can be mapped 255 times at once.");
     PAVE_VMA_CASE(mapped_without_host_access, VMA_ASSERT,
                   "To be mapped, a usage of AUTO needs a HOST_ACCESS flag.");
     PAVE_VMA_CASE(still_mapped, VMA_ASSERT_LEAK, "An allocation was freed before it was unmapped.");
@@ -115,12 +117,13 @@ inline void report(Misuse misuse) {
     PAVE_VMA_CASE(bad_alignment, VMA_ASSERT, "An alignment is not a power of two.");
     PAVE_VMA_CASE(bad_priority, VMA_ASSERT, "A priority is not from 0 to 1.");
     PAVE_VMA_CASE(contradictory_flags, VMA_ASSERT, "The flags contradict each other, the usage or the pool.");
+    PAVE_VMA_CASE(wrong_pool, VMA_ASSERT, "The pool's memory type is not one that the resource can use.");
     PAVE_VMA_CASE(no_device_address, VMA_ASSERT,
                   "Device addresses need the allocator's BUFFER_DEVICE_ADDRESS flag.");
     PAVE_VMA_CASE(cannot_bind, VMA_ASSERT, "A disjoint image needs vmaAllocateMemory for each plane.");
     PAVE_VMA_CASE(overrun, VMA_ASSERT, "The margin after an allocation has been overwritten.");
     PAVE_VMA_CASE(pool_in_use, VMA_ASSERT_LEAK,
-                  "A pool must go after its allocations, and before its allocator.");
+                  "A pool must go after its allocations and its defragmentation, and before its allocator.");
     PAVE_VMA_CASE(pass_out_of_order, VMA_ASSERT, "A defragmentation pass has not been ended.");
     PAVE_VMA_CASE(no_host_memory, VMA_ASSERT, "There is no host memory for a name.");
   }
@@ -139,8 +142,12 @@ inline const VkAllocationCallbacks* host_callbacks(const VkAllocationCallbacks* 
     }
 #ifdef VMA_SYSTEM_ALIGNED_FREE
     static VKAPI_ATTR void VKAPI_CALL release(void*, void* memory) { VMA_SYSTEM_ALIGNED_FREE(memory); }
-#else
+#elif defined(VMA_SYSTEM_FREE)
     static VKAPI_ATTR void VKAPI_CALL release(void*, void* memory) { VMA_SYSTEM_FREE(memory); }
+#elif defined(_WIN32)
+    static VKAPI_ATTR void VKAPI_CALL release(void*, void* memory) { _aligned_free(memory); }
+#else
+    static VKAPI_ATTR void VKAPI_CALL release(void*, void* memory) { std::free(memory); }
 #endif
   };
   static const VkAllocationCallbacks system{nullptr,         System::allocate, nullptr,

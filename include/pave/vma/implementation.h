@@ -530,8 +530,10 @@ VMA_CALL_PRE VkResult VMA_CALL_POST vmaEndDefragmentationPass(VmaAllocator /*all
                                                               VmaDefragmentationContext context,
                                                               VmaDefragmentationPassMoveInfo* pass) {
   PAVE_VMA_NEED(context, pass);
-  return pave::vma::end_pass(context, pass->moveCount,
-                             reinterpret_cast<const pave::vma::Move*>(pass->pMoves));
+  const VmaDefragmentationPassMoveInfo ended = *pass;
+  *pass = {};
+  return pave::vma::end_pass(context, ended.moveCount,
+                             reinterpret_cast<const pave::vma::Move*>(ended.pMoves));
 }
 
 // Statistics

@@ -99,6 +99,10 @@ void for_each_function(const VmaAllocatorCreateInfo& info, VmaVulkanFunctions& t
 #if VMA_MEMORY_BUDGET || VMA_VULKAN_VERSION >= 1001000
   PAVE_VMA_SINCE_1_1(vkGetPhysicalDeviceMemoryProperties2KHR, instance, vkGetPhysicalDeviceMemoryProperties2,
                      VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT);
+  // The instance may be newer than the caller has said, and so do without the extension.
+  if (info.flags & VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT)
+    visit(table.vkGetPhysicalDeviceMemoryProperties2KHR, Level::instance, nullptr,
+          "vkGetPhysicalDeviceMemoryProperties2");
 #endif
 #if VMA_KHR_MAINTENANCE4 || VMA_VULKAN_VERSION >= 1003000
   PAVE_VMA_SINCE_1_3(vkGetDeviceBufferMemoryRequirements, VMA_ALLOCATOR_CREATE_KHR_MAINTENANCE4_BIT);
@@ -145,6 +149,7 @@ inline Functions functions_of(const VmaAllocatorCreateInfo& info) {
   own.allocate_memory = table.vkAllocateMemory;
   own.free_memory = table.vkFreeMemory;
   own.map_memory = table.vkMapMemory;
+  own.unmap_memory = table.vkUnmapMemory;
   own.flush = table.vkFlushMappedMemoryRanges;
   own.invalidate = table.vkInvalidateMappedMemoryRanges;
   own.create_buffer = table.vkCreateBuffer;
@@ -181,9 +186,9 @@ inline bool has_needed_functions(const VmaAllocatorCreateInfo& info, const Funct
   const bool needs_dedication =
       version_of(info) >= version_1_1 || info.flags & VMA_ALLOCATOR_CREATE_KHR_DEDICATED_ALLOCATION_BIT;
   return given(own.get_properties, own.get_memory_properties, own.allocate_memory, own.free_memory,
-               own.map_memory, own.flush, own.invalidate, own.create_buffer, own.destroy_buffer,
-               own.buffer_needs, own.bind_buffer, own.create_image, own.destroy_image, own.image_needs,
-               own.bind_image) &&
+               own.map_memory, own.unmap_memory, own.flush, own.invalidate, own.create_buffer,
+               own.destroy_buffer, own.buffer_needs, own.bind_buffer, own.create_image, own.destroy_image,
+               own.image_needs, own.bind_image) &&
          (!needs_dedication || given(own.buffer_needs2, own.image_needs2)) &&
          (!(info.flags & VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT) || given(own.get_budget));
 }

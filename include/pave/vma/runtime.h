@@ -30,6 +30,7 @@ using BlockHandle = VmaVirtualBlock_T*;
 enum class Misuse {
   not_live,
   not_mapped,
+  mapped_too_often,
   mapped_without_host_access,
   still_mapped,
   freed_while_moving,
@@ -37,6 +38,7 @@ enum class Misuse {
   bad_alignment,
   bad_priority,
   contradictory_flags,
+  wrong_pool,
   no_device_address,
   cannot_bind,
   overrun,
@@ -57,6 +59,7 @@ struct Functions {
   PFN_vkAllocateMemory allocate_memory;
   PFN_vkFreeMemory free_memory;
   PFN_vkMapMemory map_memory;
+  PFN_vkUnmapMemory unmap_memory;
   PFN_vkFlushMappedMemoryRanges flush;
   PFN_vkInvalidateMappedMemoryRanges invalidate;
   PFN_vkCreateBuffer create_buffer;
@@ -237,8 +240,8 @@ struct PoolSetup {
   const void* allocate_next;
 };
 
-VkResult create_pool(AllocatorHandle allocator, const PoolSetup& setup, PoolHandle* pool);
-void destroy_pool(AllocatorHandle allocator, PoolHandle pool);
+VkResult create_pool(AllocatorHandle allocator, const PoolSetup& setup, PoolHandle* created);
+void destroy_pool(AllocatorHandle allocator, PoolHandle handle);
 const char* name_of(PoolHandle pool);
 void set_name(AllocatorHandle allocator, PoolHandle pool, const char* name);
 
@@ -269,7 +272,7 @@ enum class Detail { brief, full };
 
 void read_budgets(AllocatorHandle allocator, Budget (&heaps)[VK_MAX_MEMORY_HEAPS]);
 AllTotals detailed_totals(AllocatorHandle allocator);
-Totals totals_of(AllocatorHandle allocator, PoolHandle pool, Detail detail);
+Totals totals_of(AllocatorHandle allocator, PoolHandle handle, Detail detail);
 /// Null if there is no host memory.
 char* to_json(AllocatorHandle allocator, Detail detail);
 void free_json(AllocatorHandle allocator, char* json);
@@ -303,11 +306,11 @@ struct Progress {
 };
 
 VkResult begin_defragmentation(AllocatorHandle allocator, const DefragmentationSetup& setup,
-                               DefragmentationHandle* defragmentation);
-VkResult begin_pass(DefragmentationHandle defragmentation, uint32_t* count, Move** moves);
-/// The moves may be a copy, as a binding to another language makes. Any that are left out are ignored.
-VkResult end_pass(DefragmentationHandle defragmentation, uint32_t count, const Move* moves);
-Progress end_defragmentation(DefragmentationHandle defragmentation);
+                               DefragmentationHandle* created);
+VkResult begin_pass(DefragmentationHandle handle, uint32_t* count, Move** moves);
+/// The moves may be a copy, and in any order. Any that are left out are ignored.
+VkResult end_pass(DefragmentationHandle handle, uint32_t count, const Move* moves);
+Progress end_defragmentation(DefragmentationHandle handle);
 
 // Virtual blocks. A range is named by a number that is never 0.
 
@@ -318,9 +321,9 @@ struct RangeInfo {
 };
 
 VkResult create_block(uint64_t size, bool is_linear, const VkAllocationCallbacks* host_callbacks,
-                      MisuseListener on_misuse, BlockHandle* block);
+                      MisuseListener on_misuse, BlockHandle* created);
 /// Tells `leaked` of each range that is live, and returns their number.
-size_t destroy_block(BlockHandle block, void (*leaked)(const RangeInfo&));
+size_t destroy_block(BlockHandle handle, void (*leaked)(const RangeInfo&));
 /// It sets both results, also if it fails.
 VkResult allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags, void* user,
                         uint64_t (&range_and_offset)[2]);
@@ -328,8 +331,8 @@ void free_range(BlockHandle block, uint64_t range);
 void clear(BlockHandle block);
 RangeInfo info_of(BlockHandle block, uint64_t range);
 void set_user(BlockHandle block, uint64_t range, void* user);
-Totals totals_of(BlockHandle block, Detail detail);
-char* to_json(BlockHandle block, Detail detail);
+Totals totals_of(BlockHandle handle, Detail detail);
+char* to_json(BlockHandle handle, Detail detail);
 void free_json(BlockHandle block, char* json);
 
 }  // namespace vma

@@ -152,6 +152,7 @@ inline bool translate(VmaAllocator allocator, const VmaAllocationCreateInfo& inf
     case VMA_MEMORY_USAGE_AUTO:
     case VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE:
     case VMA_MEMORY_USAGE_AUTO_PREFER_HOST:
+      // NOLINTNEXTLINE(readability-simplify-boolean-expr)
       PAVE_VMA_REQUIRE(use != Use::unknown && "A usage of AUTO needs a buffer's or an image's create info.",
                        false);
       if (info.flags & flag::mapped && !(info.flags & host_access))

@@ -265,6 +265,32 @@ TEST_F(Misuse, APoolOfATypeThatTheResourceCannotUse) {
   PAVE_EXPECT_REFUSED(picky.image(image, in_pool(picky.pool({.memoryTypeIndex = host_type}))).result);
 }
 
+TEST_F(Misuse, AnotherAllocatorsPool) {
+  VmaRig other;
+  VmaPool pool = other.pool({});
+  other.buffer(kib, in_pool(pool));
+  PAVE_EXPECT_REFUSED(rig.buffer(kib, in_pool(pool)).result);
+  EXPECT_EQ(other.statistics(pool).allocationCount, 1U);
+}
+
+TEST_F(Misuse, DestroyingAPoolThatIsBeingDefragmented) {
+  const VmaDefragmentationInfo info{.pool = rig.pool({})};
+  VmaDefragmentationContext context = nullptr;
+  ASSERT_EQ(vmaBeginDefragmentation(rig, &info, &context), VK_SUCCESS);
+  PAVE_EXPECT_REPORTED(vmaDestroyPool(rig, info.pool));
+  VmaDefragmentationPassMoveInfo pass{};
+  EXPECT_EQ(vmaBeginDefragmentationPass(rig, context, &pass), VK_SUCCESS);
+  vmaEndDefragmentation(rig, context, nullptr);
+}
+
+TEST_F(Misuse, MappingTooOften) {
+  for (int i = 0; i < 255; ++i) ASSERT_EQ(vmaMapMemory(rig, victim.allocation, &data), VK_SUCCESS);
+  void* again = nullptr;
+  PAVE_EXPECT_REPORTED(vmaMapMemory(rig, victim.allocation, &again));
+  EXPECT_EQ(again, data);
+  for (int i = 0; i < 255; ++i) vmaUnmapMemory(rig, victim.allocation);
+}
+
 TEST_F(Misuse, DestroyingAPoolThatIsInUse) {
   for (const VmaAllocationCreateFlags flags : {mapped, mapped | dedicated}) {
     const Assertions later;  // Whether the pool or its allocation outlives the mistake is left open.

@@ -47,5 +47,12 @@ TEST(Judging, AllowsNothingButFindingMoreRoom) {
   EXPECT_NONFATAL_FAILURE(judge.same("another call", VK_SUCCESS, 1), "parted");
 }
 
+TEST(Judging, AllowsOnlyALowerCount) {
+  std::stringstream outcomes("0 5 a count\n0 5 a count\n");
+  Judge judge = Judge::reading(outcomes);
+  judge.no_more("a count", 4);
+  EXPECT_NONFATAL_FAILURE(judge.no_more("a count", 6), "VMA has 5");
+}
+
 }  // namespace
 }  // namespace pave::test
