@@ -66,34 +66,36 @@ Outcome defragment_pave(const Device& device, const Workload& work) {
 }
 
 #ifdef PAVE_HAS_VMA
-Outcome defragment_vma(const Device& device, const Workload& work, VmaDefragmentationFlags algorithm) {
-  const Vma vma = create_vma(device);
+Outcome defragment_vma(const VmaCalls& calls, const Device& device, const Workload& work,
+                       VmaDefragmentationFlags algorithm) {
+  const Vma vma = create_vma(calls, device);
   VmaAllocationCreateInfo info{.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
   VmaPoolCreateInfo pool{.flags = VMA_POOL_CREATE_IGNORE_BUFFER_IMAGE_GRANULARITY_BIT, .priority = 0.5F};
-  tool::vulkan::check(vmaFindMemoryTypeIndex(vma.get(), UINT32_MAX, &info, &pool.memoryTypeIndex),
+  tool::vulkan::check(calls.vmaFindMemoryTypeIndex(vma.get(), UINT32_MAX, &info, &pool.memoryTypeIndex),
                       "vmaFindMemoryTypeIndex");
-  tool::vulkan::check(vmaCreatePool(vma.get(), &pool, &info.pool), "vmaCreatePool");
+  tool::vulkan::check(calls.vmaCreatePool(vma.get(), &pool, &info.pool), "vmaCreatePool");
   std::vector<VmaAllocation> all(work.sizes.size());
   for (size_t i = 0; i < all.size(); ++i) {
     const VkMemoryRequirements needs{work.sizes[i], 256, UINT32_MAX};
-    tool::vulkan::check(vmaAllocateMemory(vma.get(), &needs, &info, &all[i], nullptr), "vmaAllocateMemory");
+    tool::vulkan::check(calls.vmaAllocateMemory(vma.get(), &needs, &info, &all[i], nullptr),
+                        "vmaAllocateMemory");
   }
-  for (const size_t i : work.freed) vmaFreeMemory(vma.get(), std::exchange(all[i], nullptr));
+  for (const size_t i : work.freed) calls.vmaFreeMemory(vma.get(), std::exchange(all[i], nullptr));
 
   const VmaDefragmentationInfo how{.flags = algorithm, .pool = info.pool};
   VmaDefragmentationContext context = nullptr;
-  tool::vulkan::check(vmaBeginDefragmentation(vma.get(), &how, &context), "vmaBeginDefragmentation");
+  tool::vulkan::check(calls.vmaBeginDefragmentation(vma.get(), &how, &context), "vmaBeginDefragmentation");
   VmaDefragmentationPassMoveInfo pass{};
-  while (vmaBeginDefragmentationPass(vma.get(), context, &pass) == VK_INCOMPLETE &&
-         vmaEndDefragmentationPass(vma.get(), context, &pass) == VK_INCOMPLETE) {
+  while (calls.vmaBeginDefragmentationPass(vma.get(), context, &pass) == VK_INCOMPLETE &&
+         calls.vmaEndDefragmentationPass(vma.get(), context, &pass) == VK_INCOMPLETE) {
   }
   VmaDefragmentationStats done{};
-  vmaEndDefragmentation(vma.get(), context, &done);
-  VmaStatistics memory{};
-  vmaGetPoolStatistics(vma.get(), info.pool, &memory);
-  vmaFreeMemoryPages(vma.get(), all.size(), all.data());
-  vmaDestroyPool(vma.get(), info.pool);
-  return {static_cast<double>(memory.blockBytes), static_cast<double>(done.bytesMoved)};
+  calls.vmaEndDefragmentation(vma.get(), context, &done);
+  VmaTotalStatistics memory{};
+  calls.vmaCalculateStatistics(vma.get(), &memory);
+  for (VmaAllocation allocation : all) calls.vmaFreeMemory(vma.get(), allocation);
+  calls.vmaDestroyPool(vma.get(), info.pool);
+  return {static_cast<double>(memory.total.statistics.blockBytes), static_cast<double>(done.bytesMoved)};
 }
 #endif
 
@@ -118,7 +120,7 @@ void add_defragmenting(const Device& device, size_t count, uint64_t seed, Report
         {"VMA balanced", VMA_DEFRAGMENTATION_FLAG_ALGORITHM_BALANCED_BIT},
         {"VMA full", VMA_DEFRAGMENTATION_FLAG_ALGORITHM_FULL_BIT},
         {"VMA extensive", VMA_DEFRAGMENTATION_FLAG_ALGORITHM_EXTENSIVE_BIT}}) {
-    const Outcome peer = defragment_vma(device, work, algorithm);
+    const Outcome peer = defragment_vma(real_vma, device, work, algorithm);
     offer_peer(held, name, peer.held / work.live);
     if (held.peer_name == name)
       offer_peer(moved, name, peer.moved / work.live, [](double, double) { return true; });
@@ -126,6 +128,11 @@ void add_defragmenting(const Device& device, size_t count, uint64_t seed, Report
 #endif
   report.add(held);
   report.add(moved);
+#ifdef PAVE_HAS_VMA
+  report.add({fmt::format("pave::vma: held / live after defragmenting, {}", count_name(count)),
+              Unit::fraction, defragment_vma(pave_vma, device, work, 0).held / work.live, held.peer,
+              held.peer_name});
+#endif
 }
 
 /// Replaces a thousand random allocations a frame.

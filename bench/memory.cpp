@@ -140,23 +140,25 @@ class DriverEntrant final : public Entrant {
 #ifdef PAVE_HAS_VMA
 class VmaEntrant final : public Entrant {
  public:
-  VmaEntrant(Vma vma, Kind kind, VmaAllocationCreateFlags strategy, size_t threads, size_t live)
-      : vma_(std::move(vma)),
+  VmaEntrant(Vma vma, Kind kind, VmaAllocationCreateFlags strategy, size_t threads, size_t live,
+             bool has_pool = true)
+      : calls_(*vma.get_deleter().calls),
+        vma_(std::move(vma)),
         kind_(kind),
         info_{.flags = strategy, .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT},
         slots_(threads, std::vector<Slot>(live)) {
-    if (kind != Kind::memory) return;
+    if (kind != Kind::memory || !has_pool) return;
     // This is how VMA is told, as Pave is, that the memory holds only buffers.
     VmaPoolCreateInfo pool{.flags = VMA_POOL_CREATE_IGNORE_BUFFER_IMAGE_GRANULARITY_BIT, .priority = 0.5F};
-    tool::vulkan::check(vmaFindMemoryTypeIndex(vma_.get(), UINT32_MAX, &info_, &pool.memoryTypeIndex),
+    tool::vulkan::check(calls_.vmaFindMemoryTypeIndex(vma_.get(), UINT32_MAX, &info_, &pool.memoryTypeIndex),
                         "vmaFindMemoryTypeIndex");
-    tool::vulkan::check(vmaCreatePool(vma_.get(), &pool, &info_.pool), "vmaCreatePool");
+    tool::vulkan::check(calls_.vmaCreatePool(vma_.get(), &pool, &info_.pool), "vmaCreatePool");
   }
   ~VmaEntrant() override {
     for (const auto& slots : slots_) {
-      for (const Slot& slot : slots) vmaDestroyBuffer(vma_.get(), slot.buffer, slot.allocation);
+      for (const Slot& slot : slots) calls_.vmaDestroyBuffer(vma_.get(), slot.buffer, slot.allocation);
     }
-    vmaDestroyPool(vma_.get(), info_.pool);
+    calls_.vmaDestroyPool(vma_.get(), info_.pool);
   }
 
   void run(size_t thread, std::span<const Step> steps) override {
@@ -164,14 +166,14 @@ class VmaEntrant final : public Entrant {
       Slot& slot = slots[step.slot];
       if (kind_ == Kind::memory) {
         const VkMemoryRequirements needs{step.size, 256, UINT32_MAX};
-        vmaFreeMemory(vma_.get(), slot.allocation);
-        tool::vulkan::check(vmaAllocateMemory(vma_.get(), &needs, &info_, &slot.allocation, nullptr),
+        calls_.vmaFreeMemory(vma_.get(), slot.allocation);
+        tool::vulkan::check(calls_.vmaAllocateMemory(vma_.get(), &needs, &info_, &slot.allocation, nullptr),
                             "vmaAllocateMemory");
       } else {
         const VkBufferCreateInfo info = buffer_info(step.size);
-        vmaDestroyBuffer(vma_.get(), slot.buffer, slot.allocation);
+        calls_.vmaDestroyBuffer(vma_.get(), slot.buffer, slot.allocation);
         tool::vulkan::check(
-            vmaCreateBuffer(vma_.get(), &info, &info_, &slot.buffer, &slot.allocation, nullptr),
+            calls_.vmaCreateBuffer(vma_.get(), &info, &info_, &slot.buffer, &slot.allocation, nullptr),
             "vmaCreateBuffer");
       }
     }
@@ -179,7 +181,7 @@ class VmaEntrant final : public Entrant {
 
   [[nodiscard]] uint64_t held_bytes() const override {
     VmaTotalStatistics statistics;
-    vmaCalculateStatistics(vma_.get(), &statistics);
+    calls_.vmaCalculateStatistics(vma_.get(), &statistics);
     return statistics.total.statistics.blockBytes;
   }
 
@@ -189,6 +191,7 @@ class VmaEntrant final : public Entrant {
     VmaAllocation allocation;
   };
 
+  const VmaCalls& calls_;
   Vma vma_;
   Kind kind_;
   VmaAllocationCreateInfo info_;
@@ -254,9 +257,20 @@ class Race {
 #ifdef PAVE_HAS_VMA
     for (const auto& [strategy, flags] : strategies) {
       enter(name, 1, [this, kind, each = flags] {
-        return std::make_unique<VmaEntrant>(create_vma(device_), kind, each, 1, live_);
+        return std::make_unique<VmaEntrant>(create_vma(real_vma, device_), kind, each, 1, live_);
       });
     }
+#endif
+  }
+
+  /// In the default pools, as most of VMA's users allocate.
+  void enter_pave_vma([[maybe_unused]] const char* name, [[maybe_unused]] Kind kind,
+                      [[maybe_unused]] size_t threads = 1) {
+#ifdef PAVE_HAS_VMA
+    enter(name, threads, [this, kind, threads] {
+      return std::make_unique<VmaEntrant>(create_vma(pave_vma, device_), kind, 0, threads, live_ / threads,
+                                          false);
+    });
 #endif
   }
 
@@ -296,12 +310,15 @@ void add_churn(const Device& device, size_t live, uint64_t seed, Report& report)
   race.enter_pave<Kind::memory>("memory");
   race.enter_pave<Kind::memory, true>("by frames");
   race.enter_vma("VMA memory", Kind::memory);
+  race.enter_pave_vma("pave::vma memory", Kind::memory);
+  race.enter_pave_vma("pave::vma 2", Kind::memory, 2);
   race.enter_pave<Kind::memory>("2", 2);
   if (std::thread::hardware_concurrency() >= 16) race.enter_pave<Kind::memory>("16", 16);
   race.enter_pave<Kind::buffer>("buffer");
   race.enter_pave<Kind::slice>("slice");
   race.enter_driver("driver");
   race.enter_vma("VMA buffer", Kind::buffer);
+  race.enter_pave_vma("pave::vma buffer", Kind::buffer);
   const std::map<std::string, double> times = race.run();
 
   const auto add = [&](const char* workload, const char* own, const char* peer, const char* peer_name,
@@ -317,6 +334,10 @@ void add_churn(const Device& device, size_t live, uint64_t seed, Report& report)
   add("Create and destroy a buffer", "buffer", "VMA buffer", "VMA", Target::times_less(2));
   add("The same against no allocator at all", "buffer", "driver", "the driver alone", {});
   add("The same as a slice", "slice", "VMA buffer", "VMA", Target::times_less(10));
+  add("pave::vma: allocate and free memory", "pave::vma memory", "VMA memory", "VMA", Target::times_less(4));
+  add("pave::vma: the same on 2 threads", "pave::vma 2", "pave::vma memory", "1 thread",
+      Target::times_less(1.6));
+  add("pave::vma: create and destroy a buffer", "pave::vma buffer", "VMA buffer", "VMA", {});
 }
 
 /// What each takes through its host allocation hooks for 100,000 allocations, once aged.
@@ -362,7 +383,7 @@ void add_host_bytes(const Device& device, uint64_t seed, Report& report) {
           [](void* all, void* memory) {
             if (memory) ::operator delete(memory, static_cast<Sizes*>(all)->extract(memory).mapped().second);
           }};
-  VmaEntrant vma(create_vma(device, &callbacks), Kind::memory, 0, 1, live);
+  VmaEntrant vma(create_vma(real_vma, device, &callbacks), Kind::memory, 0, 1, live);
   vma.run(0, steps);
   for (const auto& [memory, size] : sizes) bytes += size.first;
   offer_peer(row, "VMA", static_cast<double>(bytes) / live + sizeof(void*));

@@ -21,15 +21,15 @@
 #include <utility>
 #include <vector>
 
-#ifdef PAVE_HAS_VMA
-#include <vk_mem_alloc.h>
-#endif
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
 #include "measure.h"
 #include "suites.h"
+#ifdef PAVE_HAS_VMA
+#include "vma_calls.h"
+#endif
 
 namespace pave::bench {
 namespace {
@@ -107,7 +107,7 @@ class PaveBlock {
 };
 
 #ifdef PAVE_HAS_VMA
-template <VmaVirtualAllocationCreateFlags strategy>
+template <VmaVirtualAllocationCreateFlags strategy, const VmaCalls& calls = real_vma>
 class VmaBlock {
  public:
   struct Handle {
@@ -117,21 +117,22 @@ class VmaBlock {
 
   explicit VmaBlock(uint64_t capacity) {
     const VmaVirtualBlockCreateInfo info{.size = capacity};
-    if (vmaCreateVirtualBlock(&info, &block_) != VK_SUCCESS) throw std::runtime_error("VMA made no block");
+    if (calls.vmaCreateVirtualBlock(&info, &block_) != VK_SUCCESS)
+      throw std::runtime_error("VMA made no block");
   }
   VmaBlock(const VmaBlock&) = delete;
   VmaBlock& operator=(const VmaBlock&) = delete;
   ~VmaBlock() {
-    vmaClearVirtualBlock(block_);
-    vmaDestroyVirtualBlock(block_);
+    calls.vmaClearVirtualBlock(block_);
+    calls.vmaDestroyVirtualBlock(block_);
   }
 
   bool allocate(const Step& step, Handle& handle) {
     const VmaVirtualAllocationCreateInfo info{
         .size = step.size, .alignment = step.alignment, .flags = strategy};
-    return vmaVirtualAllocate(block_, &info, &handle.allocation, &handle.offset) == VK_SUCCESS;
+    return calls.vmaVirtualAllocate(block_, &info, &handle.allocation, &handle.offset) == VK_SUCCESS;
   }
-  void free(const Handle& handle) { vmaVirtualFree(block_, handle.allocation); }
+  void free(const Handle& handle) { calls.vmaVirtualFree(block_, handle.allocation); }
 
  private:
   VmaVirtualBlock block_ = nullptr;
@@ -207,7 +208,9 @@ class BlockChurner final : public Churner {
 /// so that a drift in the machine's speed reaches all of them. A turn is several slices, of which the first
 /// win the caches back, and an allocator's figure is its best slice. A strategy that needs microseconds a
 /// call is cut short by time limits: it is aged less, or left out if it cannot even fill.
-Row measure_churn(const Mix& mix, size_t live, uint64_t seed) {
+///
+/// Gives the row of `RangeAllocator`, and then that of `pave::vma` if there is one.
+std::vector<Row> measure_churn(const Mix& mix, size_t live, uint64_t seed) {
   using namespace std::chrono_literals;
   constexpr size_t turns = 5;
   constexpr size_t slices = 6;
@@ -226,7 +229,11 @@ Row measure_churn(const Mix& mix, size_t live, uint64_t seed) {
     churner->run(2 * live, limit);
     entrants.push_back({name, std::move(churner)});
   };
-  enter.operator()<PaveBlock>("Pave", 1h);
+  enter.operator()<PaveBlock>("Range churn", 1h);
+#ifdef PAVE_HAS_VMA
+  enter.operator()<VmaBlock<0, pave_vma>>("pave::vma: virtual block", 1h);
+#endif
+  const size_t own_count = entrants.size();
   for_each_peer(enter);
 
   for (size_t turn = 0; turn < turns; ++turn) {
@@ -235,11 +242,15 @@ Row measure_churn(const Mix& mix, size_t live, uint64_t seed) {
         entrant.best = std::min(entrant.best, entrant.churner->run(slice, 20ms));
     }
   }
-  Row row{.workload = fmt::format("Range churn, {}, {} live", mix.name, count_name(live)),
-          .pave = entrants.front().best,
-          .target = Target::times_less(2)};
-  for (const Entrant& peer : std::span(entrants).subspan(1)) offer_peer(row, peer.name, peer.best);
-  return row;
+  std::vector<Row> rows;
+  for (const Entrant& own : std::span(entrants).first(own_count)) {
+    rows.push_back({.workload = fmt::format("{}, {}, {} live", own.name, mix.name, count_name(live)),
+                    .pave = own.best,
+                    .target = Target::times_less(2)});
+    for (const Entrant& peer : std::span(entrants).subspan(own_count))
+      offer_peer(rows.back(), peer.name, peer.best);
+  }
+  return rows;
 }
 
 Row geometric_mean(std::span<const Row> rows) {
@@ -259,13 +270,19 @@ Row geometric_mean(std::span<const Row> rows) {
 
 void report_churn(uint64_t seed, Report& report) {
   constexpr size_t counts[] = {1'000, 100'000, 1'000'000};
+  std::vector<Row> through_vma;
+  const auto measure = [&](const Mix& mix, size_t live) {
+    const std::vector<Row> rows = measure_churn(mix, live, seed);
+    through_vma.insert(through_vma.end(), rows.begin() + 1, rows.end());
+    return rows.front();
+  };
   std::vector<Row> plain;
-  for (const size_t live : counts) report.add(plain.emplace_back(measure_churn(one_alignment, live, seed)));
+  for (const size_t live : counts) report.add(plain.emplace_back(measure(one_alignment, live)));
   report.add(geometric_mean(plain));
 
   for (const Mix& mix : {mixed_rounded, mixed_unrounded}) {
     for (size_t i = 0; i < std::size(counts); ++i) {
-      Row row = measure_churn(mix, counts[i], seed);
+      Row row = measure(mix, counts[i]);
       report.add(row);
       row.peer = plain[i].pave;
       row.peer_name = "Pave, one alignment";
@@ -273,6 +290,7 @@ void report_churn(uint64_t seed, Report& report) {
       report.add(row);
     }
   }
+  for (const Row& row : through_vma) report.add(row);
 }
 
 // Worst operation

@@ -47,6 +47,7 @@ Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t a
     merge_parked();
     placed = fit_.allocate(size, alignment);
   }
+  sole_tier_ = fit_.has_one_alignment() ? SegregatedFit::tier_of(fit_.fine_mask() + 1) : several_tiers;
   if (placed) {
     live_bytes_ += size;
   } else if (placed.error().code() == ErrorCode::out_of_space) {

@@ -71,18 +71,12 @@ class RecyclingFit {
 
   /// Requires a live range, with its offset and size.
   PAVE_ALWAYS_INLINE void free(Handle range, ByteRange bounds) {
-    live_bytes_ -= bounds.size;
-    const Row& row = rows_[SegregatedFit::tier_of(range)];
-    const uint64_t unit = (bounds.size - 1) >> unit_shift_;
-    const uint64_t parked = parked_bytes_ + ((bounds.size - 1) | unit_mask_) + 1;
-    if (unit < row.limit && live_bytes_ + 2 * parked <= ceiling_ && parked_ranges_ < max_parked &&
-        bounds.end() <= last_whole_unit_) {
-      fit_.withdraw(range, std::exchange(row.heads[unit], range.node));
-      parked_bytes_ = parked;
-      ++parked_ranges_;
-      return;
-    }
-    merge(range.node);
+    park(range.node, SegregatedFit::tier_of(range), bounds);
+  }
+  /// The same by its node. While all have one alignment, that saves waiting for its stamp.
+  PAVE_ALWAYS_INLINE void free(uint32_t node, ByteRange bounds) {
+    park(node, sole_tier_ != several_tiers ? sole_tier_ : SegregatedFit::tier_of(fit_.handle_of(node)),
+         bounds);
   }
 
   [[nodiscard]] const SegregatedFit& fit() const { return fit_; }
@@ -103,6 +97,23 @@ class RecyclingFit {
   /// It bounds the merging before a refusal.
   static constexpr uint32_t max_parked = 32'768;
 
+  static constexpr uint32_t several_tiers = SegregatedFit::tier_count;
+
+  PAVE_ALWAYS_INLINE void park(uint32_t node, uint32_t tier, ByteRange bounds) {
+    live_bytes_ -= bounds.size;
+    const Row& row = rows_[tier];
+    const uint64_t unit = (bounds.size - 1) >> unit_shift_;
+    const uint64_t parked = parked_bytes_ + ((bounds.size - 1) | unit_mask_) + 1;
+    if (unit < row.limit && live_bytes_ + 2 * parked <= ceiling_ && parked_ranges_ < max_parked &&
+        bounds.end() <= last_whole_unit_) {
+      fit_.withdraw({node}, std::exchange(row.heads[unit], node));
+      parked_bytes_ = parked;
+      ++parked_ranges_;
+      return;
+    }
+    merge(node);
+  }
+
   Result<> reserve_row(uint64_t alignment);
   void merge(uint32_t node);
   void review();
@@ -117,6 +128,7 @@ class RecyclingFit {
   uint64_t live_bytes_ = 0;
   /// A range is parked as whole units, which may not pass the end of a region that is not whole units itself.
   uint64_t last_whole_unit_ = 0;
+  uint32_t sole_tier_ = several_tiers;
   uint32_t no_list_ = 0;
   std::array<Row, SegregatedFit::tier_count> rows_ = [&] {
     std::array<Row, SegregatedFit::tier_count> rows;

@@ -133,6 +133,8 @@ class SegregatedFit {
   [[nodiscard]] uint64_t unfreed_ranges() const { return ranges_ - batch_size_; }
   /// One less than the largest power of two that divides every alignment so far.
   [[nodiscard]] uint64_t fine_mask() const { return fine_mask_; }
+  /// Whether they have all had that very factor.
+  [[nodiscard]] bool has_one_alignment() const { return fine_mask_ == coarse_mask_; }
   [[nodiscard]] uint64_t capacity() const { return capacity_; }
   [[nodiscard]] uint64_t host_bytes() const;
   [[nodiscard]] uint32_t node_count() const { return nodes_.size(); }

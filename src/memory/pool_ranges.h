@@ -52,7 +52,7 @@ class PoolRanges {
   PAVE_ALWAYS_INLINE void free(uint32_t node, ByteRange bounds) {
     if (is_linear_) [[unlikely]]
       return linear_.free(node);
-    general_.free(general_.fit().handle_of(node), bounds);
+    general_.free(node, bounds);
   }
 
   /// The same by its node alone, which takes two reads that the prefetches can start early.
