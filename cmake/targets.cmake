@@ -39,4 +39,6 @@ function(pave_add_library name)
   endif()
   # GCC would otherwise inline no exported function in position-independent code.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+  # It would also load two counters as one vector, which must wait for the separate stores to them.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 endfunction()

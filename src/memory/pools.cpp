@@ -75,6 +75,8 @@ Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
   if (!wants_own_block(best, request) && request.spot == Spot::best) {
     if (const Family* family = find(best, key_of(best, request, false))) {
       if (route != 0) PAVE_TRY(remember(route, *family, request));
+      auto& for_records = record_families_[best][request.tiling == Request::Tiling::optimal];
+      if (request.records && !for_records) for_records = family;
       if (const std::optional<Lease> lease = try_family(*family, demand_of(request))) return *lease;
     }
   }

@@ -60,10 +60,14 @@ class Pools {
     return try_family(*route->family, demand);
   }
 
-  /// The same up to `Pool::lock_for`, for a demand whose alignment is all that is needed. It may give null.
-  [[nodiscard]] PAVE_ALWAYS_INLINE Pool* lock_route(uint64_t key, uint64_t size) {
-    const Route* route = find_route(key);
-    return route && size - 1 < always_pooled - 1 ? lock_lane(*route->family) : nullptr;
+  /// The same for a record, whose caller has chosen the type, up to `Pool::lock_for`. It may give null.
+  [[nodiscard]] PAVE_ALWAYS_INLINE Pool* lock_for_record(uint32_t type, Request::Tiling tiling,
+                                                         uint64_t size) {
+    if (type >= DeviceTraits::max_types || size - 1 >= always_pooled - 1) [[unlikely]]
+      return nullptr;
+    const Family* family =
+        record_families_[type][tiling == Request::Tiling::optimal].load(std::memory_order_acquire);
+    return family ? lock_lane(*family) : nullptr;
   }
 
   [[nodiscard]] Result<Pool*> create_users_pool(const PoolSpec& spec);
@@ -144,6 +148,7 @@ class Pools {
   // Lists only ever gain a new head, so they are read with no lock.
   std::atomic<Family*> families_[DeviceTraits::max_types] = {};
   std::atomic<Route*> routes_[64] = {};
+  std::atomic<const Family*> record_families_[DeviceTraits::max_types][2] = {};  // by whether it is optimal
   std::atomic<SharedKind*> shared_kinds_ = nullptr;
   std::atomic<Dedicated*> dedicated_ = nullptr;
   std::mutex creation_mutex_;

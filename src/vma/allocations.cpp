@@ -71,10 +71,9 @@ core::Request request_for(const Runtime& runtime, const Needs& needs, const Wish
   return request;
 }
 
-Result<core::Lease> lease_for(Runtime& runtime, core::Request& request, const CustomPool* pool,
-                              uint32_t type) {
+Result<core::Lease> lease_for(Runtime& runtime, core::Request& request, const CustomPool* pool) {
   core::Pools& pools = runtime.context->pools;
-  if (!pool) return pools.allocate(request, nullptr, route_of(type, request.tiling));
+  if (!pool) return pools.allocate(request);
 
   // A block of its own lies outside the pool, and only counts towards it.
   core::Pool* const blocks = pool->blocks.get();
@@ -115,7 +114,7 @@ Result<> place_one(Runtime& runtime, const Needs& needs, const Wish& wish, uint3
   if (needs.size > runtime.context->device.max_allocation_size)
     return Error(ErrorCode::out_of_device_memory, "it is more than the device allows in one allocation");
   core::Request request = request_for(runtime, needs, wish, type);
-  const Result<core::Lease> lease = lease_for(runtime, request, pool_of(wish.pool), type);
+  const Result<core::Lease> lease = lease_for(runtime, request, pool_of(wish.pool));
   PAVE_TRY(lease);
 
   Record::Notes notes = notes_of(needs, wish);

@@ -34,11 +34,6 @@ inline core::Request::Tiling tiling_in(CustomPool& pool, core::Request::Tiling o
   return bare == own ? linear : unknown;
 }
 
-/// Its low bit, which is clear, tells it from the routes of Pave's own interface.
-constexpr uint64_t route_of(uint32_t type, core::Request::Tiling tiling) {
-  return uint64_t{type + 1} << 2 | uint64_t{tiling == core::Request::Tiling::optimal} << 1;
-}
-
 PAVE_ALWAYS_INLINE Record::Notes notes_of(const Needs& needs, const Wish& wish) {
   const bool may_map = wish.flags & (flag::sequential_write | flag::random_access);
   return {.user = wish.user,
@@ -71,7 +66,7 @@ PAVE_ALWAYS_INLINE Record* try_place(Runtime& runtime, const Needs& needs, const
     pool->lock_for(0);
   } else {
     const uint32_t type = runtime.types.best(runtime.types.candidates(needs.type_bits, wish), wish);
-    pool = runtime.context->pools.lock_route(route_of(type, demand.tiling), needs.size);
+    pool = runtime.context->pools.lock_for_record(type, demand.tiling, needs.size);
     if (!pool) [[unlikely]]
       return nullptr;
   }

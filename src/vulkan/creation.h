@@ -26,10 +26,6 @@ inline uint64_t usage_of(const VkBufferCreateInfo& info) {
   return usage2 ? usage2->usage : info.usage;
 }
 
-inline bool is_external(const MemoryDesc& desc) {
-  return desc.external.export_types != 0 || desc.external.next;
-}
-
 /// What a resource needs of its memory.
 struct Needs {
   core::Demand demand;
@@ -43,15 +39,15 @@ struct Needs {
 template <class Declaration>
 PAVE_ALWAYS_INLINE Result<> check_declared(const void* chain_head, VkStructureType type,
                                            const MemoryDesc& desc) {
-  if (!is_external(desc)) [[likely]]
+  if (!desc.external) [[likely]]
     return {};
   const auto* declared = find_in_chain<Declaration>(chain_head, type);
   const VkExternalMemoryHandleTypeFlags types = declared ? declared->handleTypes : 0;
-  if (types != 0 && (types & desc.external.export_types) == desc.external.export_types) return {};
+  if (types != 0 && (types & desc.external->export_types) == desc.external->export_types) return {};
   return Error(
       ErrorCode::invalid_argument,
       "external memory needs its handle types ({x}) in the create info's pNext too, which declares {x}",
-      desc.external.export_types, types);
+      desc.external->export_types, types);
 }
 
 /// Uses `query2` unless that is null, to learn whether the driver wants dedicated memory.
@@ -75,7 +71,7 @@ PAVE_ALWAYS_INLINE Needs needs_of(VkDevice device, const Info& info, Native obje
 
 PAVE_ALWAYS_INLINE Result<> check_buffer(const core::Context& context, const VkBufferCreateInfo& info,
                                          uint64_t usage, const MemoryDesc& desc) {
-  PAVE_TRY(core::check_buffer_desc(context, info.size, desc, is_external(desc)));
+  PAVE_TRY(core::check_buffer_desc(context, info.size, desc, desc.external != nullptr));
   if (info.flags & (VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT |
                     VK_BUFFER_CREATE_SPARSE_ALIASED_BIT)) {
     return Error(ErrorCode::invalid_argument,

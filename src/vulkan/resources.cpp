@@ -33,9 +33,8 @@ core::Placement placement_of(const MemoryDesc& desc) {
 
 /// A key for all that decides which pool serves a usual desc, or 0 for a desc that is not usual.
 PAVE_ALWAYS_INLINE uint64_t route_of(const Needs& needs, const MemoryDesc& desc) {
-  const auto unusual = needs.required | desc.required | desc.preferred | desc.external.export_types |
-                       ~desc.type_bits | reinterpret_cast<uintptr_t>(desc.pool) |
-                       reinterpret_cast<uintptr_t>(desc.external.next) |
+  const auto unusual = needs.required | desc.required | desc.preferred | ~desc.type_bits |
+                       reinterpret_cast<uintptr_t>(desc.pool) | reinterpret_cast<uintptr_t>(desc.external) |
                        static_cast<uint32_t>(needs.dedication) |
                        (std::bit_cast<uint32_t>(desc.priority) ^ std::bit_cast<uint32_t>(0.5F));
   if (unusual != 0 || desc.dedicated || desc.intent >= Intent::transient) [[unlikely]]
@@ -53,7 +52,7 @@ Request request_for(const core::Context& context, const Needs& needs, const Memo
       .size = size,
       .placement = placement_of(desc),
       .tiling = tiling,
-      .dedication = desc.dedicated || is_external(desc) ? Request::Dedication::required : needs.dedication,
+      .dedication = desc.dedicated || desc.external ? Request::Dedication::required : needs.dedication,
       .object = object,
       .category = desc.category};
   request.placement.required |= needs.required;
@@ -67,17 +66,17 @@ Request request_for(const core::Context& context, const Needs& needs, const Memo
 /// The object is destroyed if this fails.
 PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const Needs& needs,
                                                    const MemoryDesc& desc) {
-  const External& external = desc.external;
+  const uint64_t imported_size = desc.external ? desc.external->size : 0;
   Request request = request_for(context, needs, desc);
-  if (is_external(desc)) request.particulars = {&external, external.size};
+  request.particulars = {desc.external, imported_size};
   const bool is_too_large =
-      needs.dedication == Request::Dedication::required && external.size > needs.demand.needed_size;
+      needs.dedication == Request::Dedication::required && imported_size > needs.demand.needed_size;
   Result<core::Lease> lease =
       is_too_large
           ? Error(ErrorCode::invalid_argument,
                   "the driver requires dedicated memory of exactly {size}, so the external size cannot be "
                   "{size}",
-                  needs.demand.needed_size, external.size)
+                  needs.demand.needed_size, imported_size)
           : context.pools.allocate(request, desc.pool ? desc.pool->get() : nullptr, route_of(needs, desc));
   if (!lease && request.object.handle != 0) context.backend.destroy(request.object);
   return lease;
@@ -100,14 +99,15 @@ PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const 
   return core::lease_for(
       context, route_of(needs, desc), demand, [&] { return place_slowly(context, Needs(needs), desc); },
       [&](core::Lease lease) -> decltype(make(lease)) {
-        PAVE_TRY(core::label(context, lease, desc, nullptr, is_external(desc)));
+        PAVE_TRY(core::label(context, lease, desc, nullptr, desc.external != nullptr));
         if (desc.movable) [[unlikely]]
           PAVE_TRY(core::keep_movable(lease, for_moves(context, needs, demand), recipe));
         return make(lease);
       });
 }
 
-Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info, const MemoryDesc& desc) {
+PAVE_ALWAYS_INLINE Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info,
+                                                const MemoryDesc& desc) {
   const Needs needs{.demand = {info.size, info.size, 16}, .shared_usage = info.usage};
   return place(context, needs, desc, {}, [&](const core::Lease& lease) -> Result<Buffer> {
     const core::Buffer& block = lease.block->buffer;
@@ -121,9 +121,9 @@ VkDeviceMemory memory_of(const core::Lease& lease) {
   return core::from_handle<VkDeviceMemory>(lease.block->block.memory.handle);
 }
 
-PAVE_ALWAYS_INLINE Result<Buffer> create_own(core::Context& context, const VkBufferCreateInfo& info,
-                                             uint64_t usage, const MemoryDesc& desc,
-                                             std::span<const std::byte> recipe) {
+PAVE_NEVER_INLINE Result<Buffer> create_own(core::Context& context, const VkBufferCreateInfo& info,
+                                            uint64_t usage, const MemoryDesc& desc,
+                                            std::span<const std::byte> recipe) {
   const Device& device = device_of(context);
   const Result<Needs> needs = create_unbound(context, info);
   PAVE_TRY(needs);

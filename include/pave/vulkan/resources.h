@@ -51,13 +51,15 @@ struct MemoryDesc {
 
   /// Takes the memory from this pool, whose own desc replaces the intent, the budget rules and the priority.
   const Pool* pool = nullptr;
-  External external = {};
+  const External* external = nullptr;
 
   /// The name is copied.
   const char* name = nullptr;
   void* user = nullptr;
   Category category = 0;
 };
+// Any larger, and GCC clears it with a string instruction that takes an eighth of an allocation's time.
+static_assert(sizeof(MemoryDesc) <= 80);
 
 /// What raw memory will hold, which decides its padding to `bufferImageGranularity`.
 enum class Contents : uint8_t { anything, buffers_or_linear_images, optimal_images };

@@ -170,7 +170,8 @@ TEST_P(Resources, ABufferIsExportedAndImportedThroughAFileDescriptor) {
                                                     nullptr, type};
     VkBufferCreateInfo info = buffer_info(100'000, usage);
     info.pNext = &declared;
-    const vk::Buffer exported = rig.pave.create_buffer(info, {.external = {.export_types = type}}).value();
+    vk::External external{.export_types = type};
+    const vk::Buffer exported = rig.pave.create_buffer(info, {.external = &external}).value();
     EXPECT_TRUE(exported.is_dedicated());
 
     // The import takes the descriptor over, so there is none to close.
@@ -180,9 +181,9 @@ TEST_P(Resources, ABufferIsExportedAndImportedThroughAFileDescriptor) {
     ASSERT_EQ(
         load<PFN_vkGetMemoryFdKHR>(rig.device, "vkGetMemoryFdKHR")(rig.device.handle(), &get, &source.fd),
         VK_SUCCESS);
+    external = {.next = &source};
     const vk::Buffer imported =
-        rig.pave
-            .create_buffer(info, {.type_bits = 1u << exported.memory_type(), .external = {.next = &source}})
+        rig.pave.create_buffer(info, {.type_bits = 1u << exported.memory_type(), .external = &external})
             .value();
     EXPECT_NE(imported.memory(), exported.memory());
 
@@ -219,10 +220,11 @@ TEST_P(Resources, HostMemoryIsImportedByItsPointer) {
     info.pNext = &declared;
     const VkImportMemoryHostPointerInfoEXT source{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
                                                   nullptr, type, pointer};
+    const vk::External external{.next = &source, .size = 4 * page};
     vk::Buffer buffer = rig.pave
                             .create_buffer(info, {.required = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
                                                   .type_bits = allowed.memoryTypeBits,
-                                                  .external = {.next = &source, .size = 4 * page}})
+                                                  .external = &external})
                             .value();
 
     const std::span host(static_cast<const std::byte*>(pointer), info.size);

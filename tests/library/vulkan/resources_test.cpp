@@ -157,30 +157,30 @@ TEST(Resources, ExternalMemoryIsDeclaredOnBothSidesAndNeverPooled) {
   constexpr auto host = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
   Rig rig;
   VkBufferCreateInfo info = buffer_info(1000, storage);
-  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.external = {.export_types = fd}}),
-                    ErrorCode::invalid_argument, {"pNext"}));
+  vk::External external{.export_types = fd};
+  EXPECT_TRUE(
+      fails(rig.pave.create_buffer(info, {.external = &external}), ErrorCode::invalid_argument, {"pNext"}));
 
   VkExternalMemoryBufferCreateInfo declared{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
                                             fd};
   info.pNext = &declared;
   const fake::MemoryInfo exported =
-      info_of(rig, rig.pave.create_buffer(info, {.external = {.export_types = fd}}).value());
+      info_of(rig, rig.pave.create_buffer(info, {.external = &external}).value());
   EXPECT_EQ(exported.export_types, fd);
   EXPECT_TRUE(exported.dedicated);
   const VkImportMemoryFdInfoKHR from_fd{VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, nullptr, fd, 3};
-  EXPECT_EQ(info_of(rig, rig.pave.create_buffer(info, {.external = {.next = &from_fd}}).value()).import_type,
-            fd);
+  external = {.next = &from_fd};
+  EXPECT_EQ(info_of(rig, rig.pave.create_buffer(info, {.external = &external}).value()).import_type, fd);
 
   alignas(4096) static std::byte page[4096];
   declared.handleTypes = host;
   const VkImportMemoryHostPointerInfoEXT from_host{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
                                                    nullptr, host, page};
+  external = {.next = &from_host, .size = 4096};
   for (const uint64_t size : {1000u, 4096u}) {
     info.size = size;
     const vk::Buffer wrapped =
-        rig.pave
-            .create_buffer(info, {.intent = Intent::upload, .external = {.next = &from_host, .size = 4096}})
-            .value();
+        rig.pave.create_buffer(info, {.intent = Intent::upload, .external = &external}).value();
     EXPECT_EQ(info_of(rig, wrapped).size, 4096u);
     EXPECT_FALSE(info_of(rig, wrapped).dedicated);
   }
@@ -196,13 +196,15 @@ TEST(Resources, AnImportIsNeitherOversizedWhenDedicatedNorMadeTwice) {
   VkBufferCreateInfo info = buffer_info(4096, storage);
   info.pNext = &declared;
   const VkImportMemoryFdInfoKHR from_fd{VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, nullptr, fd, 3};
-  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.external = {.next = &from_fd, .size = 65'536}}),
-                    ErrorCode::invalid_argument, {"4096", "65536"}));
+  vk::External external{.next = &from_fd, .size = 65'536};
+  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.external = &external}), ErrorCode::invalid_argument,
+                    {"4096", "65536"}));
 
   rig.gpu.set_hook([&](std::string_view name) {
     if (name == "vkMapMemory") rig.gpu.fail_call(1, VK_ERROR_OUT_OF_DEVICE_MEMORY);
   });
-  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.intent = Intent::upload, .external = {.next = &from_fd}}),
+  external.size = 0;
+  EXPECT_TRUE(fails(rig.pave.create_buffer(info, {.intent = Intent::upload, .external = &external}),
                     ErrorCode::driver_failure, {"consumed"}));
   EXPECT_EQ(rig.gpu.calls("vkAllocateMemory"), 1u);
 }
