@@ -7,14 +7,14 @@
 
 namespace pave::bench {
 
-#define PAVE_VMA_CALLS(X)                                                                            \
-  X(vmaCreateAllocator)                                                                              \
-  X(vmaDestroyAllocator)                                                                             \
-  X(vmaFindMemoryTypeIndex) X(vmaCreatePool) X(vmaDestroyPool) X(vmaAllocateMemory) X(vmaFreeMemory) \
-      X(vmaCreateBuffer) X(vmaDestroyBuffer) X(vmaCalculateStatistics) X(vmaBeginDefragmentation)    \
-          X(vmaBeginDefragmentationPass) X(vmaEndDefragmentationPass) X(vmaEndDefragmentation)       \
-              X(vmaCreateVirtualBlock) X(vmaDestroyVirtualBlock) X(vmaClearVirtualBlock)             \
-                  X(vmaVirtualAllocate) X(vmaVirtualFree)
+// clang-format off
+#define PAVE_VMA_CALLS(X) \
+  X(vmaCreateAllocator) X(vmaDestroyAllocator) X(vmaFindMemoryTypeIndex) X(vmaCreatePool) X(vmaDestroyPool) \
+  X(vmaAllocateMemory) X(vmaFreeMemory) X(vmaCreateBuffer) X(vmaDestroyBuffer) X(vmaCalculateStatistics) \
+  X(vmaBeginDefragmentation) X(vmaBeginDefragmentationPass) X(vmaEndDefragmentationPass) \
+  X(vmaEndDefragmentation) X(vmaCreateVirtualBlock) X(vmaDestroyVirtualBlock) X(vmaClearVirtualBlock) \
+  X(vmaVirtualAllocate) X(vmaVirtualFree)
+// clang-format on
 
 struct VmaCalls {
 #define PAVE_MEMBER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
