@@ -249,11 +249,11 @@ uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
   const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, held / 64)));
   uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
   if (spec_.records) {
-    // Those who ask for no new block count on room for a few more of the same.
+    // Those who ask for no new block count on room for a few more of the same in the first.
+    if (held == 0) size = std::max(size, std::min(std::bit_ceil(4 * needed), largest_usual_block / 2));
     const uint64_t largest = spec_.records->largest_block;
-    size = spec_.records->blocks_double && !spec_.is_side_lane
-               ? doubled_size(largest, needed, held)
-               : std::min({std::max(size, std::bit_ceil(4 * needed)), usual, largest});
+    size = spec_.records->blocks_double && !spec_.is_side_lane ? doubled_size(largest, needed, held)
+                                                               : std::min({size, usual, largest});
   }
   return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
 }
@@ -333,6 +333,11 @@ void Pool::shed_empty() {
             (spec_.is_side_lane && empty_bytes_ > std::max(first_block, live_bytes_ / 2)));
   };
   while (!is_paging_ && block_count_ > spec_.min_blocks && keeps_too_much()) free_block(empty_.front());
+}
+
+// A stack that has sunk well below an empty block will not be back soon.
+void Pool::shed_above_stack() {
+  if (held_bytes_ - empty_bytes_ - live_bytes_ >= empty_bytes_ / 4) free_empty(UINT64_MAX, 1);
 }
 
 void Pool::free_empty(uint64_t frame, uint32_t most) {

@@ -158,6 +158,7 @@ class Pool final : public Supplier {
   void give_back(uint32_t node);
   void give_back_now(PoolBlock* block, uint32_t node, ByteRange bounds);
   void shed_empty();
+  void shed_above_stack();
   void retire_until(uint64_t frame);
 
   [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;
@@ -325,7 +326,10 @@ PAVE_ALWAYS_INLINE bool Pool::release(Record& record) {
   live_bytes_ -= record.padded_size;
   padding_bytes_ -= record.padded_size - record.size;
   records_.put(record);
+  const bool sinks = spec_.linear && empty_count_ > 0 && block->lease_count > 1;
   give_back_now(block, record.node, {record.offset, record.padded_size});
+  if (sinks) [[unlikely]]
+    shed_above_stack();
   return true;
 }
 

@@ -245,5 +245,15 @@ TEST_F(LinearPool, IsAStackOverManyBlocks) {
   EXPECT_LE(rig.statistics(pool).blockCount, 4U);
 }
 
+TEST_F(LinearPool, GivesUpABlockThatTheStackHasLeftFarBehind) {
+  pool = rig.pool({.flags = linear, .blockSize = 100 * kib});
+  std::vector<Made> stack(12);
+  for (Made& one : stack) one = take(10);
+  for (size_t i = stack.size(); i-- > 10;) rig.destroy(stack[i]);
+  EXPECT_EQ(rig.statistics(pool).blockCount, 2U);
+  for (size_t i = 10; i-- > 5;) rig.destroy(stack[i]);
+  EXPECT_EQ(rig.statistics(pool).blockCount, 1U);
+}
+
 }  // namespace
 }  // namespace pave::test

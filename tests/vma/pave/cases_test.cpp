@@ -125,6 +125,14 @@ TEST(KnownCase, ASmallHeapSpillsInBlocksAndStaysInBudget) {
   for (const Made& one : made) vmaDestroyBuffer(rig, one.buffer, one.allocation);
 }
 
+TEST(KnownCase, ASmallProgramHoldsNoMoreThanVmasFirstBlock) {
+  VmaRig rig({.options = {}});
+  for (const VkDeviceSize size : {kib, 3 * mib, 9 * mib}) rig.memory(size, of_type(device_type));
+  EXPECT_LT(rig.budget(0).statistics.blockBytes, 32 * mib);
+  rig.memory(15 * mib, of_type(host_type));
+  EXPECT_EQ(rig.budget(1).statistics.blockBytes, 32 * mib);
+}
+
 TEST(KnownCase, ReadbackWorksWithoutCachedMemory) {
   fake::Profile uncached = fake::phone();
   uncached.memory.memoryTypeCount = 1;
