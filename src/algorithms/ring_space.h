@@ -3,6 +3,7 @@
 #include <pave/units.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "algorithms/queue.h"
@@ -46,6 +47,11 @@ class RingSpace {
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] uint64_t used() const { return used_; }
+  /// What is used before the head, and what at the end from the lap before. Either may be empty.
+  [[nodiscard]] std::array<ByteRange, 2> used_ranges() const {
+    const uint64_t this_lap = std::min(used_, head_);
+    return {{{head_ - this_lap, this_lap}, {size_ - (used_ - this_lap), used_ - this_lap}}};
+  }
 
  private:
   struct Frame {

@@ -98,8 +98,8 @@ class TransientSet final : public AliasSet {
     for (const PassWait& wait : options.waits) key.add(wait.pass, wait.after, wait.in_previous_frame);
     for (const auto& resource : resources) {
       const auto begin = static_cast<uint32_t>(key.size());
+      key.add_text(resource.name ? resource.name : "");
       key.add(resource.persistent);
-      key.add_text(resource.name);
       Native::identify(resource, key);
       add({resource.passes, Native::last_use(resource), resource.persistent, begin,
            static_cast<uint32_t>(key.size())});

@@ -25,7 +25,7 @@ struct AliasMember {
   Passes passes;
   Scope last_use;
   bool is_persistent = false;
-  /// The words of the layout's key that say what it is, as opposed to how it is used.
+  /// The words of the layout's key that say what it is, as opposed to how it is used. Its name is first.
   uint32_t identity_begin = 0, identity_end = 0;
 
   // From the back end.

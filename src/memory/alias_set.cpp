@@ -19,6 +19,12 @@ std::span<const uint64_t> identity_of(const AliasLayout& layout, const AliasMemb
   return {layout.key.begin() + member.identity_begin, layout.key.begin() + member.identity_end};
 }
 
+/// Those that were placed by hand have none.
+const char* name_of(const AliasLayout& layout, const AliasMember& member) {
+  const std::span<const uint64_t> identity = identity_of(layout, member);
+  return identity.empty() ? "" : reinterpret_cast<const char*>(identity.data());
+}
+
 /// Whether an earlier layout's block can be the one that is wanted. One that is far too large is better given
 /// back. A barrier reaches the work of the frames before only on its own queue.
 bool can_serve(const AliasBlock& old, const AliasBlock& wanted) {
@@ -224,7 +230,9 @@ void AliasSet::survey(Survey& survey) const {
     survey.range({block.id,
                   {member.offset, std::min(member.needs.size, block.size - member.offset)},
                   Survey::State::live,
-                  member.object.kind});
+                  member.object.kind,
+                  0,
+                  name_of(*current_, member)});
   }
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <bit>
+#include <string_view>
+
 #include "memory/alias_layout.h"
 #include "memory/resource.h"
 
@@ -21,9 +25,13 @@ class DeclarationKey {
     add(list.size());
     for (const T number : list) add(number);
   }
-  void add_text(const char* text) {
-    for (; text && *text; ++text) add(static_cast<unsigned char>(*text));
-    add(0);
+  /// The words can be read as the text again, with its terminator.
+  void add_text(std::string_view text) {
+    for (size_t at = 0; at <= text.size(); at += sizeof(uint64_t)) {
+      std::array<char, sizeof(uint64_t)> word{};
+      text.copy(word.data(), word.size(), at);
+      add_word(std::bit_cast<uint64_t>(word));
+    }
   }
 
   [[nodiscard]] size_t size() const { return size_; }

@@ -19,7 +19,9 @@ Statistics Pool::measure() const {
 
 void Pool::survey(Survey& survey) const {
   for (const PoolBlock* block : blocks_) {
-    if (block) survey.block(block->block);
+    if (!block) continue;
+    const bool lingers = block->lease_count == 0 && block_count_ > spec_.min_blocks;
+    lingers ? survey.whole_block(block->block, Survey::State::lingering) : survey.block(block->block);
   }
   if (!survey.is_detailed()) return;
 

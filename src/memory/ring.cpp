@@ -241,6 +241,9 @@ void Ring::survey(Survey& survey) const {
     survey.whole_block(old->block, Survey::State::retiring);
   survey.block(first_->block);
   if (current_ != first_) survey.block(current_->block);
+  for (const ByteRange& bytes : space_.used_ranges()) {
+    if (bytes.size > 0) survey.range({current_->block.id, bytes, Survey::State::retiring});
+  }
 }
 
 RingStatistics Ring::ring_statistics() const {

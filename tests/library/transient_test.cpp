@@ -133,6 +133,16 @@ TEST_P(Transients, QueriesGiveNothingForAnotherKindOrPastTheEnd) {
   EXPECT_EQ(rig.set.place(2).range.size, 0u);
 }
 
+TEST(TransientSet, ItsNamesAreInADump) {
+  GraphRig rig(alias_settings().front());
+  api::Transient resource = transient_of(rig.setting, {}, Action::compute_write, Action::compute_write);
+  for (const std::string name : {"bloom", "velocity", "velocity 2"}) {
+    resource.name = name.c_str();
+    ASSERT_OK(rig.set.declare({&resource, 1}));
+    EXPECT_NE(rig.pave.dump().value().find('"' + name + '"'), std::string::npos) << name;
+  }
+}
+
 TEST(TransientSet, ABufferHasItsAddress) {
   GraphRig rig(alias_settings().front());
   api::Transient resource = transient_of(rig.setting, {}, Action::compute_write, Action::compute_write);

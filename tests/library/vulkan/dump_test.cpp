@@ -109,6 +109,25 @@ TEST(Dump, ItShowsEveryKindOfMemoryAndAddsUp) {
   }
 }
 
+TEST(Dump, TheMapShowsWhatRetiresInARingAndLingersInAPool) {
+  Rig rig;
+  rig.buffer(1000).reset();
+  api::Ring ring = rig.pave.create_ring({.usage = uniform, .size = 64_KiB}).value();
+  uint64_t most_lingering = 0;
+  for (int frame = 0; frame < 20; ++frame) {
+    ASSERT_TRUE(ring.allocate(9_KiB));
+    const Json dump = checked_dump(rig);
+    std::map<std::string, uint64_t> drawn;
+    for (const Json& block : dump["blocks"]) {
+      for (const Json& range : block["ranges"]) drawn[range["state"]] += range["size"].get<uint64_t>();
+    }
+    for (const char* part : {"retiring", "lingering"}) EXPECT_EQ(dump["memory"][part], drawn[part]) << part;
+    most_lingering = std::max(most_lingering, drawn["lingering"]);
+    rig.end_frame();
+  }
+  EXPECT_EQ(most_lingering, 2_MiB);
+}
+
 TEST(Dump, ItAddsUpInTheMiddleOfDefragmenting) {
   Rig rig;
   std::vector<api::Buffer> buffers;
