@@ -62,13 +62,8 @@ export function gameDump(count, frame = 5400) {
     {offset: 0, size: 128 * MiB, kind: 'image', name: 'shadow atlas', category: 2},
   ]);
   const ring = addOwner({kind: 'ring', name: 'constants', category: 4});
-  addBlock(ring, 1, 32 * MiB).ranges = [
-    {offset: 4 * MiB, size: 12 * MiB, state: 'retiring'},
-    {offset: 16 * MiB, size: 6 * MiB},
-  ];
-  (hold(ring, 1, 'retiring', 12 * MiB, 4),
-    hold(ring, 1, 'live', 6 * MiB, 4),
-    hold(ring, 1, 'free', 14 * MiB));
+  addBlock(ring, 1, 32 * MiB).ranges = [{offset: 4 * MiB, size: 18 * MiB, state: 'retiring'}];
+  (hold(ring, 1, 'retiring', 18 * MiB, 4), hold(ring, 1, 'free', 14 * MiB));
 
   const chunks = addOwner({kind: 'chunks'});
   const arena = addOwner({

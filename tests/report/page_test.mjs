@@ -126,6 +126,31 @@ describe('the page', () => {
     expectQuiet();
   });
 
+  it('counts the live bytes of an arena, not its pages', async () => {
+    const later = fixture('version-1');
+    for (const parts of [later.memory, later.heaps[0].memory, later.owners[1].memory])
+      ((parts.live += 1024), (parts.free -= 1024));
+    await open(fixture('version-1'), later);
+    assert.match(await text('#growth'), /instances\s+96 KiB\s+97 KiB\s+\+1 KiB/);
+  });
+
+  it('says which blocks could go, and why empty ones stay', async () => {
+    const dump = fixture('version-1');
+    const addBlock = (size, live) => {
+      const ranges = live > 0 ? [{offset: 0, size: live}] : [];
+      dump.blocks.push({id: 100 + dump.blocks.length, owner: 1, type: 0, size, ranges});
+      for (const parts of [dump.memory, dump.heaps[0].memory, dump.owners[0].memory])
+        ((parts.live += live), (parts.free += size - live), (parts.held += size));
+    };
+    // The large one is the emptiest, and there is no room for what it holds.
+    addBlock(8 << 20, 1 << 20);
+    addBlock(2 << 20, 2 << 20);
+    addBlock(1 << 20, 0);
+    await open(dump);
+    assert.match(await text('#waste'), /Defragmenting could give back 2 blocks, 2\.1 MiB, by moving 2\.07 MiB/);
+    assert.match(await text('#waste'), /1 MiB\s+pool 1 keeps 1 empty block\.\s+A pool keeps its min_blocks/);
+  });
+
   it('opens the dumps of VMA, and of an allocator that holds nothing', async () => {
     const {DefaultPools, CustomPools, ...brief} = fixture('vma');
     await open(fixture('vma'));

@@ -75,6 +75,7 @@ TEST(Report, OpensVmaWithItsMap) {
   EXPECT_EQ(dump.owners[2].name, "staging");
   EXPECT_EQ(dump.blocks.at(0).ranges.at(1).offset, 3328u);
   EXPECT_EQ(dump.blocks.at(2).ranges.at(0).name, "target");
+  EXPECT_EQ(dump.blocks.at(3).label, "0");
   EXPECT_EQ(dump.remark, "");
 
   const Dump raced = read_dump(edited(vma(), "\"Size\": 512", "\"Size\": 500"));
@@ -116,6 +117,7 @@ TEST(Report, EveryCutIsCalledThat) {
 TEST(Report, NamesWhatIsForeignOrNewer) {
   EXPECT_EQ(fault_of(" \n"), "the file is empty");
   EXPECT_THAT(fault_of("\xFF\xFE{"), HasSubstr("UTF-16"));
+  EXPECT_THAT(fault_of({'{', 0, '}', 0}), HasSubstr("UTF-16"));
   EXPECT_THAT(fault_of("id,lower\x1B"),
               HasSubstr("not a dump by Pave or by VMA 3: it starts with 'id,lower␛'"));
   EXPECT_THAT(fault_of(R"({"version": [1]})"), HasSubstr("not a dump"));
@@ -124,6 +126,12 @@ TEST(Report, NamesWhatIsForeignOrNewer) {
   expect_faults(version_1(), {{"pave-dump", "trace", "its format is 'trace'"},
                               {"\"version\": 1", "\"version\": 0", "no valid version"}});
   expect_faults(vma(), {{"Vulkan", "Direct3D 12", "another allocator's, for Direct3D 12"}});
+}
+
+TEST(Report, IgnoresNothingAfterATerminator) {
+  EXPECT_EQ(fault_of(vma() + '\0' + "\r\n"), "accepted");
+  EXPECT_THAT(fault_of(vma() + '\0' + vma()),
+              HasSubstr("zero byte at offset " + std::to_string(vma().size())));
 }
 
 TEST(Report, NamesThePlaceOfAMalformedValue) {
@@ -156,6 +164,7 @@ TEST(Report, NamesEachInconsistency) {
        {"\"heap\": 1", "\"heap\": 2", "no such heap"},
        {"\"type\": 1", "\"type\": 2", "no such type"},
        {"\"owner\": 5", "\"owner\": 6", "no such owner"},
+       {"\"owner\": 2", "\"owner\": 9", "backs the owner 9, and there is no such owner"},
        {"\"id\": 13", "\"id\": 12", "two blocks have the id 12"},
        {"\"id\": 5", "\"id\": 4", "two owners have the id 4"},
        {"\"id\": 7", "\"id\": 0", "two categories have the id 0"},

@@ -53,7 +53,7 @@ void check_heaps(const Dump& dump) {
   }
 }
 
-void check_ranges(const Dump::Block& block, bool may_overlap) {
+void check_ranges(const Dump::Block& block, const ById<Dump::Owner>& owners, bool may_overlap) {
   uint64_t earliest = 0;
   for (const Dump::Range& range : block.ranges) {
     if (!fits(range.offset, range.size, block.size)) {
@@ -63,6 +63,10 @@ void check_ranges(const Dump::Block& block, bool may_overlap) {
     if (range.offset < earliest)
       inconsistent("the range at {} of block {} overlaps the one before, or is out of order", range.offset,
                    block.id);
+    if (range.owner != Dump::absent && !owners.contains(range.owner)) {
+      inconsistent("the range at {} of block {} backs the owner {}, and there is no such owner", range.offset,
+                   block.id, range.owner);
+    }
     earliest = range.offset + (may_overlap ? 0 : range.size);
   }
 }
@@ -76,7 +80,7 @@ void check_blocks(const Dump& dump) {
       inconsistent("block {} has the owner {}, and there is no such owner", block.id, block.owner);
     if (block.type >= dump.types.size())
       inconsistent("block {} is of type {}, and there is no such type", block.id, block.type);
-    check_ranges(block, owner->second->kind == "aliases");
+    check_ranges(block, owners, owner->second->kind == "aliases");
     uint64_t& sum = held[dump.types[block.type].heap];
     sum = checked_sum(sum, block.size);
   }

@@ -15,8 +15,14 @@ constexpr const char* foreign = "this is not a dump by Pave or by VMA 3";
 void check_start(std::string_view bytes) {
   if (bytes.size() > Dump::max_bytes)
     throw BadDump("the file is larger than the limit of {} bytes", Dump::max_bytes);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    throw BadDump("the file is in UTF-16; save it as UTF-8");
+  using namespace std::string_view_literals;
+  for (const std::string_view start : {"\xFF\xFE"sv, "\xFE\xFF"sv, "{\0"sv, "\0{"sv}) {
+    if (bytes.starts_with(start)) throw BadDump("the file is in UTF-16; save it as UTF-8");
+  }
+  // The parser stops at a zero, which is right only for a string's terminator.
+  if (const size_t zero = bytes.find('\0');
+      bytes.find_first_not_of("\0 \t\r\n"sv, zero) != std::string_view::npos)
+    throw BadDump("the file goes on after a zero byte at offset {}: it is damaged, or holds two dumps", zero);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   const size_t first = bytes.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) throw BadDump("the file is empty");
@@ -52,7 +58,9 @@ bool is_from_vma(std::string_view json) {
 
   if (vma_api == "Vulkan") return true;
   if (!vma_api.empty()) throw BadDump("{}: it is another allocator's, for {}", foreign, vma_api);
-  if (format.empty()) throw BadDump("{}: it has neither \"format\" nor \"General\"", foreign);
+  if (format.empty())
+    throw BadDump("{}: it has neither \"format\" nor \"General\", which VMA writes for an allocator",
+                  foreign);
   if (format != "pave-dump") throw BadDump("{}: its format is '{}'", foreign, format);
   if (version.empty() || version[0] == '0' || version.find_first_not_of("0123456789") != std::string::npos)
     throw BadDump("the dump has no valid version");

@@ -72,6 +72,8 @@ struct Dump {
   struct Block {
     uint64_t id = 0, owner = 0, type = 0, size = 0;
     std::vector<Range> ranges;
+    /// VMA's name for it, which is unique only within its pool.
+    std::string label;
   };
   struct Moment {
     uint64_t frame = 0, live = 0, retiring = 0, held = 0;

@@ -58,8 +58,8 @@ class DataWriter {
            "used", run.used, "state", run.state);
   }
   void put(const Dump::Block& block) {
-    object("id", block.id, "owner", block.owner, "type", block.type, "size", block.size, "count",
-           uint64_t{block.ranges.size()});
+    object("id", block.id, "label", block.label, "owner", block.owner, "type", block.type, "size", block.size,
+           "count", uint64_t{block.ranges.size()});
   }
   void put(const Dump::Moment& moment) {
     object("frame", moment.frame, "live", moment.live, "retiring", moment.retiring, "held", moment.held);

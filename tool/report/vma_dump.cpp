@@ -129,6 +129,7 @@ class VmaReader {
                       inconsistent("a block of {} allocations lists {}", allocation_count_,
                                    block_.ranges.size());
                     std::ranges::sort(block_.ranges, {}, &Dump::Range::offset);
+                    block_.label = block_name_;
                     blocks_.push_back(std::exchange(block_, {}));
                   });
   }

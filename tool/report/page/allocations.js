@@ -81,7 +81,7 @@ class AllocationList {
               },
               {title: 'Category', cell: range => named(model.categoryName(model.categoryOf(range)))},
               {title: 'Owner', cell: range => named(ownerLabel(model.ownerOf(range)))},
-              {title: 'Block', isNumber: true, cell: range => String(model.blockOf(range).id)},
+              {title: 'Block', isNumber: true, cell: range => model.blockOf(range).label},
               {title: 'Offset', isNumber: true, cell: range => whole(offset[range])},
             ],
             this.largest,

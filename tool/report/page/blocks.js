@@ -116,7 +116,7 @@ class BlockMap {
       `${percent(block.used, block.size)} used`,
     ];
     this.caption.replaceChildren(
-      element('b', '', `Block ${block.id} of `, named(ownerLabel(block.owner))),
+      element('b', '', `Block ${block.label} of `, named(ownerLabel(block.owner))),
       quiet(` \u00b7 ${facts.join(' \u00b7 ')}`),
     );
     const {offset, size} = this.model.ranges;
@@ -215,7 +215,7 @@ class BlockMap {
       const isFirstInView = y >= 0 && y < ROW;
       const startsOwner = isFirstInView || (y > 0 && this.listed[first + index - 1].owner !== block.owner);
       if (startsOwner) list.write(ownerLabel(block.owner), 'text', 8, middle, labels - 56);
-      list.write(String(block.id), 'quiet', labels - 8, middle, 44, 'right');
+      list.write(block.label, 'quiet', labels - 8, middle, 44, 'right');
       this.drawBlock(
         list,
         block,

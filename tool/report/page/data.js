@@ -11,7 +11,7 @@
  *            state: number}} Run
  * @typedef {{id: number, kind: string, name: string, category: number, backing: string, size: number,
  *            granule: number, memory: Parts, pages: Run[]}} Owner
- * @typedef {{id: number, owner: number, type: number, size: number, count: number}} BlockData
+ * @typedef {{id: number, label: string, owner: number, type: number, size: number, count: number}} BlockData
  * @typedef {{frame: number, live: number, retiring: number, held: number}} Moment
  *
  * @typedef {object} Dump
@@ -38,6 +38,7 @@
 /**
  * @typedef {object} Block Its ranges are those from `first` up to `end`.
  * @property {number} id
+ * @property {string} label What its allocator calls it.
  * @property {Owner} owner
  * @property {number} type
  * @property {number} size
@@ -80,9 +81,10 @@ class Model {
   }
 
   /** @param {BlockData} data @param {number} first @returns {Block} */
-  measure({id, owner, type, size, count}, first) {
+  measure({id, label, owner, type, size, count}, first) {
     const block = {
       id,
+      label: label || String(id),
       owner: /** @type {Owner} */ (this.owners.get(owner)),
       type,
       size,
@@ -122,7 +124,7 @@ class Model {
   nameOf(range) {
     if (this.ranges.name[range]) return this.ranges.name[range];
     const owner = this.ownerOf(range);
-    if (/pool|dedicated/.test(owner.kind) || (owner.kind === 'aliases' && !owner.name))
+    if (hasAllocations(owner) || (owner.kind === 'aliases' && !owner.name))
       return `unnamed ${KINDS[this.ranges.kind[range]] || 'allocation'}`;
     if (owner.kind === 'chunks') return 'pages being unbound';
     return owner.name || `unnamed ${owner.kind}`;
@@ -169,6 +171,14 @@ class Model {
         this.matches[range] = 1;
     }
   }
+}
+
+/**
+ * Whether each of its ranges is an allocation of the caller's.
+ * @param {Owner} owner
+ */
+function hasAllocations(owner) {
+  return /pool|dedicated/.test(owner.kind);
 }
 
 /** @param {Owner} owner */

@@ -14,15 +14,21 @@ function amountsOf(all, entry) {
 }
 
 /**
- * Names that differ only in their numbers count as one, since a leak is usually many of a kind.
+ * Names that differ only in their numbers count as one, since a leak is usually many of a kind. The ranges of
+ * other owners are whole pages, or overlap, so each of those owners counts as one allocation.
  * @param {Model} model
  */
 function liveByName(model) {
   /** @type {Amounts} */
   const amounts = new Map();
+  /** @param {string} name @param {number} amount */
+  const add = (name, amount) => addTo(amounts, name.replace(/\d+/g, '#'), amount);
   for (let range = 0; range < model.rangeCount; ++range) {
-    if (STATES[model.ranges.state[range]] === 'live')
-      addTo(amounts, model.nameOf(range).replace(/\d+/g, '#'), model.ranges.size[range]);
+    if (STATES[model.ranges.state[range]] === 'live' && hasAllocations(model.ownerOf(range)))
+      add(model.nameOf(range), model.ranges.size[range]);
+  }
+  for (const owner of model.dump.owners) {
+    if (!hasAllocations(owner)) add(owner.name || `unnamed ${owner.kind}`, owner.memory.live);
   }
   return amounts;
 }

@@ -1,5 +1,20 @@
 /** @typedef {{part: Part, amount: number, what: Content[], advice: string}} Cause */
 
+/**
+ * The blocks that perfect packing would empty, starting with the least full.
+ * @param {Model} model @param {Block[]} blocks @param {number} room The bytes in their gaps.
+ */
+function blocksToEmpty(model, blocks, room) {
+  const inUse = blocks.filter(
+    block => block.used > 0 && STATES[model.ranges.state[block.first]] !== 'lingering',
+  );
+  return largestFirst(inUse, block => -block.used / block.size).filter(block => {
+    const fits = block.size <= room;
+    if (fits) room -= block.size;
+    return fits;
+  });
+}
+
 /** @param {Model} model @param {Owner} owner @param {Block[]} blocks Its own. @returns {Cause[]} */
 function causesOfFree(model, owner, blocks) {
   const name = () => element('b', '', named(ownerLabel(owner)));
@@ -29,25 +44,26 @@ function causesOfFree(model, owner, blocks) {
   }
   if (blocks.length === 0) return [cause(['The blocks of ', name(), ' have room.'], '')];
 
-  const empty = model.dump.fromVma ? blocks.filter(block => block.used === 0) : [];
+  const empty = blocks.filter(block => block.used === 0);
   const unused = sum(empty, block => block.size);
   const partial = blocks.filter(block => block.used > 0 && block.gaps > 0);
   const largestGap = partial.reduce((most, block) => Math.max(most, block.largestGap), 0);
   const gaps = sum(partial, block => block.gaps);
   const spread = `${counted(gaps, 'gap')} in ${counted(partial.length, 'block')}`;
-  // The blocks that perfect packing would empty, starting with the least used.
-  let room = amount - unused;
-  const surplus = largestFirst(partial, block => -block.used).filter(block => (room -= block.size) >= 0);
+  const surplus = blocksToEmpty(model, blocks, amount - unused);
   const freed = bytes(sum(surplus, block => block.size));
   const moved = bytes(sum(surplus, block => block.used));
+  const remedy = owner.kind === 'arena' ? 'Moving its slices' : 'Defragmenting';
   const advice =
     surplus.length === 0
       ? 'Packing them tightly would not empty a block.'
-      : `Defragmenting could give back up to ${counted(surplus.length, 'block')}, ${freed}, by moving ${moved}.`;
+      : `${remedy} could give back ${counted(surplus.length, 'block')}, ${freed}, by moving ${moved}.`;
   return [
     cause(
       [name(), ` keeps ${counted(empty.length, 'empty block')}.`],
-      "VMA keeps one for reuse, and more up to a pool's minBlockCount.",
+      model.dump.fromVma
+        ? "VMA keeps one for reuse, and more up to a pool's minBlockCount."
+        : 'A pool keeps its min_blocks.',
       unused,
     ),
     cause([name(), ` has ${spread}; the largest is ${bytes(largestGap)}.`], advice, amount - unused),
