@@ -47,8 +47,8 @@ void read_budgets(AllocatorHandle allocator, Budget (&heaps)[VK_MAX_MEMORY_HEAPS
   uint32_t count = 0;
   for (const Budget& heap : heaps) count += heap.totals.allocations.count;
   const uint32_t before = runtime.last_count.exchange(count);
-  if ((runtime.budget_age += 1 + std::max(count, before) - std::min(count, before)) >= lifetime)
-    refresh_budgets(allocator);
+  const uint32_t age = runtime.budget_age += 1 + std::max(count, before) - std::min(count, before);
+  if (age >= lifetime) refresh_budgets(allocator);
 
   for (uint32_t heap = 0; heap < runtime.memory.memoryHeapCount; ++heap) {
     HeapStatistics own;
