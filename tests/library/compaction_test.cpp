@@ -205,8 +205,9 @@ TEST(CompactionSteps, WorkInAHeapThatIsFull) {
 TEST(CompactionSteps, MoveNoPageIntoMemoryThatHasSpilled) {
   LimitedRig rig(16_MiB);
   Granules granules(rig);
-  granules.buffer =
-      rig.create_sparse_buffer({.size = 256_MiB, .granule = Granules::size, .no_spill = false}).value();
+  granules.buffer = rig.create_sparse_buffer(
+                           {.size = 256_MiB, .usage = storage, .granule = Granules::size, .no_spill = false})
+                        .value();
   for (uint64_t index = 0; index < 128; ++index) granules.commit(index);
   rig.end_frame();
   ASSERT_EQ(rig.pave.budgets().heaps[0].held_bytes, 16_MiB);

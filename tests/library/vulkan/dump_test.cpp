@@ -140,7 +140,9 @@ TEST(Dump, ItAddsUpInTheMiddleOfDefragmenting) {
   buffers[96].reset_now();
   size_t ranges = 0;
   const Json dump = checked_dump(rig);
-  for (const Json& block : dump["blocks"]) ranges += block["ranges"].size();
+  for (const Json& block : dump["blocks"]) {
+    for (const Json& range : block["ranges"]) ranges += range.value("state", "") != "lingering";
+  }
   EXPECT_EQ(ranges, 25u);
 }
 
