@@ -46,36 +46,38 @@ class VirtualBlock {
 
   PAVE_ALWAYS_INLINE Slot* find(uint64_t handle) {
     const uint32_t index = static_cast<uint32_t>(handle) - 1;
-    if (index < slots_.size() && slots_[index].range.stamp == handle >> 32 && slots_[index].size != 0)
-        [[likely]]
+    if (index < slots_.size() && slots_[index].range.stamp == handle >> 32 && slots_[index].size != 0 &&
+        index != latest_freed_) [[likely]]
       return &slots_[index];
     return on_misuse_(Misuse::not_live), nullptr;
   }
 
-  PAVE_ALWAYS_INLINE void free(Slot& slot, uint32_t index) {
-    const Slot old = slot;
-    slot.size = 0;
-    slot.range.node = std::exchange(spare_, index);
-    --count_;
-    is_linear_ ? linear_.free(old.range.node) : general_.free(old.range, {old.offset, old.size});
+  /// Among many, a slot has yet to come from memory, and stores that depend on it would hold up all that
+  /// follows. So its range goes back a call later, or before a refusal.
+  PAVE_ALWAYS_INLINE void free(uint32_t index) {
+    if (--count_ >= many && !is_linear_) index = std::exchange(latest_freed_, index);
+    if (index != none) give_back(index);
   }
 
   /// Calls `visit(slot, index)` with each live one.
   template <class Visit>
   void for_each(Visit visit) {
     for (uint32_t index = 0; index < slots_.size(); ++index) {
-      if (slots_[index].size != 0) visit(slots_[index], index);
+      if (slots_[index].size != 0 && index != latest_freed_) visit(slots_[index], index);
     }
   }
 
   /// Starts afresh, so that offsets come as they did in a new block.
   void clear() {
-    for_each([&](Slot& slot, uint32_t index) { free(slot, index); });
+    catch_up();
+    for_each([&](const Slot&, uint32_t index) { give_back(index); });
+    count_ = 0;
     general_.merge_all();
   }
 
   [[nodiscard]] Totals brief() const {
-    return {{1, size_}, {count_, general_.live_bytes() + linear_.live_bytes()}};
+    const uint64_t freed = latest_freed_ != none ? slots_[latest_freed_].size : 0;
+    return {{1, size_}, {count_, general_.live_bytes() + linear_.live_bytes() - freed}};
   }
   [[nodiscard]] Result<> list(core::Vector<Slot>& order) {
     PAVE_TRY(order.reserve(count_, "a list of ranges"));
@@ -89,6 +91,18 @@ class VirtualBlock {
 
  private:
   static constexpr uint32_t none = UINT32_MAX;
+  static constexpr uint32_t many = 256;
+
+  PAVE_ALWAYS_INLINE void give_back(uint32_t index) {
+    Slot& slot = slots_[index];
+    const Slot old = slot;
+    slot.size = 0;
+    slot.range.node = std::exchange(spare_, index);
+    is_linear_ ? linear_.free(old.range.node) : general_.free(old.range, {old.offset, old.size});
+  }
+  void catch_up() {
+    if (latest_freed_ != none) give_back(std::exchange(latest_freed_, none));
+  }
 
   PAVE_ALWAYS_INLINE VkResult keep(const Slot& slot, uint64_t (&results)[2]) {
     const uint32_t index = spare_;
@@ -110,6 +124,7 @@ class VirtualBlock {
                                            : Misuse::bad_alignment);
       return VK_ERROR_INITIALIZATION_FAILED;
     }
+    catch_up();
     if (spare_ == none) {
       const uint32_t first = slots_.size();
       if (!slots_.grow("a virtual block's ranges")) return VK_ERROR_OUT_OF_HOST_MEMORY;
@@ -129,6 +144,7 @@ class VirtualBlock {
 
   core::PagedArray<Slot> slots_;
   uint32_t spare_ = none;
+  uint32_t latest_freed_ = none;
   uint32_t count_ = 0;
   const bool is_linear_;
   core::RecyclingFit general_;
@@ -168,7 +184,7 @@ VkResult allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, ui
 }
 
 void free_range(BlockHandle block, uint64_t range) {
-  if (Slot* slot = block_of(block).find(range)) block_of(block).free(*slot, static_cast<uint32_t>(range) - 1);
+  if (block_of(block).find(range)) block_of(block).free(static_cast<uint32_t>(range) - 1);
 }
 
 void clear(BlockHandle block) { block_of(block).clear(); }

@@ -354,6 +354,28 @@ TEST_F(Misuse, OfVirtualBlocks) {
   }
 }
 
+TEST_F(Misuse, OfAVirtualBlockOfManyRanges) {
+  constexpr VkDeviceSize count = 1000;
+  VirtualRig block(count);
+  std::vector<Span> spans(count);
+  for (Span& span : spans) span = block.take(1);
+  std::ranges::sort(spans, {}, &Span::offset);
+  Ranges rest;
+  for (const Span& span : spans) rest.insert(rest.end(), {span.offset, 1});
+  rest.erase(rest.begin());
+
+  for (int round = 0; round < 2; ++round) {
+    vmaVirtualFree(block, spans[0].allocation);
+    PAVE_EXPECT_REPORTED(vmaVirtualFree(block, spans[0].allocation));
+    block.expect_holds(rest);
+    spans[0] = block.take(1);
+    EXPECT_EQ(spans[0].offset, 0U);
+  }
+  vmaVirtualFree(block, spans[0].allocation);
+  vmaClearVirtualBlock(block);
+  EXPECT_EQ(block.take(count).result, VK_SUCCESS);
+}
+
 TEST_F(Misuse, AVirtualAlignmentThatIsAStrideIsMetOrReported) {
   for (const VmaVirtualBlockCreateFlags algorithm : {0U, linear_block}) {
     VirtualRig block(1000, algorithm);
