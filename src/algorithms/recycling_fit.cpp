@@ -101,7 +101,7 @@ void RecyclingFit::review() {
   ceiling_ = capacity - capacity / reserve_divisor_;
   const uint64_t budget = saturating_sub(ceiling_, live_bytes_) / 2;
   unit_mask_ = fit_.fine_mask();
-  unit_shift_ = std::popcount(unit_mask_);
+  unit_shift_ = std::min(std::popcount(unit_mask_), 63);  // the mask is all ones until the first range
   last_whole_unit_ = ((region_size_bits_ & unit_mask_) != 0 ? smallest_region_ : UINT64_MAX) & ~unit_mask_;
   for (Row& row : rows_)
     row.limit = static_cast<uint32_t>(std::min<uint64_t>(row.size, budget / least_in_budget >> unit_shift_));
