@@ -337,7 +337,7 @@ void Pool::shed_empty() {
 
 // A stack that has sunk well below an empty block will not be back soon.
 void Pool::shed_above_stack() {
-  if (held_bytes_ - empty_bytes_ - live_bytes_ >= empty_bytes_ / 4) free_empty(UINT64_MAX, 1);
+  if (live_bytes_ <= (held_bytes_ - empty_bytes_) / 4 * 3) free_empty(UINT64_MAX, 1);
 }
 
 void Pool::free_empty(uint64_t frame, uint32_t most) {

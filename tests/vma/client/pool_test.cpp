@@ -246,13 +246,16 @@ TEST_F(LinearPool, IsAStackOverManyBlocks) {
 }
 
 TEST_F(LinearPool, GivesUpABlockThatTheStackHasLeftFarBehind) {
-  pool = rig.pool({.flags = linear, .blockSize = 100 * kib});
-  std::vector<Made> stack(12);
-  for (Made& one : stack) one = take(10);
-  for (size_t i = stack.size(); i-- > 10;) rig.destroy(stack[i]);
-  EXPECT_EQ(rig.statistics(pool).blockCount, 2U);
-  for (size_t i = 10; i-- > 5;) rig.destroy(stack[i]);
-  EXPECT_EQ(rig.statistics(pool).blockCount, 1U);
+  // With no size, the second block is twice the first.
+  for (const VkDeviceSize block_size : {32 * mib, VkDeviceSize{0}}) {
+    pool = rig.pool({.flags = linear, .blockSize = block_size});
+    std::vector<Made> stack(34);
+    for (Made& one : stack) one = take(1024);
+    for (size_t i = stack.size(); i-- > 32;) rig.destroy(stack[i]);
+    EXPECT_EQ(rig.statistics(pool).blockCount, 2U);
+    for (size_t i = 32; i-- > 20;) rig.destroy(stack[i]);
+    EXPECT_EQ(rig.statistics(pool).blockCount, 1U);
+  }
 }
 
 }  // namespace
