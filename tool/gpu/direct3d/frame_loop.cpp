@@ -40,6 +40,10 @@ void FrameLoop::submit(const d3d12::Point& ready) {
   check(queue->Wait(ready.timeline, ready.value), "ID3D12CommandQueue::Wait");
   ID3D12CommandList* list = slot.commands.get();
   queue->ExecuteCommandLists(1, &list);
+#ifdef PAVE_VKD3D
+  // vkd3d 1.2 can apply two pending signals in the wrong order, which leaves the fence at the lower value.
+  wait({fence_.get(), submitted_});
+#endif
   check(queue->Signal(fence_.get(), frame_), "ID3D12CommandQueue::Signal");
   submitted_ = frame_;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// All that differs between Windows, vkd3d and vkd3d-proton, once a program has the headers.
+// The calls that differ between Windows, vkd3d and vkd3d-proton, once a program has the headers.
 
 #include <string>
 #include <vector>
