@@ -46,8 +46,7 @@ class VirtualBlock {
 
   PAVE_ALWAYS_INLINE Slot* find(uint64_t handle) {
     const uint32_t index = static_cast<uint32_t>(handle) - 1;
-    if (index < slots_.size() && slots_[index].range.stamp == handle >> 32 && slots_[index].size != 0 &&
-        index != latest_freed_) [[likely]]
+    if (index < slots_.size() && slots_[index].range.stamp == handle >> 32 && is_live(index)) [[likely]]
       return &slots_[index];
     return on_misuse_(Misuse::not_live), nullptr;
   }
@@ -63,7 +62,7 @@ class VirtualBlock {
   template <class Visit>
   void for_each(Visit visit) {
     for (uint32_t index = 0; index < slots_.size(); ++index) {
-      if (slots_[index].size != 0 && index != latest_freed_) visit(slots_[index], index);
+      if (is_live(index)) visit(slots_[index], index);
     }
   }
 
@@ -92,6 +91,10 @@ class VirtualBlock {
  private:
   static constexpr uint32_t none = UINT32_MAX;
   static constexpr uint32_t many = 256;
+
+  [[nodiscard]] bool is_live(uint32_t index) const {
+    return slots_[index].size != 0 && index != latest_freed_;
+  }
 
   PAVE_ALWAYS_INLINE void give_back(uint32_t index) {
     Slot& slot = slots_[index];
