@@ -176,6 +176,9 @@ TEST(Report, NamesEachInconsistency) {
        {"\"size\": 1048576,", "", "has pages and no size"},
        {"\"used\": 0", "\"used\": 65537", "more bytes than they have"},
        {"\"block\": 11", "\"block\": 13", "pass the end of their block"},
+       {"\"block_offset\": 0", "\"block_offset\": 4096", "has no such range for them"},
+       {"\"owner\": 2", "\"owner\": 5", "has no such range for them"},
+       {"\"id\": 7", "\"id\": 8", "the range at 0 of block 10 has the category 7, and there is no such"},
        {"\"block\": 11", "\"block\": 99", "accepted"},
        {"\"frame\": 2", "\"frame\": 1", "frame 1 follows frame 1"}});
   expect_faults(vma(), {{"\"Allocations\": 2", "\"Allocations\": 3",

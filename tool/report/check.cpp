@@ -91,6 +91,13 @@ void check_blocks(const Dump& dump) {
   }
 }
 
+bool backs(const Dump::Block& block, const Dump::Owner& owner, const Dump::Run& run) {
+  const auto range = std::ranges::lower_bound(block.ranges, run.block_offset, {}, &Dump::Range::offset);
+  return range != block.ranges.end() && range->offset == run.block_offset && range->size == run.size &&
+         range->owner == owner.id;
+}
+
+/// The blocks' ranges are known to be in order.
 void check_pages(const Dump::Owner& owner, const ById<Dump::Block>& blocks) {
   if (!owner.pages.empty() && owner.size == Dump::absent)
     inconsistent("owner {} has pages and no size", owner.id);
@@ -103,19 +110,29 @@ void check_pages(const Dump::Owner& owner, const ById<Dump::Block>& blocks) {
     if (run.offset < earliest) refuse("overlap those before, or are out of order");
     if (run.used > run.size) refuse("use more bytes than they have");
     // The format lets a page name a block that is not there.
-    const auto block = blocks.find(run.block);
-    if (block != blocks.end() && !fits(run.block_offset, run.size, block->second->size))
-      refuse("pass the end of their block");
+    if (const auto block = blocks.find(run.block); block != blocks.end()) {
+      if (!fits(run.block_offset, run.size, block->second->size)) refuse("pass the end of their block");
+      if (!backs(*block->second, owner, run)) refuse("lie in a block that has no such range for them");
+    }
     earliest = run.offset + run.size;
   }
 }
 
+void check_categories(const Dump& dump) {
+  const ById<Dump::Category> categories = by_id(dump.categories, "categories");
+  for (const Dump::Block& block : dump.blocks) {
+    for (const Dump::Range& range : block.ranges) {
+      if (range.category == Dump::absent || categories.contains(range.category)) continue;
+      inconsistent("the range at {} of block {} has the category {}, and there is no such category",
+                   range.offset, block.id, range.category);
+    }
+  }
+}
+
 void check_owners(const Dump& dump) {
-  const ById<Dump::Block> blocks = by_id(dump.blocks, "blocks");
   Dump::Parts sum;
   for (const Dump::Owner& owner : dump.owners) {
     check_parts(owner.memory, fmt::format("owner {}", owner.id));
-    check_pages(owner, blocks);
     sum += owner.memory;
   }
   check_sum(sum, dump.memory, "owners");
@@ -137,8 +154,10 @@ void check_dump(const Dump& dump) {
   check_parts(dump.memory, "the allocator");
   check_heaps(dump);
   check_owners(dump);
+  const ById<Dump::Block> blocks = by_id(dump.blocks, "blocks");
   check_blocks(dump);
-  by_id(dump.categories, "categories");
+  for (const Dump::Owner& owner : dump.owners) check_pages(owner, blocks);
+  check_categories(dump);
   const auto late = std::ranges::adjacent_find(dump.history, std::greater_equal(), &Dump::Moment::frame);
   if (late != dump.history.end())
     inconsistent("in its history, frame {} follows frame {}", late[1].frame, late->frame);
