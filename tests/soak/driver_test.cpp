@@ -1,12 +1,12 @@
-// Runs for PAVE_SOAK_SECONDS with PAVE_SOAK_SEED, on the best device or on PAVE_SOAK_DEVICE. It is validated
-// where there is a layer, unless PAVE_SOAK_VALIDATE is 0.
+// Runs for PAVE_SOAK_SECONDS, shared among PAVE_SOAK_ALLOCATORS seeds from PAVE_SOAK_SEED on, on the best
+// device or on PAVE_SOAK_DEVICE. It is validated where there is a layer, unless PAVE_SOAK_VALIDATE is 0.
 
 #include <chrono>
 #include <iostream>
 #include <mutex>
 
 #include "drivers/needs.h"
-#include "soak/soak.h"
+#include "soak/hindrance.h"
 
 #if PAVE_HAS_VULKAN
 #include "gpu/vulkan/harness.h"
@@ -23,10 +23,15 @@ bool can_validate() { return tool::vulkan::Instance::can_validate(); }
 void share_queue(api::AllocatorDesc& desc, std::mutex& mutex) {
   desc.sparse_queue.lock = QueueLock::of(mutex);
 }
+bool has_external_memory(const Harness& harness) {
+  return harness.has_extension(VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME) &&
+         harness.has_extension(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+}
 #else
 using tool::direct3d::Harness;
 bool can_validate() { return Harness::can_validate(); }
 void share_queue(api::AllocatorDesc& /*desc*/, std::mutex& /*mutex*/) {}
+bool has_external_memory(const Harness& /*harness*/) { return true; }
 #endif
 
 class DriverLane : public Lane {
@@ -49,20 +54,36 @@ class DriverLane : public Lane {
 /// All the lanes share the harness's one queue.
 class DriverStage : public Stage {
  public:
-  explicit DriverStage(const Harness& harness) : harness_(harness) {}
-
-  api::AllocatorDesc describe() override {
-    api::AllocatorDesc desc = harness_.allocator_desc();
-    share_queue(desc, queue_mutex_);
-    return desc;
+  explicit DriverStage(const Harness& harness) : harness_(harness), desc_(harness.allocator_desc()) {
+    share_queue(desc_, queue_mutex_);
+    stand_ins_ = hinder(desc_, hindrance_);
   }
+
+  api::AllocatorDesc describe() override { return desc_; }
   std::unique_ptr<Lane> open_lane(uint32_t /*worker*/) override {
     return std::make_unique<DriverLane>(harness_, queue_mutex_);
+  }
+  [[nodiscard]] bool shares_memory() const override { return has_external_memory(harness_); }
+
+  void fail_calls(uint64_t n, uint64_t count) override { hindrance_.fail_calls(n, count); }
+  void stop_failing() override { hindrance_.fail_calls(1, 0); }
+  void squeeze(uint32_t heap, uint64_t budget, bool refuses) override {
+    hindrance_.squeeze(heap, budget, refuses);
+  }
+
+  [[nodiscard]] uint64_t failed_calls() const override { return hindrance_.failed_calls(); }
+  [[nodiscard]] uint64_t allocated_bytes() const override {
+    uint64_t bytes = 0;
+    for (const Hindrance::Heap& heap : hindrance_.heaps()) bytes += heap.usage;
+    return bytes;
   }
 
  private:
   const Harness& harness_;
   std::mutex queue_mutex_;
+  Hindrance hindrance_;
+  api::AllocatorDesc desc_;
+  std::shared_ptr<void> stand_ins_;
 };
 
 TEST(Soak, OnADriver) {
@@ -73,11 +94,14 @@ TEST(Soak, OnADriver) {
     Harness::run(options, [&](const Harness& harness) {
       has_device = true;
       std::cout << "on " << harness.adapter().name() << '\n';
-      DriverStage stage(harness);
-      const auto end =
-          std::chrono::steady_clock::now() + std::chrono::seconds(setting("PAVE_SOAK_SECONDS").value_or(1));
-      run(stage, setting("PAVE_SOAK_SEED").value_or(1),
-          [&](uint64_t) { return std::chrono::steady_clock::now() >= end; });
+      const uint64_t first = setting("PAVE_SOAK_SEED").value_or(2);
+      const uint64_t allocators = setting("PAVE_SOAK_ALLOCATORS").value_or(2);
+      const std::chrono::duration<double> all(setting("PAVE_SOAK_SECONDS").value_or(1));
+      for (uint64_t seed = first; seed < first + allocators && !HasFailure(); ++seed) {
+        DriverStage stage(harness);
+        const auto end = std::chrono::steady_clock::now() + all / allocators;
+        run(stage, seed, [&](uint64_t) { return std::chrono::steady_clock::now() >= end; });
+      }
     });
   } catch (const std::runtime_error& error) {
     if (has_device) throw;

@@ -50,20 +50,20 @@ class FakeStage : public Stage {
     return std::make_unique<FakeLane>(gpu_, queue_for(worker), queue_mutex_);
   }
   [[nodiscard]] bool allows_aliasing() const override { return setup_.options.allow_aliasing; }
+  [[nodiscard]] bool shares_memory() const override { return true; }
 
-  void disturb(Dice& dice, uint32_t heap_count, uint64_t budget) override {
-    if (dice.one_in(2)) gpu_.fail_call(1 + dice.below(100), out_of_memory_result, dice.size(16));
-    for (uint32_t heap = 0; heap < heap_count; ++heap) {
-      gpu_.set_budget(heap, budget);
-      gpu_.refuse_heap(heap, dice.one_in(24));
-    }
+  void fail_calls(uint64_t n, uint64_t count) override { gpu_.fail_call(n, out_of_memory_result, count); }
+  void stop_failing() override { gpu_.stop_failing(); }
+  void squeeze(uint32_t heap, uint64_t budget, bool refuses) override {
+    gpu_.set_budget(heap, budget);
+    gpu_.refuse_heap(heap, refuses);
+  }
+  void nudge(Dice& dice) override {
     if (dice.one_in(4)) gpu_.step(1 + dice.below(4));
   }
-  void calm(uint32_t heap_count) override {
-    gpu_.stop_failing();
-    for (uint32_t heap = 0; heap < heap_count; ++heap) gpu_.refuse_heap(heap, false);
-  }
-  [[nodiscard]] std::optional<uint64_t> allocated_bytes() const override { return gpu_.allocated_bytes(); }
+
+  [[nodiscard]] uint64_t failed_calls() const override { return gpu_.failures_injected(); }
+  [[nodiscard]] uint64_t allocated_bytes() const override { return gpu_.allocated_bytes(); }
 
  private:
   /// Every other seed has the discrete card. Without aliasing, the device refuses any overlap outright.

@@ -14,6 +14,14 @@ namespace {
 using Workers = std::vector<std::unique_ptr<Worker>>;
 
 constexpr uint32_t level_frames = 48;
+constexpr uint64_t least_budget = 12_MiB;
+
+void disturb(World& world, Dice& dice, uint64_t budget) {
+  if (dice.one_in(2)) world.stage.fail_calls(1 + dice.below(100), dice.size(16));
+  if (dice.one_in(2)) world.host.fail(1 + dice.below(100), dice.size(16));
+  for (uint32_t heap = 0; heap < world.heap_count; ++heap) world.stage.squeeze(heap, budget, dice.one_in(24));
+  world.stage.nudge(dice);
+}
 
 /// The slots fill up and then mostly empty, which leaves blocks worth defragmenting. Meanwhile the budget
 /// shrinks to less than is live. The loaders keep pace with the frames, as they must for memory to be
@@ -22,10 +30,7 @@ void play_level(World& world, Workers& workers, Dice& dice) {
   std::barrier pace(worker_count);
   const auto play = [&](uint32_t index) {
     for (uint32_t frame = 0; frame < level_frames; ++frame) {
-      if (index == 0) {
-        world.stage.disturb(dice, world.heap_count, 4_MiB * (level_frames + 2 - frame));
-        if (dice.one_in(2)) world.host.fail(1 + dice.below(100), dice.size(16));
-      }
+      if (index == 0) disturb(world, dice, least_budget + 4_MiB * (level_frames - 1 - frame));
       workers[index]->play_frame(frame < level_frames / 2 ? 85 : 20);
       pace.arrive_and_wait();
     }
@@ -37,7 +42,8 @@ void play_level(World& world, Workers& workers, Dice& dice) {
 
 /// The books are checked with much still retiring, and again once every readback has been compared.
 void come_to_rest(World& world, Workers& workers) {
-  world.stage.calm(world.heap_count);
+  for (uint32_t heap = 0; heap < world.heap_count; ++heap) world.stage.squeeze(heap, least_budget, false);
+  world.stage.stop_failing();
   world.host.stop_failing();
   world.check_books();
   for (int frame = 0; frame < 4 || std::ranges::any_of(workers, &Worker::has_checks); ++frame) {
@@ -98,7 +104,10 @@ void run(Stage& stage, uint64_t seed, const std::function<bool(uint64_t)>& is_do
 
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   std::cout << "  " << operations << " operations in " << time.count() << " s, with " << world.shortages
-            << " shortages and " << world.host.refusals() << " host failures\n";
+            << " shortages, " << stage.failed_calls() << " driver failures and " << world.host.refusals()
+            << " host failures\n";
+  EXPECT_GT(stage.failed_calls(), 0u);
+  EXPECT_TRUE(world.shortages > 0 || !world.origin->takes_callbacks()) << "the budget never bit";
   check_flatness(host_bytes);
   check_scores(workers);
 }

@@ -59,12 +59,20 @@ class Stage {
   virtual api::AllocatorDesc describe() = 0;
   virtual std::unique_ptr<Lane> open_lane(uint32_t worker) = 0;
   [[nodiscard]] virtual bool allows_aliasing() const { return true; }
+  /// Whether it has external memory, or shared heaps.
+  [[nodiscard]] virtual bool shares_memory() const = 0;
 
-  /// Called in each frame, to inject failures and to report this budget, where the device can.
-  virtual void disturb(Dice& /*dice*/, uint32_t /*heap_count*/, uint64_t /*budget*/) {}
-  virtual void calm(uint32_t /*heap_count*/) {}
+  /// Makes `count` driver calls run out of memory, starting with the n-th from now.
+  virtual void fail_calls(uint64_t n, uint64_t count) = 0;
+  virtual void stop_failing() = 0;
+  /// Sets the budget that the device reports, and whether it refuses every allocation.
+  virtual void squeeze(uint32_t heap, uint64_t budget, bool refuses) = 0;
+  /// Lets a GPU that is as late as it may be get on with some of its work.
+  virtual void nudge(Dice& /*dice*/) {}
+
+  [[nodiscard]] virtual uint64_t failed_calls() const = 0;
   /// The device's own count.
-  [[nodiscard]] virtual std::optional<uint64_t> allocated_bytes() const { return std::nullopt; }
+  [[nodiscard]] virtual uint64_t allocated_bytes() const = 0;
 };
 
 /// Takes one allocator through levels until `is_done(operations so far)`. Each

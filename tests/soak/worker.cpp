@@ -6,10 +6,6 @@
 
 #include "support/results.h"
 
-#ifdef PAVE_HAS_REPORT
-#include "report/dump.h"
-#endif
-
 namespace pave::test::soak {
 namespace {
 
@@ -19,14 +15,6 @@ constexpr std::byte zeros[max_contents] = {};
 void* user_of(const Item& item) { return reinterpret_cast<void*>(item.key); }
 uintptr_t key_of(void* user) { return reinterpret_cast<uintptr_t>(user); }
 
-void check_dump(const std::string& json) {
-#ifdef PAVE_HAS_REPORT
-  EXPECT_NO_THROW((void)tool::read_dump(json));
-#else
-  EXPECT_EQ(std::ranges::count(json, '{'), std::ranges::count(json, '}'));
-#endif
-}
-
 }  // namespace
 
 Worker::Worker(World& world, uint32_t index, uint64_t seed)
@@ -35,7 +23,8 @@ Worker::Worker(World& world, uint32_t index, uint64_t seed)
       dice_(seed * worker_count + index),
       index_(index),
       cursor_(world.ring.cursor()),
-      lane_(world.stage.open_lane(index)) {}
+      lane_(world.stage.open_lane(index)),
+      extras_(world.origin->extras_for(*this)) {}
 
 Worker::~Worker() {
   lane_->finish();
@@ -105,7 +94,8 @@ bool Worker::is_over(Check& check) {
 
 void Worker::operate(uint32_t fullness) {
   ++operations_;
-  const uint64_t roll = dice_.below(200);
+  const uint64_t roll = dice_.below(200 + 12 * extras_.size());
+  if (roll >= 200) return extras_[roll % extras_.size()]->operate();
   if (roll < 156) return visit_slot(fullness);
   if (roll < 168) return use_ring();
   if (roll < 182) return stream();
@@ -125,7 +115,7 @@ bool Worker::may_use(const Slot& slot) const {
 
 void Worker::mark_used(Slot& slot) {
   slot.last_worker = index_;
-  slot.last_value = lane_->point().value;
+  slot.last_value = list();
 }
 
 void Worker::visit_slot(uint32_t fullness) {

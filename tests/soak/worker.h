@@ -28,9 +28,13 @@ class Worker {
   [[nodiscard]] const Scores& scores() const { return scores_; }
   [[nodiscard]] bool has_checks() const { return !checks_.empty() || bulk_.buffer; }
 
- protected:
-  /// What it does in each frame that is not a rest, ahead of the operations that all have.
-  virtual void open_frame() {}
+  // What the parts of the mix are written with.
+
+  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] Dice& dice() { return dice_; }
+  /// The number of the list that it is recording.
+  [[nodiscard]] uint64_t list() const { return lane_->point().value; }
+  [[nodiscard]] bool has_completed(uint64_t list) const { return world_.completed[index_] >= list; }
 
   /// Keeps the score, and fails the test for an error that nothing explains.
   template <class T>
@@ -58,6 +62,10 @@ class Worker {
     const Bytes bytes = scribble(std::min(size, max_contents), target, 0u);
     if (!bytes.empty()) verify(what, bytes, target, 0u);
   }
+
+ protected:
+  /// What it does in each frame that is not a rest, ahead of the operations that all have.
+  virtual void open_frame() {}
 
   World& world_;
   api::Allocator& pave_;
@@ -119,6 +127,7 @@ class Worker {
   std::list<Check> checks_;
   Bulk bulk_;
   std::unique_ptr<Lane> lane_;
+  Extras extras_;
 };
 
 /// The render thread, which also ends the frames and owns what is updated once in each.

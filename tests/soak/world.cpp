@@ -5,6 +5,10 @@
 
 #include "support/results.h"
 
+#ifdef PAVE_HAS_REPORT
+#include "report/dump.h"
+#endif
+
 namespace pave::test::soak {
 namespace {
 
@@ -55,10 +59,22 @@ void check_parts(const Statistics& memory, const char* of) {
   EXPECT_LE(std::ranges::max(parts), memory.held_bytes) << "a part of " << of << " has wrapped round";
 }
 
+void check_dump(const std::string& json) {
+#ifdef PAVE_HAS_REPORT
+  EXPECT_NO_THROW((void)tool::read_dump(json));
+#else
+  EXPECT_EQ(std::ranges::count(json, '{'), std::ranges::count(json, '}'));
+#endif
+}
+
 Usage with_copies(Usage usage) { return add_transfer_bits(usage); }
 
-World::World(Stage& on, uint64_t seed) : stage(on), layout(page_tree()), listens_(seed % 3 != 0) {
-  pave = api::Allocator::create(describe(seed)).value();
+World::World(Stage& on, uint64_t seed)
+    : stage(on),
+      listens(seed % 3 != 0),
+      origin(open_origin(describe(seed), seed)),
+      pave(origin->allocator()),
+      layout(page_tree()) {
   heap_count = pave.budgets().heap_count;
   has_sparse = static_cast<bool>(pave.sparse_support());
 
@@ -114,7 +130,8 @@ World::~World() {
   check_books();
   EXPECT_EQ(pave.statistics().held_bytes, 0u) << "device memory has leaked";
   EXPECT_EQ(pave.statistics().reserved_bytes, 0u);
-  pave = {};
+  origin.reset();
+  EXPECT_EQ(stage.allocated_bytes(), 0u);
   EXPECT_EQ(host.bytes(), 0u) << "host memory has leaked";
 }
 
@@ -128,7 +145,7 @@ api::AllocatorDesc World::describe(uint64_t seed) {
     EXPECT_TRUE(is_expected(error)) << "Pave reports " << to_string(error.code()) << ": " << error.message();
   };
   desc.on_pressure = {[](void* self, const Shortage&) { static_cast<World*>(self)->relieve(); }, this};
-  if (listens_) {
+  if (listens) {
     desc.diagnostics = {
         .listener = {
             [](void* self, const MemoryEvent& event) { static_cast<World*>(self)->hear(event, true); },
@@ -190,7 +207,7 @@ Result<> World::release(Slot& slot, bool hurries) {
 void World::check_books() {
   const AllocatorStatistics total = pave.statistics();
   check_parts(total, "the allocator");
-  EXPECT_EQ(total.held_bytes, stage.allocated_bytes().value_or(total.held_bytes));
+  EXPECT_EQ(total.held_bytes, stage.allocated_bytes());
 
   const Breakdown breakdown = pave.breakdown();
   auto left = parts_of(total);
@@ -225,7 +242,7 @@ void World::check_books() {
   check_parts(streamer.statistics(), "the streamer");
   EXPECT_OK(pave.check_guards());
 
-  if (!listens_) return;
+  if (!listens) return;
   uint64_t heard_bytes = 0;
   for (const auto& [id, size] : heard_[0]) heard_bytes += size;
   EXPECT_EQ(heard_bytes, total.held_bytes);

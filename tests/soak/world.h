@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "soak/soak.h"
+#include "soak/origin.h"
 
 namespace pave::test::soak {
 
@@ -25,6 +25,8 @@ Bytes noise_of(uint64_t seed, uint64_t size);
 /// What failures and shortages may cause. Any other error is a fault.
 bool is_expected(const Error& error);
 void check_parts(const Statistics& memory, const char* of);
+/// `pave report` must take it.
+void check_dump(const std::string& json);
 /// Lets a buffer be copied both ways, where that takes a usage.
 Usage with_copies(Usage usage);
 
@@ -91,8 +93,10 @@ class World {
   api::Arena create_arena(Backing backing, uint64_t granule);
 
   Stage& stage;
+  const bool listens;
   CountingHost host;
-  api::Allocator pave;
+  std::unique_ptr<Origin> origin;
+  api::Allocator& pave;
   uint32_t heap_count = 0;
   bool has_sparse = false;
 
@@ -118,7 +122,6 @@ class World {
   void hear(const MemoryEvent& event, bool is_allocated);
   void relieve();
 
-  bool listens_;
   std::mutex heard_mutex_;
   std::map<uint64_t, uint64_t> heard_[2];  // the size of each id, by kind
 };

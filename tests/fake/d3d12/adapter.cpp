@@ -1,7 +1,7 @@
 // The `IDXGIAdapter3`.
 
-#include "fake/d3d12/com.h"
 #include "fake/d3d12/roots.h"
+#include "fake/d3d12/unmodelled_device.h"
 
 namespace pave::fake::d3d12 {
 namespace {
@@ -12,7 +12,7 @@ struct AdapterBody : Object, Identity {
   static constexpr std::string_view noun = "adapter";
 };
 
-class ComAdapter final : public Unknown<Adapter3, AdapterBody> {
+class ComAdapter final : public UnmodelledAdapter<Unknown<Adapter3, AdapterBody>> {
  public:
   HRESULT STDMETHODCALLTYPE get_desc(Desc* desc) override {
     const Call call = enter("GetDesc");
@@ -37,17 +37,6 @@ class ComAdapter final : public Unknown<Adapter3, AdapterBody> {
     *info = {.budget = segment.budget, .usage = segment.resident};
     return S_OK;
   }
-
-  PAVE_UNMODELLED(void, set_private_data)
-  PAVE_UNMODELLED(void, set_private_data_interface)
-  PAVE_UNMODELLED(void, get_private_data)
-  PAVE_UNMODELLED(void, get_parent)
-  PAVE_UNMODELLED(void, enum_outputs)
-  PAVE_UNMODELLED(void, check_interface_support)
-  PAVE_UNMODELLED(void, get_desc1)
-  PAVE_UNMODELLED(void, get_desc2)
-  PAVE_UNMODELLED(void, register_content_protection_event)
-  PAVE_UNMODELLED(void, unregister_content_protection_event)
 
  private:
   [[nodiscard]] bool implements(REFIID wanted) const override { return wanted == id; }

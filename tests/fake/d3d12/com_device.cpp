@@ -66,7 +66,11 @@ D3D12_RESOURCE_ALLOCATION_INFO query(Gpu& gpu, UINT nodes, UINT count, const aut
   return needs;
 }
 
-class ComDevice final : public UnmodelledDevice {
+struct DeviceBody : Object, Identity {
+  static constexpr std::string_view noun = "device";
+};
+
+class ComDevice final : public UnmodelledDevice<Named<pave::d3d12::Device12, DeviceBody>> {
  public:
   HRESULT STDMETHODCALLTYPE CheckFeatureSupport(D3D12_FEATURE feature, void* data, UINT size) override {
     return check_feature(*enter(__func__), feature, data, size);

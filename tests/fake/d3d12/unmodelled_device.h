@@ -6,10 +6,6 @@
 
 namespace pave::fake::d3d12 {
 
-struct DeviceBody : Object, Identity {
-  static constexpr std::string_view noun = "device";
-};
-
 template <class... Parameters>
 std::tuple<Parameters...> parameters_of(HRESULT (STDMETHODCALLTYPE ID3D12Device10::*)(Parameters...));
 
@@ -17,8 +13,9 @@ std::tuple<Parameters...> parameters_of(HRESULT (STDMETHODCALLTYPE ID3D12Device1
 using CastableFormats =
     std::tuple_element_t<6, decltype(parameters_of(&ID3D12Device10::CreatePlacedResource2))>;
 
-/// The methods of a device that Pave has no use for.
-class UnmodelledDevice : public Named<pave::d3d12::Device12, DeviceBody> {
+/// The methods of a device that Pave has no use for. `Base` is a `Device12` that has `unmodelled`.
+template <class Base>
+class UnmodelledDevice : public Base {
  public:
   PAVE_UNMODELLED(UINT, GetNodeCount)
   PAVE_UNMODELLED(HRESULT, CreateCommandAllocator, D3D12_COMMAND_LIST_TYPE, REFIID, void**)
@@ -111,6 +108,22 @@ class UnmodelledDevice : public Named<pave::d3d12::Device12, DeviceBody> {
                   const D3D12_CLEAR_VALUE*, ID3D12ProtectedResourceSession*, UINT32, CastableFormats, REFIID,
                   void**)
   PAVE_UNMODELLED(void, create_sampler2)
+};
+
+/// The same for an `Adapter3`.
+template <class Base>
+class UnmodelledAdapter : public Base {
+ public:
+  PAVE_UNMODELLED(void, set_private_data)
+  PAVE_UNMODELLED(void, set_private_data_interface)
+  PAVE_UNMODELLED(void, get_private_data)
+  PAVE_UNMODELLED(void, get_parent)
+  PAVE_UNMODELLED(void, enum_outputs)
+  PAVE_UNMODELLED(void, check_interface_support)
+  PAVE_UNMODELLED(void, get_desc1)
+  PAVE_UNMODELLED(void, get_desc2)
+  PAVE_UNMODELLED(void, register_content_protection_event)
+  PAVE_UNMODELLED(void, unregister_content_protection_event)
 };
 
 }  // namespace pave::fake::d3d12
