@@ -27,26 +27,35 @@ Result<> CommitMap::prepare_to_wait() {
   return waiting_.reserve_more(1, purpose);
 }
 
-void CommitMap::commit(ByteRange range) { change(range, +1, 0); }
+void CommitMap::commit(ByteRange range) { change(cut_out(range), +1, 0); }
 
-void CommitMap::decommit(ByteRange range) { change(range, -1, 0); }
+void CommitMap::decommit(ByteRange range) { change(cut_out(range), -1, 0); }
 
 void CommitMap::decommit_after(ByteRange range, uint64_t frame) {
-  change(range, -1, +1);
-  waiting_.push({range, frame});
+  const auto [first, last] = cut_out(range);
+  change({first, last}, -1, +1);
+  waiting_.push({first, last, frame});
 }
 
 std::optional<ByteRange> CommitMap::next_retired(uint64_t frame) {
   if (waiting_.empty() || waiting_.front().frame > frame) return std::nullopt;
-  const ByteRange range = waiting_.front().range;
+  const Waiting oldest = waiting_.front();
   waiting_.pop();
-  change(range, 0, -1);
+  const ByteRange range{oldest.first->offset, oldest.last->offset - oldest.first->offset};
+  change({oldest.first, oldest.last}, 0, -1);
   return range;
 }
 
-void CommitMap::change(ByteRange range, int commits, int retiring) {
-  Edge* const first = cut(range.offset);
-  Edge* const last = cut(range.end());
+/// Makes edges at both ends.
+auto CommitMap::cut_out(ByteRange range) -> std::pair<Edge*, Edge*> {
+  Edge* const first = cut(floor(range.offset), range.offset);
+  Edge* before_end = first;
+  while (before_end->next && before_end->next->offset <= range.end()) before_end = before_end->next;
+  return {first, cut(before_end, range.end())};
+}
+
+void CommitMap::change(std::pair<Edge*, Edge*> ends, int commits, int retiring) {
+  const auto [first, last] = ends;
   for (Edge* edge = first; edge != last; edge = edge->next) {
     const uint64_t size = edge->next->offset - edge->offset;
     Counts& counts = edge->counts;
@@ -65,18 +74,21 @@ void CommitMap::change(ByteRange range, int commits, int retiring) {
 }
 
 const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {
+  for (const Edge* near : {finger_, static_cast<const Edge*>(finger_->next)}) {
+    if (near && near->offset <= offset && (!near->next || offset < near->next->offset)) return finger_ = near;
+  }
   const Edge* best = &origin_;
   for (const Edge* edge = root_; edge; edge = edge->offset <= offset ? edge->right : edge->left) {
     if (edge->offset <= offset) best = edge;
   }
-  return best;
+  return finger_ = best;
 }
 
-CommitMap::Edge* CommitMap::cut(uint64_t offset) {
-  Edge* before = floor(offset);
+CommitMap::Edge* CommitMap::cut(Edge* before, uint64_t offset) {
   if (before->offset == offset) return before;
   Edge* edge = std::exchange(spares_[spares_[0] ? 0 : 1], nullptr);
-  *edge = {.offset = offset, .counts = before->counts, .next = before->next};
+  *edge = {.offset = offset, .counts = before->counts, .previous = before, .next = before->next};
+  if (edge->next) edge->next->previous = edge;
   before->next = edge;
   insert(root_, edge);
   return edge;
@@ -84,9 +96,11 @@ CommitMap::Edge* CommitMap::cut(uint64_t offset) {
 
 void CommitMap::heal(Edge* edge) {
   if (edge->pins > 0) return;
-  Edge* before = floor(edge->offset - 1);
+  Edge* before = edge->previous;
   if (before->counts != edge->counts) return;
   before->next = edge->next;
+  if (edge->next) edge->next->previous = before;
+  finger_ = before;
   erase(root_, edge);
   host_.destroy(std::exchange(spares_[spares_[0] ? 1 : 0], edge));
 }

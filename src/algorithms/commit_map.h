@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "algorithms/queue.h"
 
@@ -73,19 +74,22 @@ class CommitMap {
     uint64_t offset = 0;
     Counts counts;
     uint64_t pins = 0;  // waiting decommits that start or end here, and must find the edge without allocating
+    Edge* previous = nullptr;
     Edge* next = nullptr;
     Edge* left = nullptr;
     Edge* right = nullptr;
   };
   struct Waiting {
-    ByteRange range;
+    Edge* first;
+    Edge* last;
     uint64_t frame;
   };
 
-  void change(ByteRange range, int commits, int retiring);
+  [[nodiscard]] std::pair<Edge*, Edge*> cut_out(ByteRange range);
+  void change(std::pair<Edge*, Edge*> ends, int commits, int retiring);
   [[nodiscard]] const Edge* floor(uint64_t offset) const;
   Edge* floor(uint64_t offset) { return const_cast<Edge*>(std::as_const(*this).floor(offset)); }
-  Edge* cut(uint64_t offset);
+  Edge* cut(Edge* before, uint64_t offset);
   void heal(Edge* edge);
   static void insert(Edge*& root, Edge* edge);
   static void erase(Edge*& root, const Edge* edge);
@@ -93,6 +97,7 @@ class CommitMap {
   Host host_;
   Edge origin_{.pins = 1};  // at offset 0, and outside the treap
   Edge* root_ = nullptr;
+  mutable const Edge* finger_ = &origin_;  // the last that was found, since the next is often beside it
   Edge* spares_[2] = {};
   Queue<Waiting> waiting_;
   uint64_t live_bytes_ = 0;

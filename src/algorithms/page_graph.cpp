@@ -80,13 +80,6 @@ Result<> PageGraph::load(std::span<const std::byte> bytes) {
   return rank(released_by);
 }
 
-std::span<const uint32_t> PageGraph::pages_in(ByteRange wanted) const {
-  const uint32_t* first = std::ranges::partition_point(
-      by_offset_, [&](uint32_t page) { return range(page).end() <= wanted.offset; });
-  return {first, std::find_if(first, by_offset_.end(),
-                              [&](uint32_t page) { return range(page).offset >= wanted.end(); })};
-}
-
 Result<size_t> PageGraph::word_count(uint64_t pages, uint64_t parents) {
   if (pages == 0) return Error(ErrorCode::invalid_argument, "a layout needs at least one page");
   if (pages > PageLayout::max_pages || parents > PageLayout::max_parents) {

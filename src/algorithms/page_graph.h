@@ -42,8 +42,7 @@ class PageGraph {
 
   /// All pages, level by level from the roots, with siblings together.
   [[nodiscard]] std::span<const uint32_t> by_rank() const { return by_rank_; }
-  /// The pages that have a byte in the range.
-  [[nodiscard]] std::span<const uint32_t> pages_in(ByteRange wanted) const;
+  [[nodiscard]] std::span<const uint32_t> by_offset() const { return by_offset_; }
 
   const Host host;
   std::atomic<uint32_t> owners = 1;

@@ -42,6 +42,12 @@ void SparseBuffer::close() {
 }
 
 Result<Commit> SparseBuffer::commit(ByteRange range) {
+  Result<Commit> commit = try_commit(range);
+  if (!commit) return explain(commit.error(), range, 0);
+  return commit;
+}
+
+Result<Commit> SparseBuffer::try_commit(ByteRange range) {
   PAVE_TRY(check_range("commit", range));
   Reservation::Claim claim(reservation_);
   std::unique_lock lock(mutex_);
@@ -49,7 +55,7 @@ Result<Commit> SparseBuffer::commit(ByteRange range) {
   for (;;) {
     PAVE_TRY(check_clearable(range));
     if (claim.covers(range)) break;
-    if (const Result<> grown = claim.grow(lock); !grown) return explain(grown.error(), range, 0);
+    PAVE_TRY(claim.grow(lock));
   }
 
   Result<Commit> commit = list_fresh(range);
@@ -135,7 +141,7 @@ Result<> SparseBuffer::check_clearable(ByteRange range) const {
 /// A claim is `busy` whenever the buffer's own chunks are full. Waiting frees only the granules that have no
 /// committed byte, so it is of no use unless the others leave room for `range` and for `extra` granules.
 Error SparseBuffer::explain(const Error& refusal, ByteRange range, uint64_t extra) const {
-  if (refusal.code() != ErrorCode::busy) return refusal;
+  if (refusal.code() != ErrorCode::busy || spec_.max_held_bytes == 0) return refusal;
   uint64_t count = extra + (spec_.use.needs_every_page ? 1 : 0);
   uint64_t counted_to = 0;
   const auto add = [&](ByteRange bytes) {

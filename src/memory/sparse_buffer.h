@@ -26,6 +26,8 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] Result<> open(const SparseBufferSpec& spec);
 
   [[nodiscard]] Result<Commit> commit(ByteRange range);
+  /// The same, but `busy` whenever `max_held_bytes` is reached: it takes no time to see if waiting can help.
+  [[nodiscard]] Result<Commit> try_commit(ByteRange range);
   [[nodiscard]] Result<> prepare(uint64_t size);
   Result<> decommit(ByteRange range, Release when);
   [[nodiscard]] bool is_committed(ByteRange range) const;

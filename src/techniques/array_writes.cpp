@@ -169,7 +169,7 @@ Result<> WriteLog::resolve(uint64_t end, Visit visit) {
   PAVE_TRY(order_.assign(2 * count, {}, purpose));
   const std::span order(order_.begin(), count);
   for (size_t i = 0; i < count; ++i) order[i] = {changes_[i].range.offset, i};
-  planner::sort(order, {order_.begin() + count, count});
+  radix_sort(order, {order_.begin() + count, count});
 
   // A sweep, with a heap of the changes that have begun. The latest is on top, and leaves once it has ended.
   covering_.clear();

@@ -2,7 +2,7 @@
 
 #include <pave/array.h>
 
-#include "algorithms/planner/sort.h"
+#include "algorithms/radix_sort.h"
 #include "algorithms/vector.h"
 #include "memory/staging.h"
 
@@ -65,7 +65,7 @@ class WriteLog {
   Vector<std::byte> bytes_;
 
   // These are kept from one `stage` to the next for their memory.
-  Vector<planner::Keyed> order_;
+  Vector<Keyed> order_;
   Vector<size_t> covering_;
   Vector<Bytes> sources_;
   /// Until they are recorded, their sources count through all the pieces. None spans two.

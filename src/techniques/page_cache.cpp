@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "algorithms/arithmetic.h"
+#include "algorithms/compiler.h"
+#include "algorithms/radix_sort.h"
 
 namespace pave::core {
 namespace {
@@ -11,6 +13,8 @@ constexpr const char* purpose = "a streamer";
 constexpr uint32_t pinned_priority = PageCache::highest_priority + 1;
 /// For so many rounds after it was last asked for, a page yields only to a higher priority.
 constexpr uint64_t grace_rounds = 3;
+/// About as many cache lines as a core can fetch at once.
+constexpr uint16_t fetch_depth = 24;
 
 }  // namespace
 
@@ -18,13 +22,13 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
     : host_(host),
       graph_(graph),
       pages_(host),
+      retry_in_(host),
       granules_(host),
       asked_(host),
       evicted_(host),
       stack_(host),
-      visits_(host),
       wanted_(host),
-      candidates_(host),
+      absent_(host),
       victims_(host),
       by_priority_(host) {}
 
@@ -40,20 +44,31 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
   const uint32_t count = graph_.page_count();
   PAVE_TRY(pages_.assign(count, {}, purpose));
   PAVE_TRY(granules_.assign(static_cast<size_t>(divide_up(graph_.size(), granule)), {}, purpose));
-  for (Vector<uint32_t>* each : {&asked_, &evicted_, &stack_, &wanted_})
-    PAVE_TRY(each->reserve(count, purpose));
-  PAVE_TRY(visits_.reserve(count, purpose));
-  PAVE_TRY(candidates_.reserve(count, purpose));
+  for (Vector<uint32_t>* each : {&asked_, &evicted_, &stack_}) PAVE_TRY(each->reserve(count, purpose));
+  PAVE_TRY(wanted_.reserve(2 * size_t{count}, purpose));
+  PAVE_TRY(absent_.reserve(count, purpose));
+  PAVE_TRY(retry_in_.assign(count, 0, purpose));
   const auto most = static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granules_.size()));
   PAVE_TRY(victims_.reserve(most, purpose));
   PAVE_TRY(by_priority_.reserve(most, purpose));
 
   for (uint32_t rank = 0; const uint32_t page : graph_.by_rank()) {
-    pages_[page].rank = rank++;
+    const auto [offset, size] = graph_.range(page);
+    const std::span<const uint32_t> parents = graph_.parents(page);
+    pages_[page] = {.offset = offset,
+                    .size = static_cast<uint32_t>(size),
+                    .first_parent = parents.empty() ? 0 : parents[0],
+                    .rank = rank++,
+                    .has_sole_parent = parents.size() == 1};
     largest_page_ = std::max<uint64_t>(largest_page_, granules_of(page).size());
     if (largest_page_ > budget >> shift_)
-      return over_budget("a page", largest_page_, budget)
-          .append("that is page {}, of {size}", page, graph_.range(page).size);
+      return over_budget("a page", largest_page_, budget).append("that is page {}, of {size}", page, size);
+  }
+  for (uint32_t at = count; at-- > 0;) {
+    for (Granule& granule : granules_of(graph_.by_offset()[at])) {
+      granule.first_page = at;
+      granule.page_count += granule.page_count < fetch_depth;
+    }
   }
   return set_budget(budget);
 }
@@ -111,7 +126,7 @@ void PageCache::change_pins(uint32_t page, int change) {
     for (Granule& granule : granules_of(next)) {
       if (flips(granule.pins)) change > 0 ? ++pinned_ : --pinned_;
     }
-    for (const uint32_t parent : graph_.parents(next)) {
+    for (const uint32_t parent : parents_of(next)) {
       if (flips(pages_[parent].pins)) stack_.push_back(parent);
     }
   }
@@ -136,21 +151,16 @@ Result<> PageCache::plan(std::span<const Request> feedback) {
   has_priorities_ = false;
   weigh(feedback);
   if (used_ > budget_) make_room(0, pinned_priority);
-
-  std::ranges::make_heap(candidates_);
-  statistics_.waiting_pages = candidates_.size();
-  while (!candidates_.empty()) {
-    std::ranges::pop_heap(candidates_);
-    const uint32_t page = graph_.by_rank()[~static_cast<uint32_t>(candidates_.pop_back())];
-    if (statistics_.loading_bytes + graph_.range(page).size > loading_limit_) break;
-    PAVE_TRY(admit(page));
-  }
-  return {};
+  return admit_absent();
 }
 
 void PageCache::weigh(std::span<const Request> feedback) {
-  wanted_.clear();
-  for (const Request& request : feedback) want(request.page, request.priority);
+  ++walk_;
+  absent_.clear();
+  for (size_t i = 0; i < feedback.size(); ++i) {
+    if (i + fetch_depth < feedback.size()) PAVE_PREFETCH(&pages_[feedback[i + fetch_depth].page]);
+    want(feedback[i].page, feedback[i].priority);
+  }
   const auto is_done = [&](uint32_t page) {
     weigh_standing(page);
     Page& state = pages_[page];
@@ -159,27 +169,16 @@ void PageCache::weigh(std::span<const Request> feedback) {
     return !state.is_listed;
   };
   asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
-  // A request that is being served needs weighing only often enough not to grow old.
-  for (Load* load = loads_.front(); load; load = load->link.next) {
-    if (load->weighed_in + grace_rounds > round_) continue;
-    load->weighed_in = round_;
-    weigh_standing(load->page);
-  }
+  end_walk();
+}
 
-  // So parents come first among the candidates: their priority is never lower than a child's, and their rank
-  // always is.
-  candidates_.clear();
-  while (!wanted_.empty()) {
-    const uint32_t page = wanted_.pop_back();
-    const Page& state = pages_[page];
-    for (const uint32_t parent : graph_.parents(page))
-      pages_[parent].priority = std::max(pages_[parent].priority, state.priority);
-    if (!state.is_admitted()) {
-      candidates_.push_back(uint64_t{state.priority} << 32 | ~state.rank);
-      continue;
-    }
-    for (Granule& granule : granules_of(page)) touch(granule, state.priority);
-  }
+/// The requests that are being served stand too, but that matters only once their granules could be evicted.
+void PageCache::weigh_loads() {
+  ++walk_;
+  loads_weighed_in_ = round_;
+  for (const Load* load = loads_.front(); load && load->admitted_in < round_; load = load->link.next)
+    weigh_standing(load->page);
+  end_walk();
 }
 
 void PageCache::weigh_standing(uint32_t page) {
@@ -191,22 +190,39 @@ void PageCache::weigh_standing(uint32_t page) {
   }
 }
 
-/// Adds it to `wanted_`, after its ancestors. Each is visited once a round.
+/// A walk visits each page once.
 void PageCache::want(uint32_t page, uint32_t priority) {
-  const auto visit = [&](uint32_t each) {
-    Page& state = pages_[each];
-    if (std::exchange(state.wanted_in, round_) == round_) return;
-    state.priority = 0;
-    state.is_refused = false;
-    visits_.push_back({each, 0});
-  };
-  for (visit(page); !visits_.empty();) {
-    Visit& top = visits_.back();
-    const std::span<const uint32_t> parents = graph_.parents(top.page);
-    top.next_parent < parents.size() ? visit(parents[top.next_parent++])
-                                     : void(wanted_.push_back(visits_.pop_back().page));
+  Page& state = pages_[page];
+  if (std::exchange(state.visited_in, walk_) == walk_) {
+    state.priority = std::max(state.priority, priority);
+    return;
   }
-  pages_[page].priority = std::max(pages_[page].priority, priority);
+  state.priority = priority;
+  state.is_refused = false;
+  wanted_.push_back({state.rank, page});
+  PAVE_PREFETCH(&pages_[state.first_parent]);
+  PAVE_PREFETCH(granules_of(page).data());
+}
+
+/// Finds the ancestors of the wanted pages, breadth first so that many are being fetched at once. Then each
+/// page's priority passes to its parents, and to its granules if it is admitted.
+void PageCache::end_walk() {
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
+  for (size_t i = 0; i < wanted_.size(); ++i) {
+    for (const uint32_t parent : parents_of(wanted_[i].page)) want(parent, 0);
+  }
+  radix_sort<Sortable>(wanted_, {wanted_.end(), wanted_.size()});
+  while (!wanted_.empty()) {
+    const uint32_t page = wanted_.pop_back().page;
+    const Page& state = pages_[page];
+    for (const uint32_t parent : parents_of(page))
+      pages_[parent].priority = std::max(pages_[parent].priority, state.priority);
+    if (!state.is_admitted()) {
+      absent_.push_back({state.priority, page});
+      continue;
+    }
+    for (Granule& granule : granules_of(page)) touch(granule, state.priority);
+  }
 }
 
 void PageCache::touch(Granule& granule, uint32_t priority) {
@@ -222,9 +238,21 @@ void PageCache::touch(Granule& granule, uint32_t priority) {
   newest_.push_back(&granule);
 }
 
+/// Parents come first: their priority is never lower than a child's, and their rank always is.
+Result<> PageCache::admit_absent() {
+  statistics_.waiting_pages = absent_.size();
+  radix_sort<Sortable>(absent_, {wanted_.begin(), absent_.size()});
+  while (!absent_.empty()) {
+    const uint32_t page = absent_.pop_back().page;
+    if (statistics_.loading_bytes + pages_[page].size > loading_limit_) break;
+    PAVE_TRY(admit(page));
+  }
+  return {};
+}
+
 Result<> PageCache::admit(uint32_t page) {
   Page& state = pages_[page];
-  if (state.retry_in > round_) return {};
+  if (state.has_failed && retry_in_[page] > round_) return {};
   if (!find_room(page)) {
     // A request that cannot be served must not hold its ancestors for ever.
     if (state.is_refused && state.asked_in + grace_rounds <= round_) state.asked_in = 0;
@@ -233,11 +261,15 @@ Result<> PageCache::admit(uint32_t page) {
 
   state.load = spare_loads_.empty() ? host_.create<Load>() : spare_loads_.pop_front();
   if (!state.load) return no_host_memory("a page's load", sizeof(Load));
-  *state.load = {page, ++last_ticket_, round_};
+  state.load->page = page;
+  state.load->is_taken = false;
+  state.load->ticket = ++last_ticket_;
+  state.load->admitted_in = round_;
   loads_.push_back(state.load);
   if (!first_untaken_) first_untaken_ = state.load;
-  statistics_.loading_bytes += graph_.range(page).size;
+  statistics_.loading_bytes += range(page).size;
   --statistics_.waiting_pages;
+  for (const uint32_t parent : parents_of(page)) ++pages_[parent].admitted_children;
   for (Granule& granule : granules_of(page)) {
     if (granule.users++ > 0) continue;
     ++used_;
@@ -254,7 +286,7 @@ bool PageCache::find_room(uint32_t page) {
   // Its own granules must not be among those that make room for it. They may fall empty all the same.
   for (;;) {
     bool has_parents = true;
-    for (const uint32_t parent : graph_.parents(page)) {
+    for (const uint32_t parent : parents_of(page)) {
       has_parents = has_parents && pages_[parent].is_admitted();
       state.is_refused = state.is_refused || pages_[parent].is_refused;
     }
@@ -281,21 +313,20 @@ bool PageCache::make_room(uint64_t count, uint32_t priority) {
   for (const Granule* victim : victims_) {
     if (used_ + count > budget_) evict(*victim);
   }
+  fetch_next_victims();
   return true;
 }
 
 void PageCache::line_up(uint64_t count, uint32_t priority) {
-  const auto is_old = [&](const Granule* granule) { return granule->wanted_in + grace_rounds < round_; };
-  victims_.clear();
-  for (Granule* next = older_.front(); next && is_old(next);) {
-    Granule* const granule = std::exchange(next, next->link.next);
-    if (granule->pins > 0) {
-      touch(*granule, 0);  // out of the way of the next search
-    } else if (!granule->is_spared) {
-      victims_.push_back(granule);
-    }
-    if (victims_.size() == count) return;
+  const uint64_t recent = saturating_sub(round_, grace_rounds);
+  const auto is_old = [&](const Granule* granule) { return granule->wanted_in < recent; };
+  // All that the loads need was wanted in that round or later.
+  const uint64_t served = loads_.empty() ? round_ : std::max(loads_.front()->admitted_in, loads_weighed_in_);
+  if (served <= recent) {
+    if (line_up_old(count, served)) return;
+    weigh_loads();
   }
+  if (line_up_old(count, recent)) return;
 
   // Among equals the highest offset goes first, as descendants mostly lie higher.
   const auto key_of = [&](const Granule* granule) {
@@ -325,9 +356,36 @@ void PageCache::line_up(uint64_t count, uint32_t priority) {
   }
 }
 
+/// Returns whether there were enough.
+bool PageCache::line_up_old(uint64_t count, uint64_t wanted_before) {
+  victims_.clear();
+  for (Granule* next = older_.front(); next && next->wanted_in < wanted_before;) {
+    Granule* const granule = std::exchange(next, next->link.next);
+    if (granule->pins > 0) {
+      touch(*granule, 0);  // out of the way of the next search
+    } else if (!granule->is_spared) {
+      victims_.push_back(granule);
+    }
+    if (victims_.size() == count) return true;
+  }
+  return false;
+}
+
 void PageCache::evict(const Granule& granule) {
-  const auto index = static_cast<uint64_t>(&granule - granules_.begin());
-  for (const uint32_t page : graph_.pages_in({index << shift_, uint64_t{1} << shift_})) remove(page);
+  for (const uint32_t* page = &graph_.by_offset()[granule.first_page]; granule.users > 0; ++page)
+    remove(*page);
+}
+
+/// The way to a granule's pages has three steps, and each of the next three granules takes one.
+// Out of line, GCC takes it for a function with no effect, and drops the call.
+PAVE_ALWAYS_INLINE void PageCache::fetch_next_victims() const {
+  const Granule* const first = older_.front();
+  const Granule* const second = first ? first->link.next : nullptr;
+  if (!second) return;
+  PAVE_PREFETCH(second->link.next);
+  PAVE_PREFETCH(&graph_.by_offset()[second->first_page]);
+  for (const uint32_t page : graph_.by_offset().subspan(first->first_page, first->page_count))
+    PAVE_PREFETCH(&pages_[page]);
 }
 
 /// Takes out the page and its descendants.
@@ -342,14 +400,15 @@ void PageCache::remove(uint32_t page) {
       evicted_.push_back(each);
       ++statistics_.evicted_pages;
       --statistics_.resident_pages;
-      statistics_.live_bytes -= graph_.range(each).size;
+      statistics_.live_bytes -= range(each).size;
     }
     for (Granule& granule : granules_of(each)) {
       if (--granule.users > 0) continue;
       --used_;
       list_of(granule).remove(&granule);
     }
-    stack_.push_back(each);
+    for (const uint32_t parent : parents_of(each)) --pages_[parent].admitted_children;
+    if (state.admitted_children > 0) stack_.push_back(each);
   };
   for (take_out(page); !stack_.empty();) {
     for (const uint32_t child : graph_.children(stack_.pop_back())) take_out(child);
@@ -371,7 +430,8 @@ PageCache::Load* PageCache::find(const PageLoad& load) const {
 
 void PageCache::fail(Load* load, uint32_t delay) {
   ++statistics_.failed_loads;
-  pages_[load->page].retry_in = round_ + 1 + delay;
+  pages_[load->page].has_failed = true;
+  retry_in_[load->page] = round_ + 1 + delay;
   remove(load->page);
 }
 
@@ -379,13 +439,13 @@ PageCache::Load* PageCache::next_complete(const Load* after) const {
   const auto has_come = [&](uint32_t parent) { return is_resident(parent); };
   for (Load* load = after ? after->link.next : loads_.front(); load != first_untaken_;
        load = load->link.next) {
-    if (load->bytes && std::ranges::all_of(graph_.parents(load->page), has_come)) return load;
+    if (load->bytes && std::ranges::all_of(parents_of(load->page), has_come)) return load;
   }
   return nullptr;
 }
 
 PageCache::Load* PageCache::finish(Load* load) {
-  const uint64_t size = graph_.range(load->page).size;
+  const uint64_t size = range(load->page).size;
   Page& state = pages_[load->page];
   state.is_resident = true;
   if (!state.is_listed) state.asked_in = 0;
@@ -393,6 +453,9 @@ PageCache::Load* PageCache::finish(Load* load) {
   statistics_.live_bytes += size;
   statistics_.uploaded_bytes += size;
   Load* const next = next_complete(load);
+  const Load* ahead = next;
+  for (int step = 0; ahead && step < 6; ++step) ahead = ahead->link.next;
+  if (ahead) PAVE_PREFETCH(&pages_[ahead->page]), PAVE_PREFETCH(ahead->link.next);
   end(load);
   return next;
 }
@@ -400,16 +463,20 @@ PageCache::Load* PageCache::finish(Load* load) {
 void PageCache::end(Load* load) {
   if (first_untaken_ == load) first_untaken_ = load->link.next;
   loads_.remove(load);
-  statistics_.loading_bytes -= graph_.range(load->page).size;
+  statistics_.loading_bytes -= range(load->page).size;
   pages_[load->page].load = nullptr;
   load->bytes = {};
   spare_loads_.push_back(load);
 }
 
 std::span<PageCache::Granule> PageCache::granules_of(uint32_t page) {
-  const ByteRange range = graph_.range(page);
-  return {granules_.begin() + (range.offset >> shift_),
-          granules_.begin() + ((range.end() - 1) >> shift_) + 1};
+  const ByteRange bytes = range(page);
+  return {granules_.begin() + (bytes.offset >> shift_),
+          granules_.begin() + ((bytes.end() - 1) >> shift_) + 1};
+}
+
+std::span<const uint32_t> PageCache::parents_of(uint32_t page) const {
+  return pages_[page].has_sole_parent ? std::span(&pages_[page].first_parent, 1) : graph_.parents(page);
 }
 
 }  // namespace pave::core

@@ -20,9 +20,9 @@ class PageCache {
   /// A page on its way.
   struct Load {
     uint32_t page = 0;
-    uint64_t ticket = 0;
-    uint64_t weighed_in = 0;
     bool is_taken = false;
+    uint64_t ticket = 0;
+    uint64_t admitted_in = 0;
     PageStaging bytes = {};
     Link<Load> link = {};
   };
@@ -60,23 +60,31 @@ class PageCache {
   /// Makes its page resident and ends the load. Returns the next complete one.
   Load* finish(Load* load);
 
+  /// It never changes, so any thread may ask.
+  [[nodiscard]] ByteRange range(uint32_t page) const { return {pages_[page].offset, pages_[page].size}; }
   [[nodiscard]] bool is_resident(uint32_t page) const { return pages_[page].is_resident; }
   [[nodiscard]] const StreamerStatistics& statistics() const { return statistics_; }
 
  private:
-  struct Page {
+  /// A round's time goes on fetching these, so each is one cache line and repeats what it needs of the graph.
+  struct alignas(64) Page {
     Load* load;
-    uint64_t wanted_in;  // the last round that asked for it or a descendant
-    uint64_t asked_in;   // the round of its own request, or 0 if none stands
-    uint64_t retry_in;
-    uint32_t priority;  // in the round `wanted_in`
+    uint64_t visited_in;  // the last walk that came to it
+    uint64_t asked_in;    // the round of its own request, or 0 if none stands
+    uint64_t offset;
+    uint32_t size;
+    uint32_t first_parent;
+    uint32_t priority;  // in the walk `visited_in`
     uint32_t rank;
     uint32_t pins;  // its own, and one for each child that has any
+    uint32_t admitted_children;
     uint16_t asked_priority;
+    bool has_sole_parent : 1;
+    bool has_failed : 1;  // ever, so that `retry_in_` says when
     bool is_resident : 1;
     bool is_pinned : 1;
     bool is_listed : 1;   // in `asked_`
-    bool is_refused : 1;  // in the round `wanted_in`, for want of room
+    bool is_refused : 1;  // in the walk `visited_in`, for want of room
 
     [[nodiscard]] bool is_admitted() const { return load || is_resident; }
   };
@@ -87,31 +95,39 @@ class PageCache {
     uint32_t priority;
     uint32_t users;  // admitted pages
     uint32_t pins;
+    uint32_t first_page;  // in order of offset
+    uint16_t page_count;  // to fetch ahead, so it may be too few
     bool is_spared;
     Link<Granule> link;
   };
-  struct Visit {
+  struct Sortable {
+    uint32_t key;
     uint32_t page;
-    uint32_t next_parent;
   };
 
   [[nodiscard]] std::span<Granule> granules_of(uint32_t page);
+  [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page) const;
   void list(uint32_t page);
   void change_pins(uint32_t page, int change);
   [[nodiscard]] Error over_budget(const char* what, uint64_t granules, uint64_t budget) const;
 
   void weigh(std::span<const Request> feedback);
+  void weigh_loads();
   void weigh_standing(uint32_t page);
   void want(uint32_t page, uint32_t priority);
+  void end_walk();
   void touch(Granule& granule, uint32_t priority);
   [[nodiscard]] List<Granule>& list_of(const Granule& granule) {
     return granule.wanted_in == round_ ? newest_ : older_;
   }
+  Result<> admit_absent();
   Result<> admit(uint32_t page);
   bool find_room(uint32_t page);
   bool make_room(uint64_t count, uint32_t priority);
   void line_up(uint64_t count, uint32_t priority);
+  bool line_up_old(uint64_t count, uint64_t wanted_before);
   void evict(const Granule& granule);
+  void fetch_next_victims() const;
   void remove(uint32_t page);
   void end(Load* load);
 
@@ -124,9 +140,12 @@ class PageCache {
   uint64_t pinned_ = 0;
   uint64_t loading_limit_ = 0;
   uint64_t round_ = 0;
+  uint64_t walk_ = 0;
+  uint64_t loads_weighed_in_ = 0;
   uint64_t last_ticket_ = 0;
 
   Vector<Page> pages_;
+  Vector<uint64_t> retry_in_;
   Vector<Granule> granules_;
   /// The granules in use, in the order in which age evicts them: by round, and within one descendants first.
   List<Granule> older_;
@@ -140,9 +159,8 @@ class PageCache {
 
   // Scratch.
   Vector<uint32_t> stack_;
-  Vector<Visit> visits_;
-  Vector<uint32_t> wanted_;  // parents first
-  Vector<uint64_t> candidates_;
+  Vector<Sortable> wanted_;  // by rank, with as much room again for sorting
+  Vector<Sortable> absent_;  // by priority
   Vector<Granule*> victims_;
   Vector<uint64_t> by_priority_;  // a heap, built in a round that runs out of old granules
   bool has_priorities_ = false;

@@ -191,15 +191,12 @@ Result<> Streamer::upload(Commands commands) {
   CopyBatch copies(context_->backend, commands, buffer().handle);
   std::unique_lock lock(mutex_);
   for (PageCache::Load* load = cache_.next_complete(nullptr); load;) {
-    const ByteRange range = graph_.range(load->page);
+    const ByteRange range = cache_.range(load->page);
     if (range.size > upload_room_) break;
     lock.unlock();
     if (const Result<> backed = commit(range); !backed) {
       // The granules that were evicted for it are still on their way back, or have yet to be decommitted.
-      const ErrorCode code = backed.error().code();
-      const bool must_wait =
-          code == ErrorCode::busy || (code == ErrorCode::limit_exceeded && !cache_.evicted().empty());
-      return must_wait ? Result<>() : backed;
+      return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
     }
     copies.add(PageStager::buffer_of(load->bytes), PageStager::offset_of(load->bytes), range);
     table_.set(load->page, true);
@@ -215,7 +212,7 @@ Result<> Streamer::upload(Commands commands) {
 Result<> Streamer::commit(ByteRange page) {
   if (!sparse_) return {};
   const std::span<uint32_t> users = users_under(page);
-  if (const ByteRange fresh = granules_with(0, users); fresh.size > 0) PAVE_TRY(sparse_->commit(fresh));
+  if (const ByteRange fresh = granules_with(0, users); fresh.size > 0) PAVE_TRY(sparse_->try_commit(fresh));
   for (uint32_t& count : users) ++count;
   return {};
 }
@@ -240,12 +237,12 @@ ByteRange Streamer::granules_with(uint32_t count, std::span<const uint32_t> user
   if (!users.empty() && users.back() != count) users = users.first(users.size() - 1);
   if (users.empty()) return {};
   const uint64_t offset = static_cast<uint64_t>(users.data() - users_.begin()) * sparse_->granule();
-  return {offset, std::min(users.size() * sparse_->granule(), size() - offset)};
+  return {offset, std::min(users.size() * sparse_->granule(), sparse_->size() - offset)};
 }
 
 Result<> Streamer::decommit_evicted() {
   for (Vector<uint32_t>& evicted = cache_.evicted(); !evicted.empty(); evicted.pop_back()) {
-    PAVE_TRY(decommit(graph_.range(evicted.back())));
+    PAVE_TRY(decommit(cache_.range(evicted.back())));
   }
   // What lingered would only keep the budget from the pages that are waiting for it.
   sparse_.trim();
@@ -258,7 +255,7 @@ std::optional<PageLoad> Streamer::next_load() {
   const std::scoped_lock lock(mutex_);
   const PageCache::Load* load = cache_.take_load();
   if (!load) return std::nullopt;
-  return PageLoad{load->page, graph_.range(load->page).size, load->ticket};
+  return PageLoad{load->page, cache_.range(load->page).size, load->ticket};
 }
 
 bool Streamer::is_wanted(const PageLoad& load) const {
@@ -268,7 +265,7 @@ bool Streamer::is_wanted(const PageLoad& load) const {
 
 Result<PageStaging> Streamer::stage(const PageLoad& load) {
   PAVE_TRY(check_page(load.page));
-  return stager_.stage(graph_.range(load.page).size);
+  return stager_.stage(cache_.range(load.page).size);
 }
 
 Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> bytes) {
@@ -291,9 +288,9 @@ Result<bool> Streamer::supply(const PageLoad& load, PageStaging& bytes) {
 
 Result<> Streamer::check_size(uint32_t page, uint64_t size) const {
   PAVE_TRY(check_page(page));
-  if (size == graph_.range(page).size) return {};
+  if (size == cache_.range(page).size) return {};
   return Error(ErrorCode::invalid_argument, "page {} has {size}, and {size} were supplied", page,
-               graph_.range(page).size, size);
+               cache_.range(page).size, size);
 }
 
 void Streamer::fail(const PageLoad& load) {

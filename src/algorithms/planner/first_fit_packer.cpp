@@ -78,7 +78,7 @@ uint64_t FirstFitPacker::lowest_free(uint32_t index, std::span<const uint64_t> o
       partners_[found++] = {offsets[partner], saturating_add(offsets[partner], model_[partner].size)};
   }
   steps += 8 * model_.partners(index).size();
-  sort(partners_.first(found), spare_);
+  radix_sort(partners_.first(found), spare_);
 
   for (List& era : eras_of(box)) era.next = era.begin;
   size_t partner = 0;

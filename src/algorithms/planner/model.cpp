@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "algorithms/planner/sort.h"
+#include "algorithms/radix_sort.h"
 
 namespace pave::core::planner {
 
@@ -34,8 +34,8 @@ Result<> Model::cut_time(std::span<const PlanItem> items, Workspace& workspace) 
   }
   begins = begins.first(lasting);
   ends = ends.first(lasting);
-  sort(begins, entries.last(items.size()));
-  sort(ends, entries.last(items.size()));
+  radix_sort(begins, entries.last(items.size()));
+  radix_sort(ends, entries.last(items.size()));
 
   uint32_t added = 0;
   const auto add = [&](uint64_t item) {

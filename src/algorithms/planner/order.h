@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algorithms/planner/model.h"
-#include "algorithms/planner/sort.h"
+#include "algorithms/radix_sort.h"
 
 namespace pave::core::planner {
 
@@ -31,7 +31,7 @@ class Order {
   template <class Key>
   void sort_by(Key key) {
     for (Keyed& entry : entries_) entry.key = ~uint64_t{key(static_cast<uint32_t>(entry.value))};
-    sort(entries_, spare_);
+    radix_sort(entries_, spare_);
     for (uint32_t rank = 0; rank < count(); ++rank) ranks_[entries_[rank].value] = rank;
   }
 

@@ -108,7 +108,7 @@ uint64_t SkylinePacker::clear_partners(uint32_t box, uint64_t floor, std::span<c
     if (top > floor) partners_[found++] = {offsets[partner], top};
   }
   steps_ += 4 * model_.partners(box).size();
-  sort(partners_.first(found), spare_);
+  radix_sort(partners_.first(found), spare_);
 
   uint64_t offset = round_up(floor, model_[box].alignment);
   for (const auto [bottom, top] : partners_.first(found)) {

@@ -4,22 +4,25 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <utility>
 
-namespace pave::core::planner {
+namespace pave::core {
 
 struct Keyed {
   uint64_t key;
   uint64_t value;
 };
 
-/// Sorts by key, and is stable, so ties fall the same way on every platform. It is a radix sort that skips
+/// Sorts by key, and is stable, so ties fall the same way on every platform. It skips
 /// the bits in which all keys agree: pass numbers take one round. `spare` is at least as long as `entries`.
-inline void sort(std::span<Keyed> entries, std::span<Keyed> spare) {
+template <class Entry = Keyed>
+void radix_sort(std::span<std::type_identity_t<Entry>> entries,
+                std::span<std::type_identity_t<Entry>> spare) {
   constexpr size_t few = 40;
   if (entries.size() <= few) {
     for (size_t i = 1; i < entries.size(); ++i) {
-      const Keyed entry = entries[i];
+      const Entry entry = entries[i];
       size_t at = i;
       for (; at > 0 && entries[at - 1].key > entry.key; --at) entries[at] = entries[at - 1];
       entries[at] = entry;
@@ -28,21 +31,21 @@ inline void sort(std::span<Keyed> entries, std::span<Keyed> spare) {
   }
 
   uint64_t varying = 0;
-  for (const Keyed& entry : entries) varying |= entry.key ^ entries[0].key;
-  std::span<Keyed> from = entries;
-  std::span<Keyed> to = spare.first(entries.size());
+  for (const Entry& entry : entries) varying |= entry.key ^ entries[0].key;
+  std::span<Entry> from = entries;
+  std::span<Entry> to = spare.first(entries.size());
   while (varying != 0) {
     constexpr uint64_t digit = 0xFF;
     const int shift = std::countr_zero(varying);
     varying &= ~(digit << shift);
     uint32_t starts[digit + 1] = {};
-    for (const Keyed& entry : from) ++starts[entry.key >> shift & digit];
+    for (const Entry& entry : from) ++starts[entry.key >> shift & digit];
     uint32_t total = 0;
     for (uint32_t& start : starts) start = std::exchange(total, total + start);
-    for (const Keyed& entry : from) to[starts[entry.key >> shift & digit]++] = entry;
+    for (const Entry& entry : from) to[starts[entry.key >> shift & digit]++] = entry;
     std::swap(from, to);
   }
   if (from.data() != entries.data()) std::copy(from.begin(), from.end(), entries.begin());
 }
 
-}  // namespace pave::core::planner
+}  // namespace pave::core
