@@ -65,9 +65,9 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
       return over_budget("a page", largest_page_, budget).append("that is page {}, of {size}", page, size);
   }
   for (uint32_t at = count; at-- > 0;) {
-    for (Granule& granule : granules_of(graph_.by_offset()[at])) {
-      granule.first_page = at;
-      granule.page_count += granule.page_count < fetch_depth;
+    for (Granule& each : granules_of(graph_.by_offset()[at])) {
+      each.first_page = at;
+      if (each.page_count < fetch_depth) ++each.page_count;
     }
   }
   return set_budget(budget);

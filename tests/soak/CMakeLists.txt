@@ -1,7 +1,7 @@
 # pave_add_soak(api label): the program soak_<api>, and a short run of it on the fake devices and on the real drivers.
 function(pave_add_soak api label)
   set(target soak_${api})
-  add_executable(${target} fake_test.cpp soak.cpp worker.cpp renderer.cpp world.cpp ${api}/origin.cpp)
+  add_executable(${target} fake_test.cpp soak.cpp worker.cpp brief.cpp renderer.cpp world.cpp ${api}/origin.cpp)
   pave_configure(${target})
   pave_skip_optimising(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)

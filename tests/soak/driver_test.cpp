@@ -94,8 +94,8 @@ TEST(Soak, OnADriver) {
     Harness::run(options, [&](const Harness& harness) {
       has_device = true;
       std::cout << "on " << harness.adapter().name() << '\n';
-      const uint64_t first = setting("PAVE_SOAK_SEED").value_or(2);
-      const uint64_t allocators = setting("PAVE_SOAK_ALLOCATORS").value_or(2);
+      const uint64_t first = setting("PAVE_SOAK_SEED").value_or(1);
+      const uint64_t allocators = setting("PAVE_SOAK_ALLOCATORS").value_or(3);
       const std::chrono::duration<double> all(setting("PAVE_SOAK_SECONDS").value_or(1));
       for (uint64_t seed = first; seed < first + allocators && !HasFailure(); ++seed) {
         DriverStage stage(harness);

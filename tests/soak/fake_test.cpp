@@ -47,9 +47,11 @@ class FakeStage : public Stage {
 
   api::AllocatorDesc describe() override { return test::describe(gpu_, setup_); }
   std::unique_ptr<Lane> open_lane(uint32_t worker) override {
-    return std::make_unique<FakeLane>(gpu_, queue_for(worker), queue_mutex_);
+    return std::make_unique<FakeLane>(gpu_, gpu_.queue(0, setup_.has_many_writers ? worker % 2 : 0),
+                                      queue_mutex_);
   }
   [[nodiscard]] bool allows_aliasing() const override { return setup_.options.allow_aliasing; }
+  [[nodiscard]] Usage usual_usage() const override { return test::usual_usage(gpu_); }
   [[nodiscard]] bool shares_memory() const override { return true; }
 
   void fail_calls(uint64_t n, uint64_t count) override { gpu_.fail_call(n, out_of_memory_result, count); }
@@ -66,17 +68,13 @@ class FakeStage : public Stage {
   [[nodiscard]] uint64_t allocated_bytes() const override { return gpu_.allocated_bytes(); }
 
  private:
-  /// Every other seed has the discrete card. Without aliasing, the device refuses any overlap outright.
+  /// Every other seed has the discrete card, and half of those have two queues, which write neighbouring
+  /// slices. Without aliasing, the device refuses any overlap outright.
   static RigSetup setup_for(uint64_t seed) {
     const std::vector<fake::Profile> all = profiles();
     return {.profile = seed % 2 == 0 ? fake::discrete() : all[(seed / 2 + 1) % all.size()],
             .options = {.seed = seed, .real_bytes = true, .allow_aliasing = seed % 7 < 4},
-            .has_many_writers = true};
-  }
-  /// The second queue of the first family may be Pave's.
-  [[nodiscard]] Queue queue_for(uint32_t worker) const {
-    const bool has_compute_queues = setup_.profile.id == fake::discrete().id;
-    return worker > 0 && has_compute_queues ? gpu_.queue(1, worker % 2) : gpu_.queue(0);
+            .has_many_writers = seed % 4 == 0};
   }
 
   RigSetup setup_;

@@ -16,6 +16,7 @@ class Hindrance {
   struct Heap {
     uint64_t budget = 1_GiB;
     uint64_t usage = 0;
+    uint64_t evicted = 0;
     bool refuses = false;
   };
 
@@ -25,11 +26,16 @@ class Hindrance {
   }
   void squeeze(uint32_t heap, uint64_t budget, bool refuses) {
     const std::scoped_lock lock(mutex_);
-    heaps_.at(heap) = {budget, heaps_.at(heap).usage, refuses};
+    heaps_.at(heap).budget = budget;
+    heaps_.at(heap).refuses = refuses;
   }
   void count(uint32_t heap, uint64_t allocated, uint64_t freed) {
     const std::scoped_lock lock(mutex_);
     heaps_.at(heap).usage += allocated - freed;
+  }
+  void count_evicted(uint32_t heap, uint64_t gone, uint64_t back) {
+    const std::scoped_lock lock(mutex_);
+    heaps_.at(heap).evicted += gone - back;
   }
 
   /// Asked once for each call that can fail.

@@ -28,11 +28,26 @@ void Renderer::use_streamer() {
     ok(streamer.set_budget(World::page_budget - dice_.below(2) * 256_KiB), "Streamer::set_budget");
   if (dice_.one_in(16)) ok(dice_.one_in(2) ? streamer.pin(7) : streamer.unpin(7), "Streamer::pin");
   if (!ok(streamer.update(commands_), "Streamer::update")) return;
+  if (dice_.one_in(2)) ask_as_a_shader();
+  std::array<uint32_t, (World::page_count + 31) / 32> table = {};
+  for (uint32_t page = 0; page < World::page_count; ++page)
+    table[page / 32] |= uint32_t{streamer.is_resident(page)} << page % 32;
+  verify("the residency table", std::as_bytes(std::span(table)), streamer.table(), 0u);
   for (int look = 0; look < 4; ++look) {
     const uint32_t page = dice_.index(World::page_count);
     const auto [offset, size] = world_.layout.range(page);
     if (streamer.is_resident(page)) verify("a streamed page", noise_of(page, size), streamer.pages(), offset);
   }
+}
+
+/// Writes the feedback as `pave_request_page` does: the requests, and their count.
+void Renderer::ask_as_a_shader() {
+  const api::Slice feedback = world_.streamer.feedback();
+  const std::array<uint32_t, 4> requests = {dice_.index(World::page_count), dice_.index(4),
+                                            dice_.index(World::page_count), dice_.index(4)};
+  constexpr std::array<uint32_t, 1> count = {2};
+  if (ok(pave_.upload(commands_, feedback, 16, std::as_bytes(std::span(requests))), "upload"))
+    ok(pave_.upload(commands_, feedback, 0, std::as_bytes(std::span(count))), "upload");
 }
 
 void Renderer::use_array() {
@@ -66,14 +81,20 @@ void Renderer::change_array() {
   } else if (kind == 1) {
     ok(array_.shrink_to_fit(), "Array::shrink_to_fit");
     elements_.resize(array_.size());
-  } else if (kind < 12 || !array_.is_live(index)) {
+  } else if (kind == 2) {
+    if (ok(array_.append(value), "Array::append")) elements_.push_back(bytes);
+  } else if (kind == 3) {
+    ok(array_.reserve(dice_.size(20'000)), "Array::reserve");
+  } else if (kind == 4) {
+    if (ok(array_.resize_for_overwrite(index), "Array::resize_for_overwrite")) elements_.resize(index);
+  } else if (kind < 14 || !array_.is_live(index)) {
     const Result<uint32_t> slot = array_.insert(value);
     if (!ok(slot, "Array::insert")) return;
     elements_.resize(array_.size());
     EXPECT_TRUE(std::exchange(elements_.at(*slot), bytes).empty()) << "a live slot is handed out again";
   } else if (kind < 22) {
     if (ok(array_.write(index, value), "Array::write")) elements_.at(index) = bytes;
-  } else if (ok(array_.free(index), "Array::free")) {
+  } else if (ok(dice_.one_in(4) ? array_.free_now(index) : array_.free(index), "Array::free")) {
     elements_.at(index) = {};
   }
 }
@@ -113,7 +134,8 @@ void Renderer::use_bins() {
   if (dice_.one_in(2)) ok(bins_.finish(commands_), "Bins::finish");
 }
 
-/// Buffer n is written in pass n and read in the next. A target that nothing uses shares their memory.
+/// Buffer n is written in pass n and read in the next. A target that nothing uses shares their memory, and
+/// the last resource is persistent.
 void Renderer::use_transients() {
   if (!transients_ || dice_.one_in(100)) {
     auto set = pave_.create_transient_set();
@@ -129,8 +151,17 @@ void Renderer::use_transients() {
     }
     declared_.push_back(
         transient_of({}, {Role::color, 32u << dice_.below(3)}, Action::render, Action::render));
+    declared_.push_back({.info = buffer_info(4_KiB, with_copies(shader_writes)), .persistent = true});
   }
-  if (!ok(transients_.declare(declared_), "declare")) return;
+  const Result<bool> has_changed = transients_.declare(declared_);
+  if (!ok(has_changed, "declare")) return;
+  const size_t last = declared_.size() - 1;
+  if (*has_changed && transients_.is_new(last)) history_ = {};
+  const api::Slice history{transients_.buffer(last), 0, 4_KiB};
+  if (history_.empty())
+    history_ = scribble(history.size, history, 0u);
+  else
+    verify("a persistent buffer", history_, history, 0u);
 
   const auto slice_of = [&](uint32_t index) {
     return api::Slice{transients_.buffer(index), 0, sizes_[index]};

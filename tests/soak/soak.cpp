@@ -29,10 +29,15 @@ void disturb(World& world, Dice& dice, uint64_t budget) {
 void play_level(World& world, Workers& workers, Dice& dice) {
   std::barrier pace(worker_count);
   const auto play = [&](uint32_t index) {
-    for (uint32_t frame = 0; frame < level_frames; ++frame) {
-      if (index == 0) disturb(world, dice, least_budget + 4_MiB * (level_frames - 1 - frame));
-      workers[index]->play_frame(frame < level_frames / 2 ? 85 : 20);
-      pace.arrive_and_wait();
+    try {
+      for (uint32_t frame = 0; frame < level_frames; ++frame) {
+        if (index == 0) disturb(world, dice, least_budget + 4_MiB * (level_frames - 1 - frame));
+        workers[index]->play_frame(frame < level_frames / 2 ? 85 : 20);
+        pace.arrive_and_wait();
+      }
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << error.what();
+      pace.arrive_and_drop();
     }
   };
   std::vector<std::jthread> loaders;
@@ -63,7 +68,10 @@ void check_flatness(std::span<const uint64_t> host_bytes) {
     for (const uint64_t bytes : host_bytes) std::cout << ' ' << bytes / 1_KiB;
     std::cout << " KiB\n";
   }
-  if (half >= 8) EXPECT_LE(peak, early + early / 4) << "host memory is not flat";
+  if (half >= 8)
+    EXPECT_LE(peak, early + early / 4) << "host memory is not flat";
+  else
+    std::cout << "  that is too short a run to judge\n";
 }
 
 /// With PAVE_SOAK_SCORES set, it also prints how often each call was made and each kind of bytes compared.
@@ -78,6 +86,8 @@ void check_scores(const Workers& workers) {
       std::cout << "  " << what << ": " << score.succeeded << " of " << score.tried << '\n';
     EXPECT_TRUE(score.tried < 50 || score.succeeded > 0) << what << " never succeeds";
   }
+  for (const char* kind : {"a buffer", "an image", "a slice", "a ring's slice", "the residency table"})
+    EXPECT_GT(all[kind].succeeded, 0u) << "the bytes of " << kind << " were never compared";
 }
 
 }  // namespace
@@ -107,7 +117,8 @@ void run(Stage& stage, uint64_t seed, const std::function<bool(uint64_t)>& is_do
             << " shortages, " << stage.failed_calls() << " driver failures and " << world.host.refusals()
             << " host failures\n";
   EXPECT_GT(stage.failed_calls(), 0u);
-  EXPECT_TRUE(world.shortages > 0 || !world.origin->takes_callbacks()) << "the budget never bit";
+  EXPECT_GT(world.host.refusals(), 0u);
+  EXPECT_TRUE(world.shortages > 0 || !world.origin->takes_callbacks()) << "no heap was ever short";
   check_flatness(host_bytes);
   check_scores(workers);
 }

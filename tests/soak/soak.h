@@ -59,6 +59,8 @@ class Stage {
   virtual api::AllocatorDesc describe() = 0;
   virtual std::unique_ptr<Lane> open_lane(uint32_t worker) = 0;
   [[nodiscard]] virtual bool allows_aliasing() const { return true; }
+  /// With GPU addresses, where it has them.
+  [[nodiscard]] virtual Usage usual_usage() const { return addressed; }
   /// Whether it has external memory, or shared heaps.
   [[nodiscard]] virtual bool shares_memory() const = 0;
 

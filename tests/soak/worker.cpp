@@ -28,6 +28,7 @@ Worker::Worker(World& world, uint32_t index, uint64_t seed)
 
 Worker::~Worker() {
   lane_->finish();
+  EXPECT_OK(pave_.report_completed(list(), index_));
   EXPECT_OK(pave_.forget(lane_->point().timeline));
 }
 
@@ -67,6 +68,7 @@ void Worker::begin() {
   const api::Point last = lane_->point();
   commands_ = lane_->begin();
   if (last.value > 0) world_.completed[index_] = last.value - 1;
+  EXPECT_OK(pave_.report_completed(world_.completed[index_], index_));
   if (index_ > 0) recording_ = insist("open_recording", [&] { return pave_.open_recording(); });
 
   if (compaction_ && !dice_.one_in(8)) ok(compaction_.finish(commands_, last), "Compaction::finish");
@@ -75,10 +77,16 @@ void Worker::begin() {
   if (bulk_.buffer) resume_bulk();
 }
 
+/// A list is named by its timeline, or by a counter as for plain fences, or on the render thread by both.
+/// Only a timeline will do for a compaction.
 void Worker::submit() {
-  if (index_ == 0) return lane_->submit(insist("advance", [&] { return pave_.advance(lane_->point()); }));
+  const api::Point points[] = {lane_->point(), {.value = list(), .counter = index_}};
+  if (index_ == 0) {
+    const auto named = std::span(points).first(1 + dice_.below(2));
+    return lane_->submit(insist("advance", [&] { return pave_.advance(named); }));
+  }
   lane_->submit(insist("submit_binds", [&] { return pave_.submit_binds(); }));
-  EXPECT_TRUE(recording_.close(lane_->point()));
+  EXPECT_TRUE(recording_.close(points[index_ == worker_count - 1 && !compaction_ ? 1 : 0]));
 }
 
 bool Worker::is_over(Check& check) {
@@ -96,12 +104,12 @@ void Worker::operate(uint32_t fullness) {
   ++operations_;
   const uint64_t roll = dice_.below(200 + 12 * extras_.size());
   if (roll >= 200) return extras_[roll % extras_.size()]->operate();
-  if (roll < 156) return visit_slot(fullness);
-  if (roll < 168) return use_ring();
-  if (roll < 182) return stream();
-  if (roll < 187) return move_allocations();
-  if (roll < 193) return move_slices();
-  if (roll < 195) return use_briefly();
+  if (roll < 152) return visit_slot(fullness);
+  if (roll < 164) return use_ring();
+  if (roll < 178) return stream();
+  if (roll < 183) return move_allocations();
+  if (roll < 189) return move_slices();
+  if (roll < 195) return use_briefly(*this);
   if (roll < 196) return start_bulk();
   if (roll < 199) return observe();
   tidy();
@@ -193,7 +201,7 @@ void Worker::create_allocation(Item& item) {
     desc.shared = place > 0 && place < 4;
   }
   const uint64_t size = dice_.size(is_mapped || desc.pool ? 256_KiB : 1_MiB);
-  take(item.buffer, pave_.create_buffer(buffer_info(size, is_mapped ? storage : shader_writes), desc),
+  take(item.buffer, pave_.create_buffer(buffer_info(size, is_mapped ? storage : world_.writable), desc),
        "create_buffer");
 }
 
@@ -245,12 +253,28 @@ void Worker::write(Item& item, bool is_new) {
   const uint64_t whole_size = item.buffer.size() + item.slice.size + item.range.size;
   const uint64_t size = std::min(whole_size, max_contents);
   const uint64_t offset = dice_.below(3) * (whole_size - size) / 2;
-  const Bytes bytes = item.buffer  ? scribble(size, item.buffer, offset)
+  const Bytes bytes = item.buffer.data() && dice_.one_in(2) ? write_directly(item.buffer, offset, size)
+                      : item.buffer                         ? scribble(size, item.buffer, offset)
                       : item.arena ? scribble(size, item.arena->locate(item.slice).value(), offset)
                                    : scribble(size, *item.sparse, item.range.offset + offset);
   if (bytes.empty()) return;
   item.contents = bytes;
   item.offset = offset;
+}
+
+/// Through the pointer, and straight back.
+Bytes Worker::write_directly(const Allocation& target, uint64_t offset, uint64_t size) {
+  const Bytes bytes = noise_of(dice_.below(1_MiB), size);
+  const MappedRange range[] = {{&target, offset, size}};
+  std::vector<std::byte> found(size);
+  if (dice_.one_in(2)) {
+    if (!ok(target.write(offset, bytes), "Allocation::write")) return {};
+  } else {
+    std::ranges::copy(bytes, target.map().value().subspan(offset).begin());
+    if (!ok(flush(range), "flush") || !ok(invalidate(range), "invalidate")) return {};
+  }
+  if (ok(target.read(offset, found), "Allocation::read")) EXPECT_TRUE(std::ranges::equal(found, bytes));
+  return bytes;
 }
 
 void Worker::read(const Item& item) {
@@ -357,38 +381,6 @@ void Worker::stream() {
     if (!dice_.one_in(8) && ok(streamer.supply(*load, std::move(*staging)), "Streamer::supply")) return;
   }
   streamer.fail(*load);
-}
-
-/// Owners that are dropped while the GPU has yet to use them.
-void Worker::use_briefly() {
-  const uint64_t size = dice_.size(512_KiB);
-  const uint64_t kind = dice_.below(5);
-  if (kind == 0 && world_.has_sparse) {
-    auto buffer = pave_.create_sparse_buffer({.size = 8_MiB, .usage = storage, .safe_stray_access = false});
-    if (!ok(buffer, "create_sparse_buffer")) return;
-    if (dice_.one_in(2)) ok(buffer->prepare(size), "prepare");
-    if (ok(buffer->commit(0, size), "commit")) round_trip("a brief sparse buffer", *buffer, size);
-  } else if (kind == 1) {
-    const Backing backing = world_.has_sparse && dice_.one_in(2) ? Backing::sparse : Backing::blocks;
-    auto arena = pave_.create_arena(
-        {.capacity = 4_MiB, .usage = storage, .promises = {.safe_stray_access = false}, .backing = backing});
-    if (!ok(arena, "create_arena")) return;
-    ok(arena->set_name("brief"), "set_name");
-    if (const auto slice = arena->allocate(size); ok(slice, "Arena::allocate"))
-      round_trip("a brief arena", *slice, size);
-  } else if (kind == 2) {
-    const auto pool = create_pool(pave_, {.block_size = 1_MiB, .linear = dice_.one_in(2)});
-    if (!ok(pool, "create_pool")) return;
-    const auto buffer = pave_.create_buffer(buffer_info(size, storage), {.pool = &*pool});
-    if (ok(buffer, "create_buffer")) round_trip("a brief pool", *buffer, size);
-  } else if (kind == 3) {
-    auto ring = pave_.create_ring({.usage = storage, .size = 4_KiB});
-    if (ok(ring, "create_ring") && !ring->allocate(size)) ok(ring->last_error(), "Ring::allocate");
-  } else if (world_.stage.allows_aliasing()) {
-    const api::Alias both[] = {{buffer_info(size, with_copies(storage))}, {buffer_info(64_KiB, storage)}};
-    const auto aliases = pave_.create_aliases(both);
-    if (ok(aliases, "create_aliases")) round_trip("an alias", api::Slice{aliases->buffer(0), 0, size}, size);
-  }
 }
 
 void Worker::start_bulk() {

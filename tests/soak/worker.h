@@ -41,7 +41,7 @@ class Worker {
   bool ok(const Result<T>& result, std::string_view what) {
     return score(result ? nullptr : &result.error(), what);
   }
-  /// Reads bytes back, and compares them in a later frame. They must last until then.
+  /// Reads bytes back, and compares them in a later frame.
   template <class... Source>
   void verify(std::string_view what, Bytes expected, const Source&... source) {
     Check& check = checks_.emplace_back(what, expected);
@@ -75,10 +75,11 @@ class Worker {
 
  private:
   struct Check {
-    Check(std::string_view name, Bytes bytes) : what(name), expected(bytes), found(bytes.size()) {}
+    Check(std::string_view name, Bytes bytes)
+        : what(name), expected(bytes.begin(), bytes.end()), found(bytes.size()) {}
 
     std::string_view what;
-    Bytes expected;
+    std::vector<std::byte> expected;
     std::vector<std::byte> found;
     api::Transfer ticket;
   };
@@ -105,6 +106,7 @@ class Worker {
   void create_slice(Item& item);
   void create_range(Item& item, uint64_t base);
   void write(Item& item, bool is_new);
+  Bytes write_directly(const Allocation& target, uint64_t offset, uint64_t size);
   void read(const Item& item);
 
   void move_allocations();
@@ -112,7 +114,6 @@ class Worker {
   void begin_compaction();
   void use_ring();
   void stream();
-  void use_briefly();
   void start_bulk();
   void resume_bulk();
   void observe();
@@ -130,6 +131,9 @@ class Worker {
   Extras extras_;
 };
 
+/// Makes an owner of some kind, uses it, and drops it before the GPU has.
+void use_briefly(Worker& worker);
+
 /// The render thread, which also ends the frames and owns what is updated once in each.
 class Renderer : public Worker {
  public:
@@ -145,6 +149,7 @@ class Renderer : public Worker {
   void use_bins();
   void use_transients();
   void use_streamer();
+  void ask_as_a_shader();
 
   api::Array<Element> array_;
   std::vector<Bytes> elements_;  // empty where the slot is freed
@@ -153,6 +158,7 @@ class Renderer : public Worker {
   api::TransientSet transients_;
   std::vector<api::Transient> declared_;
   std::vector<uint64_t> sizes_;
+  Bytes history_;  // what the persistent one holds
 };
 
 }  // namespace pave::test::soak

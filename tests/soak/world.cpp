@@ -95,7 +95,7 @@ World::World(Stage& on, uint64_t seed)
           .value());
   for (uint32_t index = 0; has_sparse && index < worker_count + 2; ++index) {
     sparse_buffers.push_back(pave.create_sparse_buffer({.size = slot_count * slot_stride,
-                                                        .usage = shader_writes,
+                                                        .usage = writable,
                                                         .granule = index < worker_count ? 64_KiB : 256_KiB,
                                                         .max_held_bytes = index == 1 ? 1_MiB : 0,
                                                         .zeroed = index == zeroed_buffer,
@@ -139,10 +139,14 @@ api::AllocatorDesc World::describe(uint64_t seed) {
   static constexpr uint64_t heap_limits[] = {160_MiB, 96_MiB, 64_MiB, 64_MiB};
   api::AllocatorDesc desc = stage.describe();
   desc.limits.heap_bytes = heap_limits;
+  desc.limits.block_count = seed % 4 == 1 ? 64 : UINT32_MAX;
+  desc.limits.reserved_bytes = seed % 4 == 2 ? 600_MiB : UINT64_MAX;
   desc.limits.staging_bytes = staging_limit;
   desc.host = host.hooks();
   desc.reporter.report = [](void*, const Error& error) {
-    EXPECT_TRUE(is_expected(error)) << "Pave reports " << to_string(error.code()) << ": " << error.message();
+    // What is dropped too early is `busy`.
+    EXPECT_TRUE(is_expected(error) && error.code() != ErrorCode::busy)
+        << "Pave reports " << to_string(error.code()) << ": " << error.message();
   };
   desc.on_pressure = {[](void* self, const Shortage&) { static_cast<World*>(self)->relieve(); }, this};
   if (listens) {
@@ -162,7 +166,7 @@ api::AllocatorDesc World::describe(uint64_t seed) {
 api::Arena World::create_arena(Backing backing, uint64_t granule) {
   return pave
       .create_arena({.capacity = backing == Backing::fixed ? 2_MiB : 32_MiB,
-                     .usage = shader_writes,
+                     .usage = writable,
                      .promises = {.safe_stray_access = false},
                      .backing = backing,
                      .granule = granule})

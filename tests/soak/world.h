@@ -17,7 +17,7 @@ inline constexpr uint64_t staging_limit = 64_KiB;
 inline constexpr uint32_t slot_count = 512;
 /// Each slot has so many bytes of every sparse buffer, so neighbours share granules.
 inline constexpr uint64_t slot_stride = 96_KiB;
-/// Allocations have the categories from 1 to this, and all else has 0.
+/// Allocations have the categories from 1 to this, brief owners the next, and all else 0.
 inline constexpr Category last_category = 7;
 
 /// Up to 1 MiB of noise for each seed. It lasts for ever.
@@ -94,6 +94,8 @@ class World {
 
   Stage& stage;
   const bool listens;
+  /// Of buffers that shaders write.
+  const Usage writable = shader_writes | stage.usual_usage();
   CountingHost host;
   std::unique_ptr<Origin> origin;
   api::Allocator& pave;

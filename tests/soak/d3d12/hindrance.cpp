@@ -26,15 +26,23 @@ class StandIn : public Interface {
 /// Counts a heap's bytes until the heap, whose private data it is, releases it.
 class Receipt final : public IUnknown {
  public:
+  static constexpr GUID id = {0x70617665, 0x736f, 0x616b, {1, 2, 3, 4, 5, 6, 7, 8}};
+
   Receipt(Hindrance& hindrance, uint32_t heap, uint64_t size)
       : hindrance_(hindrance), heap_(heap), size_(size) {
     hindrance_.count(heap_, size_, 0);
+  }
+
+  void set_resident(bool is_resident) {
+    hindrance_.count_evicted(heap_, is_resident ? 0 : size_, is_evicted_ ? size_ : 0);
+    is_evicted_ = !is_resident;
   }
 
   HRESULT STDMETHODCALLTYPE QueryInterface(REFIID /*iid*/, void** /*out*/) override { return E_NOINTERFACE; }
   ULONG STDMETHODCALLTYPE AddRef() override { return ++references_; }
   ULONG STDMETHODCALLTYPE Release() override {
     if (--references_ > 0) return references_;
+    set_resident(true);
     hindrance_.count(heap_, 0, size_);
     delete this;
     return 0;
@@ -45,6 +53,7 @@ class Receipt final : public IUnknown {
   uint32_t heap_;
   uint64_t size_;
   ULONG references_ = 0;
+  bool is_evicted_ = false;
 };
 
 /// Only `ID3D12Device` is hindered. The later interfaces, through which the soak creates nothing, are the
@@ -90,10 +99,11 @@ class HinderedDevice final : public fake::UnmodelledDevice<StandIn<api::Device12
     return hindrance_.fails() ? E_OUTOFMEMORY : real_->CreateReservedResource(desc, state, clear, iid, out);
   }
   HRESULT STDMETHODCALLTYPE MakeResident(UINT count, ID3D12Pageable* const* objects) override {
-    return hindrance_.fails() ? E_OUTOFMEMORY : real_->MakeResident(count, objects);
+    return hindrance_.fails() ? E_OUTOFMEMORY
+                              : page(real_->MakeResident(count, objects), {objects, count}, true);
   }
   HRESULT STDMETHODCALLTYPE Evict(UINT count, ID3D12Pageable* const* objects) override {
-    return hindrance_.fails() ? E_OUTOFMEMORY : real_->Evict(count, objects);
+    return hindrance_.fails() ? E_OUTOFMEMORY : page(real_->Evict(count, objects), {objects, count}, false);
   }
 
   HRESULT STDMETHODCALLTYPE CheckFeatureSupport(D3D12_FEATURE feature, void* data, UINT size) override {
@@ -142,6 +152,18 @@ class HinderedDevice final : public fake::UnmodelledDevice<StandIn<api::Device12
         [&](auto... out) { return real_->GetResourceAllocationInfo(out..., nodes, count, descs); });
   }
 
+  static HRESULT page(HRESULT result, std::span<ID3D12Pageable* const> heaps, bool is_resident) {
+    if (FAILED(result)) return result;
+    for (ID3D12Pageable* heap : heaps) {
+      Receipt* receipt = nullptr;
+      UINT size = sizeof(void*);
+      if (FAILED(heap->GetPrivateData(Receipt::id, &size, static_cast<void*>(&receipt)))) return E_FAIL;
+      receipt->set_resident(is_resident);
+      receipt->Release();
+    }
+    return result;
+  }
+
   [[nodiscard]] uint32_t segment_of(const D3D12_HEAP_PROPERTIES& heap) const {
     const bool is_local = heap.Type == D3D12_HEAP_TYPE_DEFAULT || heap.Type == api::heap_type_gpu_upload ||
                           heap.MemoryPoolPreference == D3D12_MEMORY_POOL_L1;
@@ -150,11 +172,10 @@ class HinderedDevice final : public fake::UnmodelledDevice<StandIn<api::Device12
 
   template <class Create>
   HRESULT allocate(const D3D12_HEAP_PROPERTIES& heap, uint64_t size, void** out, const Create& create) {
-    constexpr GUID receipt_id = {0x70617665, 0x736f, 0x616b, {1, 2, 3, 4, 5, 6, 7, 8}};
     const uint32_t segment = segment_of(heap);
     if (hindrance_.heaps()[segment].refuses || hindrance_.fails()) return E_OUTOFMEMORY;
     if (const HRESULT created = create(); FAILED(created)) return created;
-    return static_cast<ID3D12Object*>(*out)->SetPrivateDataInterface(receipt_id,
+    return static_cast<ID3D12Object*>(*out)->SetPrivateDataInterface(Receipt::id,
                                                                      new Receipt(hindrance_, segment, size));
   }
 
@@ -177,7 +198,7 @@ class HinderedAdapter final : public fake::UnmodelledAdapter<StandIn<Adapter3>> 
   }
   HRESULT STDMETHODCALLTYPE query_video_memory_info(UINT /*node*/, UINT group, MemoryInfo* info) override {
     const Hindrance::Heap heap = hindrance_.heaps()[group];
-    *info = {.budget = heap.budget, .usage = heap.usage};
+    *info = {.budget = heap.budget, .usage = heap.usage - heap.evicted};
     return hindrance_.fails() ? E_OUTOFMEMORY : S_OK;
   }
 

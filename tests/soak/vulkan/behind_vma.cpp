@@ -85,9 +85,20 @@ class VmaClient : public Extra {
       if (!ok(vmaCreateBuffer(vma_, &info, &wanted, &made.buffer, &made.allocation, nullptr),
               "vmaCreateBuffer"))
         return;
+      if (dice_.one_in(4)) rebind(made, info);
     }
     vmaSetAllocationName(vma_, made.allocation, "through VMA");
     fill(made, std::min(size, max_contents));
+  }
+
+  /// Another buffer takes over its memory.
+  void rebind(Made& made, const BufferInfo& info) {
+    VmaAllocationInfo2 place;
+    vmaGetAllocationInfo2(vma_, made.allocation, &place);
+    if (place.dedicatedMemory || !worker_.world().stage.allows_aliasing()) return;
+    VkBuffer alias = VK_NULL_HANDLE;
+    if (ok(vmaCreateAliasingBuffer(vma_, made.allocation, &info, &alias), "vmaCreateAliasingBuffer"))
+      vmaDestroyBuffer(vma_, std::exchange(made.buffer, alias), nullptr);
   }
 
   void fill(Made& made, uint64_t size) {
@@ -112,10 +123,12 @@ class VmaClient : public Extra {
       made.last_use = worker_.list();
       return worker_.verify("a buffer of VMA's", made.contents, api::Slice{made.buffer, 0, size}, 0u);
     }
-    std::vector<std::byte> found(size);
-    if (ok(vmaCopyAllocationToMemory(vma_, made.allocation, 0, found.data(), size),
-           "vmaCopyAllocationToMemory"))
-      EXPECT_TRUE(std::ranges::equal(found, made.contents)) << "an allocation of VMA's has lost its bytes";
+    void* data = nullptr;
+    if (!ok(vmaMapMemory(vma_, made.allocation, &data), "vmaMapMemory")) return;
+    if (ok(vmaInvalidateAllocation(vma_, made.allocation, 0, size), "vmaInvalidateAllocation"))
+      EXPECT_EQ(std::memcmp(data, made.contents.data(), size), 0)
+          << "an allocation of VMA's has lost its bytes";
+    vmaUnmapMemory(vma_, made.allocation);
   }
 
   void destroy(Made& made) {
@@ -170,20 +183,25 @@ class VmaClient : public Extra {
 /// `pfnFree` is told no size, so each allocation has its own in front.
 VkAllocationCallbacks callbacks_over(HostAllocator& host) {
   static constexpr size_t header = alignof(std::max_align_t);
-  const auto allocate = [](void* user, size_t size, size_t /*alignment*/, VkSystemAllocationScope) -> void* {
+  const auto allocate = [](void* user, size_t size, size_t alignment, VkSystemAllocationScope) -> void* {
+    EXPECT_LE(alignment, header);
     const auto& hooks = *static_cast<HostAllocator*>(user);
     auto* const memory = static_cast<std::byte*>(hooks.allocate(hooks.user, header + size, header));
     if (memory) std::memcpy(memory, &size, sizeof size);
     return memory ? memory + header : nullptr;
   };
+  const auto reallocate = [](void*, void*, size_t, size_t, VkSystemAllocationScope) -> void* {
+    return nullptr;
+  };
   const auto free = [](void* user, void* memory) {
+    if (!memory) return;
     const auto& hooks = *static_cast<HostAllocator*>(user);
     std::byte* const start = static_cast<std::byte*>(memory) - header;
     size_t size = 0;
     std::memcpy(&size, start, sizeof size);
     hooks.free(hooks.user, start, header + size, header);
   };
-  return {.pUserData = &host, .pfnAllocation = allocate, .pfnFree = free};
+  return {.pUserData = &host, .pfnAllocation = allocate, .pfnReallocation = reallocate, .pfnFree = free};
 }
 
 class VmaOrigin : public Origin {
