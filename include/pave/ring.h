@@ -63,14 +63,23 @@ struct RingChunk {
 
   /// A size of 0 wraps round, and does not fit.
   [[nodiscard]] bool fits(uint64_t bytes) const {
-    return bytes - 1 < end - next && current_frame->load(std::memory_order_relaxed) == frame;
+    if (bytes - 1 < end - next) [[likely]] {
+      if (current_frame->load(std::memory_order_relaxed) == frame) [[likely]]
+        return true;
+    }
+    return false;
   }
 
   template <class Api>
   BasicRingSlice<Api> take(uint64_t bytes) {
-    const uint64_t offset = next;
-    next = offset + ((bytes + mask) & ~mask);
-    pushed += bytes;
+    return take<Api>(bytes, next, pushed);
+  }
+  /// The same, with copies of `next` and `pushed`.
+  template <class Api>
+  BasicRingSlice<Api> take(uint64_t bytes, uint64_t& own_next, uint64_t& own_pushed) const {
+    const uint64_t offset = own_next;
+    own_next += (bytes + mask) & ~mask;
+    own_pushed += bytes;
     return {from_handle<typename Api::Buffer>(buffer),
             address + (offset & address_mask),
             data + offset,
@@ -144,9 +153,21 @@ class BasicRingCursor : public core::RingWriter<Api, BasicRingCursor<Api>> {
 
   /// An aligned slice for the current frame, or a null one; `last_error` then says why.
   [[nodiscard]] BasicRingSlice<Api> allocate(uint64_t size) {
-    if (!chunk_.fits(size) && !refill(size)) [[unlikely]]
-      return {};
-    return chunk_.template take<Api>(size);
+    // Read before the atomic load in `fits` and stored on every path, these stay in registers through a loop.
+    uint64_t next = chunk_.next;
+    uint64_t pushed = chunk_.pushed;
+    BasicRingSlice<Api> slice;
+    if (chunk_.fits(size)) [[likely]] {
+      slice = chunk_.template take<Api>(size, next, pushed);
+    } else {
+      const bool has_room = refill(size);
+      next = chunk_.next;
+      pushed = chunk_.pushed;
+      if (has_room) slice = chunk_.template take<Api>(size, next, pushed);
+    }
+    chunk_.next = next;
+    chunk_.pushed = pushed;
+    return slice;
   }
 
   /// Why it last gave a null slice; a success if it never has.

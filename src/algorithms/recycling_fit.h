@@ -69,7 +69,9 @@ class RecyclingFit {
   /// Takes any handle, a stale one or another allocator's too.
   [[nodiscard]] bool is_live(Handle range) const { return fit_.is_live(range); }
 
-  /// Requires a live range, with its offset and size.
+  /// Ends a handle's life ahead of its `free`.
+  void withdraw(Handle range) { fit_.withdraw(range, 0); }
+  /// Requires a live or withdrawn range, with its offset and size.
   PAVE_ALWAYS_INLINE void free(Handle range, ByteRange bounds) {
     park(range.node, SegregatedFit::tier_of(range), bounds);
   }

@@ -8,14 +8,21 @@
 namespace pave::vma {
 namespace {
 
+using Range = core::SegregatedFit::Handle;
+using Results = uint64_t[2];  // the handle and the offset
+
+Range range_of(uint64_t handle) {
+  return {static_cast<uint32_t>(handle >> 32), static_cast<uint32_t>(handle)};
+}
+
 class VirtualBlock {
  public:
+  /// There is one for each node. A handle is a node with its stamp below it.
   struct Slot {
     uint64_t offset = 0;
-    uint64_t size = 0;  // 0 in a spare one
+    uint64_t size = 0;
     void* user = nullptr;
-    /// Its stamp is also the upper half of the handle. In a spare slot, the node is the next spare.
-    core::SegregatedFit::Handle range;
+    uint32_t stamp = 0;
   };
 
   VirtualBlock(const core::Host& host_memory, uint64_t size, bool is_linear, MisuseListener on_misuse)
@@ -33,54 +40,58 @@ class VirtualBlock {
   }
 
   PAVE_ALWAYS_INLINE VkResult allocate(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
-                                       uint64_t (&results)[2]) {
-    if (spare_ != none && (flags & (flag::upper_address | flag::min_offset)) == 0 &&
-        core::is_power_of_two(alignment)) [[likely]] {
-      auto placed = general_.try_reuse(size, alignment);  // which has no region in a linear block
-      if (!placed) placed = general_.try_split(size, alignment);
-      if (placed) [[likely]]
-        return keep({placed->offset, size, user, placed->handle}, results);
+                                       Results& results) {
+    if (!has_slots_ || (flags & (flag::upper_address | flag::min_offset)) != 0) [[unlikely]]
+      return allocate_slowly(size, alignment, flags, user, results);
+    // Neither this nor `split` gives anything for a bad request, or in a linear block.
+    const auto placed = general_.try_reuse(size, alignment);
+    return placed ? keep(*placed, size, user, results) : split(size, alignment, user, results);
+  }
+
+  PAVE_ALWAYS_INLINE bool check(Range range) {
+    if (is_live(range)) [[likely]]
+      return true;
+    return on_misuse_(Misuse::not_live), false;
+  }
+  Slot* find(Range range) { return check(range) ? &slots_[range.node] : nullptr; }
+
+  /// Among many, a slot has yet to come from memory. So its range goes back a few calls later, or before a
+  /// refusal.
+  PAVE_ALWAYS_INLINE void free(Range range) {
+    --count_;
+    if (is_linear_) [[unlikely]]
+      return free_linear(range.node);
+    if (count_ >= many) {
+      general_.withdraw(range);
+      PAVE_PREFETCH(&slots_[range.node]);
+      range = std::exchange(freed_[next_freed_++ % std::size(freed_)], range);
     }
-    return allocate_slowly(size, alignment, flags, user, results);
+    give_back(range);
   }
 
-  PAVE_ALWAYS_INLINE Slot* find(uint64_t handle) {
-    const uint32_t index = static_cast<uint32_t>(handle) - 1;
-    if (index < slots_.size() && slots_[index].range.stamp == handle >> 32 && is_live(index)) [[likely]]
-      return &slots_[index];
-    return on_misuse_(Misuse::not_live), nullptr;
-  }
-
-  /// Among many, a slot has yet to come from memory, and stores that depend on it would hold up all that
-  /// follows. So its range goes back a call later, or before a refusal.
-  PAVE_ALWAYS_INLINE void free(uint32_t index) {
-    if (--count_ >= many && !is_linear_) index = std::exchange(latest_freed_, index);
-    if (index != none) give_back(index);
-  }
-
-  /// Calls `visit(slot, index)` with each live one.
+  /// Calls `visit(slot, range)` with each live one.
   template <class Visit>
   void for_each(Visit visit) {
-    for (uint32_t index = 0; index < slots_.size(); ++index) {
-      if (is_live(index)) visit(slots_[index], index);
+    for (uint32_t node = 0; node < slots_.size(); ++node) {
+      if (const Range range{node, slots_[node].stamp}; is_live(range)) visit(slots_[node], range);
     }
   }
 
   /// Starts afresh, so that offsets come as they did in a new block.
   void clear() {
+    for_each([&](const Slot&, Range range) { free(range); });
     catch_up();
-    for_each([&](const Slot&, uint32_t index) { give_back(index); });
-    count_ = 0;
     general_.merge_all();
   }
 
   [[nodiscard]] Totals brief() const {
-    const uint64_t freed = latest_freed_ != none ? slots_[latest_freed_].size : 0;
+    uint64_t freed = 0;
+    for (const Range range : freed_) freed += range.stamp != 0 ? slots_[range.node].size : 0;
     return {{1, size_}, {count_, general_.live_bytes() + linear_.live_bytes() - freed}};
   }
   [[nodiscard]] Result<> list(core::Vector<Slot>& order) {
     PAVE_TRY(order.reserve(count_, "a list of ranges"));
-    for_each([&](const Slot& slot, uint32_t) { order.push_back(slot); });
+    for_each([&](const Slot& slot, Range) { order.push_back(slot); });
     std::ranges::sort(order, {}, &Slot::offset);
     return {};
   }
@@ -89,35 +100,53 @@ class VirtualBlock {
   const core::Host host;
 
  private:
-  static constexpr uint32_t none = UINT32_MAX;
   static constexpr uint32_t many = 256;
 
-  [[nodiscard]] bool is_live(uint32_t index) const {
-    return slots_[index].size != 0 && index != latest_freed_;
+  /// Stamps are odd.
+  [[nodiscard]] PAVE_ALWAYS_INLINE bool is_live(Range range) const {
+    if (range.stamp % 2 == 0) return false;
+    if (!is_linear_) [[likely]]
+      return general_.is_live(range);
+    return range.node < slots_.size() && slots_[range.node].stamp == range.stamp;
   }
 
-  PAVE_ALWAYS_INLINE void give_back(uint32_t index) {
-    Slot& slot = slots_[index];
-    const Slot old = slot;
-    slot.size = 0;
-    slot.range.node = std::exchange(spare_, index);
-    is_linear_ ? linear_.free(old.range.node) : general_.free(old.range, {old.offset, old.size});
+  PAVE_ALWAYS_INLINE void give_back(Range range) {
+    if (range.stamp != 0) general_.free(range, {slots_[range.node].offset, slots_[range.node].size});
+  }
+  PAVE_NEVER_INLINE void free_linear(uint32_t node) {
+    slots_[node].stamp = 0;
+    linear_.free(node);
   }
   void catch_up() {
-    if (latest_freed_ != none) give_back(std::exchange(latest_freed_, none));
+    for (Range& range : freed_) give_back(std::exchange(range, {}));
   }
 
-  PAVE_ALWAYS_INLINE VkResult keep(const Slot& slot, uint64_t (&results)[2]) {
-    const uint32_t index = spare_;
-    spare_ = std::exchange(slots_[index], slot).range.node;
+  PAVE_ALWAYS_INLINE VkResult keep(uint32_t node, const Slot& slot, Results& results) {
+    slots_[node] = slot;
     ++count_;
-    results[0] = uint64_t{slot.range.stamp} << 32 | (index + 1);
+    results[0] = uint64_t{node} << 32 | slot.stamp;
     results[1] = slot.offset;
     return VK_SUCCESS;
   }
 
+  PAVE_ALWAYS_INLINE VkResult keep(const core::RecyclingFit::Placement& placed, uint64_t size, void* user,
+                                   Results& results) {
+    return keep(placed.handle.node, {placed.offset, size, user, placed.handle.stamp}, results);
+  }
+
+  PAVE_NEVER_INLINE VkResult split(uint64_t size, uint64_t alignment, void* user, Results& results) {
+    const auto placed = general_.try_split(size, alignment);
+    return placed ? keep(*placed, size, user, results) : allocate_slowly(size, alignment, 0, user, results);
+  }
+
+  [[nodiscard]] bool make_slots(uint32_t count) {
+    while (slots_.size() < count && slots_.grow("a virtual block's ranges")) {
+    }
+    return has_slots_ = slots_.size() >= count;
+  }
+
   PAVE_NEVER_INLINE VkResult allocate_slowly(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
-                                             uint64_t (&results)[2]) {
+                                             Results& results) {
     results[0] = 0;
     results[1] = UINT64_MAX;
     const bool from_end = flags & flag::upper_address;
@@ -128,31 +157,30 @@ class VirtualBlock {
       return VK_ERROR_INITIALIZATION_FAILED;
     }
     catch_up();
-    if (spare_ == none) {
-      const uint32_t first = slots_.size();
-      if (!slots_.grow("a virtual block's ranges")) return VK_ERROR_OUT_OF_HOST_MEMORY;
-      for (uint32_t index = slots_.size(); index-- > first;)
-        slots_[index].range.node = std::exchange(spare_, index);
-    }
 
     if (!is_linear_) {
       const auto placed = general_.allocate(size, alignment, flags & flag::min_offset);
-      return placed ? keep({placed->offset, size, user, placed->handle}, results) : to_result(placed.error());
+      const bool has_slots = make_slots(general_.fit().node_count());
+      if (!placed) return to_result(placed.error());
+      if (has_slots) return keep(*placed, size, user, results);
+      general_.free(placed->handle, {placed->offset, size});
+      return VK_ERROR_OUT_OF_HOST_MEMORY;
     }
-    if (!linear_.prepare()) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    if (!linear_.prepare() || !make_slots(linear_.node_count())) return VK_ERROR_OUT_OF_HOST_MEMORY;
     const auto placed = linear_.allocate(size, alignment, from_end);
     if (!placed) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    return keep({placed->offset, size, user, {placed->node, ++last_stamp_}}, results);
+    return keep(placed->node, {placed->offset, size, user, last_stamp_ += 2}, results);
   }
 
   core::PagedArray<Slot> slots_;
-  uint32_t spare_ = none;
-  uint32_t latest_freed_ = none;
+  Range freed_[4];
+  uint32_t next_freed_ = 0;
   uint32_t count_ = 0;
+  bool has_slots_ = false;  // for every node
   const bool is_linear_;
   core::RecyclingFit general_;
   core::LinearFit linear_;
-  uint32_t last_stamp_ = 0;
+  uint32_t last_stamp_ = 1;
   const uint64_t size_;
   const MisuseListener on_misuse_;
 };
@@ -176,7 +204,7 @@ VkResult create_block(uint64_t size, bool is_linear, const VkAllocationCallbacks
 size_t destroy_block(BlockHandle handle, void (*leaked)(const RangeInfo&)) {
   VirtualBlock& block = block_of(handle);
   const size_t leaks = block.brief().allocations.count;
-  block.for_each([&](const Slot& slot, uint32_t) { leaked({slot.offset, slot.size, slot.user}); });
+  block.for_each([&](const Slot& slot, Range) { leaked({slot.offset, slot.size, slot.user}); });
   block.host.destroy(&block);
   return leaks;
 }
@@ -187,18 +215,18 @@ VkResult allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, ui
 }
 
 void free_range(BlockHandle block, uint64_t range) {
-  if (block_of(block).find(range)) block_of(block).free(static_cast<uint32_t>(range) - 1);
+  if (block_of(block).check(range_of(range))) block_of(block).free(range_of(range));
 }
 
 void clear(BlockHandle block) { block_of(block).clear(); }
 
 RangeInfo info_of(BlockHandle block, uint64_t range) {
-  const Slot* slot = block_of(block).find(range);
+  const Slot* slot = block_of(block).find(range_of(range));
   return slot ? RangeInfo{slot->offset, slot->size, slot->user} : RangeInfo{};
 }
 
 void set_user(BlockHandle block, uint64_t range, void* user) {
-  if (Slot* slot = block_of(block).find(range)) slot->user = user;
+  if (Slot* slot = block_of(block).find(range_of(range))) slot->user = user;
 }
 
 Totals totals_of(BlockHandle handle, Detail detail) {
