@@ -51,6 +51,7 @@ pave_add_library(core
   memory/movable.cpp
   memory/pool.cpp
   memory/pool_moves.cpp
+  memory/pool_ranges.cpp
   memory/pool_records.cpp
   memory/pool_residency.cpp
   memory/pool_survey.cpp

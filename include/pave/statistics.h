@@ -8,7 +8,7 @@ namespace pave {
 /// six add up to `held_bytes`.
 struct Statistics {
   uint64_t live_bytes = 0;       ///< Committed, or in slices or allocations, as asked for.
-  uint64_t padding_bytes = 0;    ///< What the device's rules added to live allocations.
+  uint64_t padding_bytes = 0;    ///< What the device's rules and size classes added to live allocations.
   uint64_t free_bytes = 0;       ///< The gaps between them, in blocks and granules that are in use.
   uint64_t retiring_bytes = 0;   ///< Released, and waiting for the GPU or for an unbind.
   uint64_t lingering_bytes = 0;  ///< Empty granules or blocks, kept a few frames for reuse.

@@ -62,6 +62,8 @@ struct DeviceTraits {
 
   bool has_priorities = false;
   bool has_timelines = false;
+  /// Whether each block may slow other calls: NVIDIA's `vkDestroyBuffer` takes about 14 ns more for each.
+  bool blocks_cost_time = false;
   /// As a dump names it.
   const char* api = "";
   /// Whether there is a command that clears a buffer. Otherwise zeros are copied.

@@ -18,11 +18,16 @@ namespace core {
 namespace {
 
 constexpr uint64_t largest_usual_block = 64_MiB;
+constexpr uint64_t largest_sparing_block = 256_MiB;
 constexpr uint64_t largest_frugal_block = 1_GiB;
 constexpr uint64_t smallest_block = 64_KiB;
 constexpr uint32_t frees_per_frame = 2;
 constexpr uint32_t max_ranges = 1u << 24;
 constexpr const char* purpose = "a pool's records";
+
+uint64_t largest_block_of(const Context& context, uint32_t type, uint64_t cap) {
+  return std::clamp(std::bit_floor(context.heaps.limit_of(type) / 16), Pool::first_block, cap);
+}
 
 uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {
   uint64_t size = largest;
@@ -33,8 +38,7 @@ uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {
 }  // namespace
 
 uint64_t usual_block_size(const Context& context, uint32_t type) {
-  return std::clamp(std::bit_floor(context.heaps.limit_of(type) / 16), Pool::first_block,
-                    largest_usual_block);
+  return largest_block_of(context, type, largest_usual_block);
 }
 
 Pool::~Pool() {
@@ -45,6 +49,7 @@ Result<> Pool::open(const PoolSpec& spec) {
   spec_ = spec;
   spec_.block_size = round_up(spec.block_size, context_.device.types[spec.type].size_unit);
   if (spec.linear) ranges_.make_linear();
+  if (spec.max_blocks != UINT32_MAX) ranges_.keep_sizes();
   const DeviceTraits& device = context_.device;
   const bool is_mapped = context_.heaps.types.is_mapped(spec.type, spec.placement);
   if (is_mapped) guard_ = context_.diagnostics.guard_bytes;
@@ -242,11 +247,15 @@ void Pool::retire_until(uint64_t frame) {
 // Blocks
 
 uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
-  const uint64_t usual = usual_block_size(context_, spec_.type);
+  const bool is_sparing = context_.device.blocks_cost_time;
+  const uint64_t usual =
+      largest_block_of(context_, spec_.type, is_sparing ? largest_sparing_block : largest_usual_block);
   const uint64_t frugal = context_.heaps.size_to_spare_allocations({0, 1u << spec_.type, spec_.placement},
                                                                    std::max(held, needed) * 8);
-  // The newest block is half empty on average, so the last doubling waits until that is under 1%.
-  const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, held / 64)));
+  // The newest block is half empty on average, so past 32 MiB a doubling waits until that is under 1% of
+  // the pool, or 6% where there had better be few.
+  const uint64_t late = held / (is_sparing ? 8 : 64);
+  const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, late)));
   uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
   if (spec_.records) {
     // Those who ask for no new block count on room for a few more of the same in the first.

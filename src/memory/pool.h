@@ -227,7 +227,7 @@ class Pool final : public Supplier {
   std::mutex growth_mutex_;
 };
 
-/// The largest block that pools of this type grow to.
+/// What the blocks of a pool of this type are like once it is well used.
 uint64_t usual_block_size(const Context& context, uint32_t type);
 
 /// Padding the other tilings to whole pages of the granularity keeps every neighbour off them, with no need
@@ -268,15 +268,13 @@ PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
 }
 
 PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_admit(const Demand& demand) {
-  const Shape shape = shape_of(demand);
-  const std::optional<PoolRanges::Placement> placed = ranges_.try_allocate(shape.size, shape.alignment);
-  if (!placed) [[unlikely]]
-    return std::nullopt;
-  if (placed->node >= waiting_.size()) [[unlikely]] {
-    ranges_.free(placed->node);
+  Shape shape = shape_of(demand);
+  const PoolRanges::Placement placed = ranges_.try_allocate(shape.size, shape.alignment);
+  if (placed.node == 0 || placed.node >= waiting_.size()) [[unlikely]] {
+    if (placed.node != 0) ranges_.free(placed.node);
     return std::nullopt;
   }
-  return admit(demand, shape, *placed);
+  return admit(demand, shape, placed);
 }
 
 PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand) {
@@ -303,7 +301,7 @@ PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {
 
 PAVE_ALWAYS_INLINE void Pool::give_back(PoolBlock* block, uint32_t node, ByteRange bounds) {
   if (block->stage == PoolBlock::Stage::open) [[likely]] {
-    ranges_.free(node, bounds);
+    ranges_.free({bounds.offset, node, block->region}, bounds.size);
   } else {
     waiting_[node].next = std::exchange(block->held_back, node);
     set_aside_bytes_ += bounds.size;

@@ -68,7 +68,7 @@ void Pool::forget_movable(Label& label) {
 void Pool::give_up_place(Label& label) {
   const std::optional<PoolRanges::Placement> place = std::exchange(label.movable->place, std::nullopt);
   if (!place) return;
-  set_aside_bytes_ -= label.lease.padded_size;
+  set_aside_bytes_ -= shape_of(label.movable->demand).size;
   give_back(place->node);
 }
 
@@ -187,7 +187,7 @@ Result<uint64_t> Pool::place_all(PoolBlock* block, uint64_t largest_move) {
     }
     label->movable->place = place;
     occupy(blocks_[place->region]);
-    set_aside_bytes_ += label->lease.padded_size;
+    set_aside_bytes_ += shape_of(label->movable->demand).size;
   }
   block->stage = Stage::emptying;
   block->evacuation = context_.new_id();

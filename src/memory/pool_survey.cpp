@@ -37,6 +37,7 @@ void Pool::survey(Survey& survey) const {
     return survey.fail(made.error());
   for (uint32_t node = oldest_; node != none; node = waiting_[node].next)
     notes[node] = {.kind = kind_in(waiting_[node].frame_and_tag), .is_retiring = true};
+  ranges_.cache().for_each([&](RangeCache::Range range) { notes[range.node].is_set_aside = true; });
   records_.for_each(
       [&](const Record& record) { notes[record.node] = {record.name_or_empty(), record.object_kind()}; });
   for (const PoolBlock* block : blocks_) {

@@ -22,6 +22,7 @@ void read_memory(Device& device) {
   device.vk.vkGetPhysicalDeviceMemoryProperties(device.physical, &memory);
   core::DeviceTraits& traits = device.traits;
   traits.api = "vulkan";
+  traits.blocks_cost_time = true;
   traits.heap_count = memory.memoryHeapCount;
   for (uint32_t i = 0; i < memory.memoryHeapCount; ++i) {
     const auto [size, flags] = memory.memoryHeaps[i];

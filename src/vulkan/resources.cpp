@@ -82,7 +82,8 @@ PAVE_NEVER_INLINE Result<core::Lease> place_slowly(core::Context& context, const
   return lease;
 }
 
-core::Demand for_moves(const core::Context& context, const Needs& needs, core::Demand demand) {
+PAVE_ALWAYS_INLINE core::Demand for_moves(const core::Context& context, const Needs& needs,
+                                          core::Demand demand) {
   if (needs.shared_usage == 0) return demand;
   const uint64_t least = device_of(context).exclusive_use(needs.shared_usage).descriptor_alignment;
   demand.alignment = std::max(demand.alignment, least);

@@ -23,6 +23,7 @@ Worker::Worker(World& world, uint32_t index, uint64_t seed)
       dice_(seed * worker_count + index),
       index_(index),
       cursor_(world.ring.cursor()),
+      crowd_(seed % 4 == 3 ? 1500 : 16),
       lane_(world.stage.open_lane(index)),
       extras_(world.origin->extras_for(*this)) {}
 
@@ -104,7 +105,8 @@ void Worker::operate(uint32_t fullness) {
   ++operations_;
   const uint64_t roll = dice_.below(200 + 12 * extras_.size());
   if (roll >= 200) return extras_[roll % extras_.size()]->operate();
-  if (roll < 152) return visit_slot(fullness);
+  if (roll < 148) return visit_slot(fullness);
+  if (roll < 152) return stir_crowd();
   if (roll < 164) return use_ring();
   if (roll < 178) return stream();
   if (roll < 183) return move_allocations();
@@ -381,6 +383,16 @@ void Worker::stream() {
     if (!dice_.one_in(8) && ok(streamer.supply(*load, std::move(*staging)), "Streamer::supply")) return;
   }
   streamer.fail(*load);
+}
+
+/// For some seeds there are so many that the pools, which the items share, keep freed ranges for reuse.
+void Worker::stir_crowd() {
+  for (size_t left = crowd_.size() / 8; left > 0; --left) {
+    api::Memory& memory = crowd_[dice_.below(crowd_.size())];
+    dice_.one_in(2) ? memory.reset_now() : memory.reset();
+    if (auto fresh = allocate_raw(pave_, dice_.size(4_KiB), 256); ok(fresh, "raw memory"))
+      memory = std::move(*fresh);
+  }
 }
 
 void Worker::start_bulk() {

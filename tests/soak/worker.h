@@ -114,6 +114,7 @@ class Worker {
   void begin_compaction();
   void use_ring();
   void stream();
+  void stir_crowd();
   void start_bulk();
   void resume_bulk();
   void observe();
@@ -127,6 +128,7 @@ class Worker {
   api::Compaction compaction_;
   std::list<Check> checks_;
   Bulk bulk_;
+  std::vector<api::Memory> crowd_;
   std::unique_ptr<Lane> lane_;
   Extras extras_;
 };
