@@ -169,11 +169,15 @@ class Churn {
   uint64_t frame_ = 2;
 };
 
+struct ChurnTimes {
+  double with = 0;
+  double without = 0;
+};
+
 /// The two take turns by the frame, and swap places, so that both see the same machine.
-void add_statistics(const Device& device, uint64_t seed, Report& report) {
+ChurnTimes time_churns(const Device& device, std::mt19937_64& random, int keeper) {
   constexpr int frames = 4000;
-  std::mt19937_64 random(seed);
-  Churn churns[] = {{device, false}, {device, true}};
+  Churn churns[] = {{device, keeper == 0}, {device, keeper == 1}};
   std::vector<double> times[2];
   std::vector<std::pair<size_t, uint64_t>> replaced(Churn::steps);
   for (int frame = 0; frame < frames; ++frame) {
@@ -183,8 +187,18 @@ void add_statistics(const Device& device, uint64_t seed, Report& report) {
       if (frame >= frames / 4) times[turn].push_back(time);
     }
   }
-  report.add({"Allocating with categories, history and statistics", Unit::nanoseconds, median(times[1]),
-              median(times[0]), "without", Target::at_most(1.03)});
+  return {median(times[keeper]), median(times[1 - keeper])};
+}
+
+/// Where an allocator's tables happen to lie is worth 2% either way, so this is the median of several pairs.
+void add_statistics(const Device& device, uint64_t seed, Report& report) {
+  std::mt19937_64 random(seed);
+  std::vector<ChurnTimes> pairs;
+  for (int pair = 0; pair < 9; ++pair) pairs.push_back(time_churns(device, random, pair % 2));
+  std::ranges::sort(pairs, {}, [](const ChurnTimes& times) { return times.with / times.without; });
+  const ChurnTimes& middle = pairs[pairs.size() / 2];
+  report.add({"Allocating with categories, history and statistics", Unit::nanoseconds, middle.with,
+              middle.without, "without", Target::at_most(1.03)});
 }
 
 }  // namespace
