@@ -31,10 +31,10 @@ void add_parts(Statistics& total, const Statistics& part) {
 }
 
 // Few resources span heaps, and for those each part goes by the heap's share, with the rounding made good.
-void Resource::add_by_heap(std::span<HeapStatistics> heaps) const {
+void Resource::add_by_heap(const Statistics& account, std::span<HeapStatistics> heaps) const {
   HeapShares shares(context_.device);
   survey(shares);
-  Statistics left = account();
+  Statistics left = account;
   for (size_t heap = 0; heap < heaps.size(); ++heap) {
     if (shares.held[heap] == 0) continue;
     const double share = static_cast<double>(shares.held[heap]) / static_cast<double>(left.held_bytes);
@@ -78,8 +78,9 @@ Breakdown Accounts::breakdown() {
   Breakdown all{.heap_count = context_.device.heap_count};
   const std::span heaps(all.heaps, all.heap_count);
   context_.for_each_resource([&](const Resource& resource) {
-    resource.add_by_heap(heaps);
-    resource.add_by_category(all.categories);
+    const Statistics account = resource.account();
+    resource.add_by_heap(account, heaps);
+    resource.add_by_category(account, all.categories);
   });
   context_.chunks.add_unbinding(context_.device, heaps);
   for (uint32_t heap = 0; heap < all.heap_count; ++heap) {

@@ -84,7 +84,7 @@ Statistics Dedicated::measure() const {
           .held_bytes = live_bytes_ + padding_bytes_ + retiring_bytes_};
 }
 
-void Dedicated::add_by_heap(std::span<HeapStatistics> heaps) const {
+void Dedicated::add_by_heap(const Statistics& /*account*/, std::span<HeapStatistics> heaps) const {
   const auto heap_of = [&](const Block& block) -> Statistics& {
     return heaps[context_.device.types[block.type].heap];
   };

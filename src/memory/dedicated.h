@@ -26,7 +26,7 @@ class Dedicated final : public Supplier {
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return "dedicated memory"; }
   [[nodiscard]] const char* kind() const override { return "dedicated"; }
-  void add_by_heap(std::span<HeapStatistics> heaps) const override;
+  void add_by_heap(const Statistics& account, std::span<HeapStatistics> heaps) const override;
   void survey(Survey& survey) const override;
   void for_each_label(void (*visit)(const Label& label, void* user), void* user) const override;
   void close() override;

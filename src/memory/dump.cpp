@@ -40,14 +40,15 @@ class Dump final : Survey {
 
   /// Requires the locks of all resources, from here until `write_blocks` has used their names.
   void write_owner(const Resource& resource) {
-    begin_owner(resource.number(), resource.kind(), resource.account());
+    const Statistics account = resource.account();
+    begin_owner(resource.number(), resource.kind(), account);
     if (resource.name()) json_.string("name", resource.name());
     if (resource.category() != 0) json_.number("category", resource.category());
     resource.survey(*this);
     end_pages();
     json_.end_object();
-    resource.add_by_heap(heaps_);
-    resource.add_by_category(categories_);
+    resource.add_by_heap(account, heaps_);
+    resource.add_by_category(account, categories_);
   }
 
   /// What the blocks hold beyond the resources' share.

@@ -140,6 +140,7 @@ class Pool final : public Supplier {
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return spec_.is_users ? "a pool" : "pooled memory"; }
   [[nodiscard]] const char* kind() const override { return spec_.is_users ? "custom pool" : "pool"; }
+  void add_by_heap(const Statistics& account, std::span<HeapStatistics> heaps) const override;
   void survey(Survey& survey) const override;
   void for_each_label(void (*visit)(const Label& label, void* user), void* user) const override;
   void close() override;

@@ -17,6 +17,10 @@ Statistics Pool::measure() const {
           .evicted_bytes = evicted_bytes_};
 }
 
+void Pool::add_by_heap(const Statistics& account, std::span<HeapStatistics> heaps) const {
+  add_parts(heaps[context_.device.types[spec_.type].heap], account);
+}
+
 void Pool::survey(Survey& survey) const {
   for (const PoolBlock* block : blocks_) {
     if (!block) continue;

@@ -37,13 +37,12 @@ Statistics Resource::account() const {
   return leaving;
 }
 
-void Resource::add_by_category(std::span<CategoryStatistics> categories) const {
-  const Statistics own = account();
+void Resource::add_by_category(const Statistics& account, std::span<CategoryStatistics> categories) const {
   CategoryStatistics& sum = categories[category_];
   sum.count += !dropped_;
-  sum.live_bytes += own.live_bytes;
-  sum.retiring_bytes += own.retiring_bytes;
-  sum.held_bytes += own.held_bytes;
+  sum.live_bytes += account.live_bytes;
+  sum.retiring_bytes += account.retiring_bytes;
+  sum.held_bytes += account.held_bytes;
 }
 
 uint64_t Resource::number() const { return context_.number_of(id_); }

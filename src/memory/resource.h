@@ -42,9 +42,10 @@ class Resource {
   // These require the lock.
 
   /// Its share of the allocator's statistics, in which all that a dropped resource holds is on its way out.
+  /// Frames retire without the lock, so two calls can differ: sums that must agree share one.
   [[nodiscard]] Statistics account() const;
-  virtual void add_by_category(std::span<CategoryStatistics> categories) const;
-  virtual void add_by_heap(std::span<HeapStatistics> heaps) const;
+  virtual void add_by_category(const Statistics& account, std::span<CategoryStatistics> categories) const;
+  virtual void add_by_heap(const Statistics& account, std::span<HeapStatistics> heaps) const;
   virtual void survey(Survey& survey) const = 0;
   /// Of its allocations that have a name, or are watched or movable.
   virtual void for_each_label(void (* /*visit*/)(const Label& label, void* user), void* /*user*/) const {}

@@ -18,9 +18,10 @@ Result<Record*> Supplier::keep(const Lease& lease, const Record::Notes& notes) {
   return record;
 }
 
-void Supplier::add_by_category(std::span<CategoryStatistics> categories) const {
-  const Statistics all = measure();
-  Books rest{user_count(), all.live_bytes, all.live_bytes + all.padding_bytes, all.retiring_bytes};
+void Supplier::add_by_category(const Statistics& account, std::span<CategoryStatistics> categories) const {
+  if (is_dropped() && !is_in_use()) return;  // empty blocks belong to no category
+  Books rest{user_count(), account.live_bytes, account.live_bytes + account.padding_bytes,
+             account.retiring_bytes};
   for (size_t category = max_categories; category-- > 0;) {
     const Books own = category > 0 ? books_[category] : rest;
     if (own.count == 0 && own.retiring == 0) continue;

@@ -122,7 +122,7 @@ class Supplier : public Resource {
     return visit(records_);
   }
 
-  void add_by_category(std::span<CategoryStatistics> categories) const override;
+  void add_by_category(const Statistics& account, std::span<CategoryStatistics> categories) const override;
 
  protected:
   explicit Supplier(Context& context) : Resource(context), records_(context_host()) {}

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <new>
 
 namespace pave::test {
@@ -19,6 +20,12 @@ class CountingHost {
     fail_until_ = fail_from_ + count;
   }
   void stop_failing() { fail_until_ = 0; }
+  /// Calls `act` inside the n-th allocation from now, as another thread might act at that moment. No other
+  /// thread may be allocating.
+  void interrupt(uint64_t n, std::function<void()> act) {
+    act_ = std::move(act);
+    act_at_ = calls_ + n;
+  }
 
   uint64_t bytes() const { return bytes_; }
   uint64_t calls() const { return calls_; }
@@ -28,6 +35,7 @@ class CountingHost {
   static void* allocate(void* user, size_t size, size_t alignment) {
     auto& self = *static_cast<CountingHost*>(user);
     const uint64_t call = ++self.calls_;
+    if (call == self.act_at_) self.act_();
     if (call >= self.fail_from_ && call < self.fail_until_) {
       ++self.refusals_;
       return nullptr;
@@ -40,7 +48,8 @@ class CountingHost {
     ::operator delete(memory, std::align_val_t{alignment});
   }
 
-  std::atomic<uint64_t> bytes_{0}, calls_{0}, refusals_{0}, fail_from_{0}, fail_until_{0};
+  std::atomic<uint64_t> bytes_{0}, calls_{0}, refusals_{0}, fail_from_{0}, fail_until_{0}, act_at_{0};
+  std::function<void()> act_;
 };
 
 }  // namespace pave::test

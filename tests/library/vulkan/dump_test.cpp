@@ -146,6 +146,32 @@ TEST(Dump, ItAddsUpInTheMiddleOfDefragmenting) {
   EXPECT_EQ(ranges, 25u);
 }
 
+TEST(Dump, ItAddsUpIfAFrameRetiresWhileItIsWritten) {
+  for (uint64_t n = 1;; ++n) {
+    Rig rig;
+    api::Arena dropped = rig.arena(Backing::fixed, 1_MiB);
+    api::Bins bins =
+        rig.pave.create_bins({.bin_count = 1, .item_size = 4, .max_items = 1, .usage = storage}).value();
+    dropped.reset();
+    rig.end_frame();
+    rig.wait_for_frame(1);
+
+    bool has_retired = false;
+    // Asking for a report looks at the frames, and takes no lock that the dump holds.
+    rig.host.interrupt(n, [&] { has_retired = bins.next_report().has_value(); });
+    const Json dump = Json::parse(rig.pave.dump().value());
+    rig.host.interrupt(0, {});
+    for (const char* part : {"retiring", "lingering"}) {
+      uint64_t sum = 0;
+      for (const Json& owner : dump["owners"]) sum += owner["memory"][part].get<uint64_t>();
+      EXPECT_EQ(dump["memory"][part], sum) << part << " at host allocation " << n;
+    }
+    if (has_retired) continue;
+    EXPECT_GT(n, 1u);
+    break;
+  }
+}
+
 TEST(Dump, NamesStayText) {
   Rig rig;
   const std::string markup = "</script><b>\"quoted\" \\ \n\t\x01 é 😀";
