@@ -193,8 +193,8 @@ ChurnTimes time_churns(const Device& device, std::mt19937_64& random, int keeper
 /// Where an allocator's tables happen to lie is worth 2% either way, so this is the median of several pairs.
 void add_statistics(const Device& device, uint64_t seed, Report& report) {
   std::mt19937_64 random(seed);
-  std::vector<ChurnTimes> pairs;
-  for (int pair = 0; pair < 9; ++pair) pairs.push_back(time_churns(device, random, pair % 2));
+  std::vector<ChurnTimes> pairs(9);
+  for (int turn = 0; ChurnTimes & pair : pairs) pair = time_churns(device, random, turn++ % 2);
   std::ranges::sort(pairs, {}, [](const ChurnTimes& times) { return times.with / times.without; });
   const ChurnTimes& middle = pairs[pairs.size() / 2];
   report.add({"Allocating with categories, history and statistics", Unit::nanoseconds, middle.with,
