@@ -5,7 +5,7 @@
 namespace pave {
 
 struct RangeAllocator::State {
-  State(const core::Host& allocator, uint64_t size) : fit(allocator, size, 4), host(allocator) {}
+  State(const core::Host& allocator, uint64_t size) : fit(allocator, size), host(allocator) {}
 
   core::RecyclingFit fit;
   Result<> last_refusal;
@@ -18,7 +18,7 @@ Result<RangeAllocator> RangeAllocator::create(const RangeAllocatorDesc& desc) {
   const core::Host host(desc.host);
   RangeAllocator allocator(host.create<State>(host, desc.capacity));
   if (!allocator.state_) return core::no_host_memory("a range allocator", sizeof(State));
-  PAVE_TRY(allocator.state_->fit.add_region(desc.capacity, 0));
+  PAVE_TRY(allocator.state_->fit.open());
   return allocator;
 }
 

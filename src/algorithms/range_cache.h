@@ -50,6 +50,7 @@ class RangeCache {
       shed(stack, size, stack.capacity, release);
     });
   }
+  [[nodiscard]] bool is_too_large_for(uint64_t live_bytes) const { return live_bytes / shares < share_; }
   template <class Release>
   void clear(Release release) {
     if (bytes_ > 0) for_each_class([&](Stack& stack, uint64_t size) { shed(stack, size, 0, release); });

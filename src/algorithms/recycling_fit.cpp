@@ -22,17 +22,10 @@ RecyclingFit::~RecyclingFit() {
   }
 }
 
-Result<SegregatedFit::RegionHandle> RecyclingFit::add_region(uint64_t size, uint32_t region) {
-  region_size_bits_ |= size;
-  smallest_region_ = std::min(smallest_region_, size);
-  if (region_size_bits_ & unit_mask_) last_whole_unit_ = smallest_region_ & ~unit_mask_;
-  return fit_.add_region(size, region);
-}
-
-void RecyclingFit::remove_region(SegregatedFit::RegionHandle region) {
-  merge_parked();
-  fit_.remove_region(region);
-  review();
+Result<> RecyclingFit::open() {
+  PAVE_TRY(fit_.add_region(capacity_, 0));
+  ceiling_ = capacity_ - capacity_ / 4;
+  return {};
 }
 
 Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t alignment, bool lowest) {
@@ -47,22 +40,13 @@ Result<RecyclingFit::Placement> RecyclingFit::allocate(uint64_t size, uint64_t a
     merge_parked();
     placed = fit_.allocate(size, alignment);
   }
-  sole_tier_ = fit_.has_one_alignment() ? SegregatedFit::tier_of(fit_.fine_mask() + 1) : several_tiers;
   if (placed) {
     live_bytes_ += size;
   } else if (placed.error().code() == ErrorCode::out_of_space) {
     placed = Error(placed.error())
-                 .append("{size} of {size} are free, around {} live ranges", fit_.capacity() - live_bytes_,
-                         fit_.capacity(), live_ranges());
+                 .append("{size} of {size} are free, around {} live ranges", capacity_ - live_bytes_,
+                         capacity_, live_ranges());
   }
-  return placed;
-}
-
-Result<RecyclingFit::Placement> RecyclingFit::allocate_at(uint32_t start, ByteRange bytes,
-                                                          uint64_t alignment) {
-  merge_parked();
-  Result<Placement> placed = fit_.allocate_at(start, bytes, alignment);
-  if (placed) live_bytes_ += bytes.size;
   return placed;
 }
 
@@ -91,18 +75,20 @@ Result<> RecyclingFit::reserve_row(uint64_t alignment) {
 }
 
 PAVE_NEVER_INLINE void RecyclingFit::merge(uint32_t node) {
-  if (!fit_.free({node})) return;
+  if (!fit_.free({node}) && live_bytes_ != 0) return;
   fit_.merge_batch();
+  if (live_bytes_ == 0) {
+    merge_parked();
+    return fit_.merge_batch();
+  }
   if (++batches_ % batches_per_review == 0) review();
 }
 
 void RecyclingFit::review() {
-  const uint64_t capacity = fit_.capacity();
-  ceiling_ = capacity - capacity / reserve_divisor_;
   const uint64_t budget = saturating_sub(ceiling_, live_bytes_) / 2;
   unit_mask_ = fit_.fine_mask();
   unit_shift_ = std::min(std::popcount(unit_mask_), 63);  // the mask is all ones until the first range
-  last_whole_unit_ = ((region_size_bits_ & unit_mask_) != 0 ? smallest_region_ : UINT64_MAX) & ~unit_mask_;
+  last_whole_unit_ = capacity_ & ~unit_mask_;
   for (Row& row : rows_)
     row.limit = static_cast<uint32_t>(std::min<uint64_t>(row.size, budget / least_in_budget >> unit_shift_));
 

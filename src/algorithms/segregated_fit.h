@@ -99,8 +99,6 @@ class SegregatedFit {
   [[nodiscard]] bool is_live(Handle range) const {
     return range.node < stamps_.size() && stamps_[range.node] == range.stamp;
   }
-  /// For callers that keep only the node of a range that they know to be live.
-  [[nodiscard]] Handle handle_of(uint32_t node) const { return {node, stamps_[node]}; }
   [[nodiscard]] uint32_t region_of(uint32_t node) const { return nodes_[node].region; }
   void prefetch(uint32_t node) const { PAVE_PREFETCH(&nodes_[node]); }
 
@@ -133,8 +131,6 @@ class SegregatedFit {
   [[nodiscard]] uint64_t unfreed_ranges() const { return ranges_ - batch_size_; }
   /// One less than the largest power of two that divides every alignment so far.
   [[nodiscard]] uint64_t fine_mask() const { return fine_mask_; }
-  /// Whether they have all had that very factor.
-  [[nodiscard]] bool has_one_alignment() const { return fine_mask_ == coarse_mask_; }
   [[nodiscard]] uint64_t capacity() const { return capacity_; }
   [[nodiscard]] uint64_t host_bytes() const;
   [[nodiscard]] uint32_t node_count() const { return nodes_.size(); }

@@ -49,7 +49,7 @@ Result<> Pool::open(const PoolSpec& spec) {
   spec_ = spec;
   spec_.block_size = round_up(spec.block_size, context_.device.types[spec.type].size_unit);
   if (spec.linear) ranges_.make_linear();
-  if (spec.max_blocks != UINT32_MAX) ranges_.keep_sizes();
+  if (spec.min_blocks > 0 || spec.max_blocks != UINT32_MAX) ranges_.forgo_cache();
   const DeviceTraits& device = context_.device;
   const bool is_mapped = context_.heaps.types.is_mapped(spec.type, spec.placement);
   if (is_mapped) guard_ = context_.diagnostics.guard_bytes;

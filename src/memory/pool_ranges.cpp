@@ -38,7 +38,7 @@ auto PoolRanges::allocate(uint64_t size, uint64_t alignment, Spot spot) -> Resul
     return linear_.allocate(size, alignment, spot == Spot::from_end);
   }
   // This comes round at least once for every page of nodes.
-  if (fit_.unfreed_ranges() >= least_for_cache / 2) PAVE_TRY(cache_.prepare());
+  if (may_cache_ && fit_.unfreed_ranges() >= least_for_cache / 2) PAVE_TRY(cache_.prepare());
   if (spot == Spot::lowest) empty_cache();
   Result<std::optional<Placement>> placed = count(fit_.allocate(size, alignment, spot == Spot::lowest), size);
   if (!placed || *placed || cache_.bytes() == 0) return placed;
@@ -63,7 +63,7 @@ auto PoolRanges::count(const Result<SegregatedFit::Placement>& placed, uint64_t 
 void PoolRanges::free_past_cache(uint32_t node, uint64_t size) {
   if (is_linear_) return linear_.free(node);
   merge(node, size);
-  if (++frees_ != 0) return;
+  if (++frees_ != 0 && !cache_.is_too_large_for(used_bytes())) return;
   cache_.resize(fit_.unfreed_ranges() >= least_for_cache ? used_bytes() : 0,
                 [&](RangeCache::Range range, uint64_t bytes) { merge(range.node, bytes); });
 }

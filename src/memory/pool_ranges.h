@@ -22,8 +22,8 @@ class PoolRanges {
   PoolRanges(const Host& host, uint64_t largest_block)
       : cache_(host), fit_(host, largest_block), linear_(host) {}
   void make_linear() { is_linear_ = true; }
-  /// For a pool of limited size, which must hold as many ranges as the caller has counted on.
-  void keep_sizes() { may_round_ = false; }
+  /// For a pool whose size the caller has set: it must hold as many ranges as they have counted on.
+  void forgo_cache() { may_cache_ = false; }
 
   /// Returns what `remove_region` needs.
   [[nodiscard]] Result<uint32_t> add_region(uint64_t size, uint32_t region);
@@ -31,8 +31,7 @@ class PoolRanges {
 
   /// The usual case of `allocate`, which gives node 0 for nothing. It may round the size up, even then.
   [[nodiscard]] PAVE_ALWAYS_INLINE Placement try_allocate(uint64_t& size, uint64_t alignment) {
-    if (cache_.serves(size) && (may_round_ || size == RangeCache::class_size(size)) &&
-        is_power_of_two(alignment)) [[likely]] {
+    if (cache_.serves(size) && is_power_of_two(alignment)) [[likely]] {
       const RangeCache::Range* kept = cache_.take(size, alignment);
       size = RangeCache::class_size(size);
       if (kept) [[likely]]
@@ -87,7 +86,7 @@ class PoolRanges {
   void empty_cache();
 
   bool is_linear_ = false;
-  bool may_round_ = true;
+  bool may_cache_ = true;
   uint8_t frees_ = 0;
   uint64_t placed_bytes_ = 0;  // in `fit_`
   RangeCache cache_;

@@ -29,15 +29,11 @@ class VirtualBlock {
       : host(host_memory),
         slots_(host),
         is_linear_(is_linear),
-        general_(host, size, 4),
+        general_(host, size),
         linear_(host),
         size_(size),
         on_misuse_(on_misuse) {}
-  [[nodiscard]] Result<> open() {
-    if (is_linear_) return linear_.add_region(size_, 0);
-    PAVE_TRY(general_.add_region(size_, 0));
-    return {};
-  }
+  [[nodiscard]] Result<> open() { return is_linear_ ? linear_.add_region(size_, 0) : general_.open(); }
 
   PAVE_ALWAYS_INLINE VkResult allocate(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
                                        Results& results) {
@@ -56,7 +52,7 @@ class VirtualBlock {
   Slot* find(Range range) { return check(range) ? &slots_[range.node] : nullptr; }
 
   /// Among many, a slot has yet to come from memory. So its range goes back a few calls later, or before a
-  /// refusal.
+  /// refusal, or when they become few.
   PAVE_ALWAYS_INLINE void free(Range range) {
     --count_;
     if (is_linear_) [[unlikely]]
@@ -65,6 +61,8 @@ class VirtualBlock {
       general_.withdraw(range);
       PAVE_PREFETCH(&slots_[range.node]);
       range = std::exchange(freed_[next_freed_++ % std::size(freed_)], range);
+    } else if (count_ == many - 1) [[unlikely]] {
+      catch_up();
     }
     give_back(range);
   }
@@ -77,11 +75,8 @@ class VirtualBlock {
     }
   }
 
-  /// Starts afresh, so that offsets come as they did in a new block.
   void clear() {
     for_each([&](const Slot&, Range range) { free(range); });
-    catch_up();
-    general_.merge_all();
   }
 
   [[nodiscard]] Totals brief() const {

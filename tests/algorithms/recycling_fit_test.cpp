@@ -16,7 +16,7 @@ struct Live {
 /// Keeps a fit beside a sorted map of its ranges.
 class Checked {
  public:
-  explicit Checked(uint64_t capacity) : capacity_(capacity) { fit.add_region(capacity, 0).value(); }
+  explicit Checked(uint64_t capacity) : fit(Host(), capacity), capacity_(capacity) { fit.open().value(); }
 
   bool allocate(uint64_t size, uint64_t alignment) {
     auto placed = fit.try_reuse(size, alignment);
@@ -53,7 +53,7 @@ class Checked {
     return std::max(largest, capacity_ - begin);
   }
 
-  RecyclingFit fit{Host(), UINT64_MAX, 4};
+  RecyclingFit fit;
   std::vector<Live> live;
   uint64_t reused = 0;
 
@@ -82,6 +82,20 @@ TEST(RecyclingFit, ReusesRangesWithoutOverlapAndStillRefusesOnlyWhatCannotFit) {
     while (!ranges.live.empty()) ranges.free(0);
     EXPECT_EQ(ranges.fit.live_bytes(), 0u);
     EXPECT_TRUE(ranges.allocate(capacity, 1));
+  }
+}
+
+TEST(RecyclingFit, OnceEmptiedItFillsToTheLastByte) {
+  for (const size_t count : {size_t{10}, size_t{300}, size_t{3000}}) {
+    std::mt19937_64 random(count);
+    Checked ranges(64_MiB);
+    for (size_t step = 0; step < 5 * count; ++step) {
+      if (ranges.live.size() == count) ranges.free(random() % count);
+      ASSERT_TRUE(ranges.allocate(256 * (1 + random() % 60), 256));
+    }
+    while (!ranges.live.empty()) ranges.free(random() % ranges.live.size());
+    while (ranges.allocate(1_MiB, 256)) continue;
+    EXPECT_EQ(ranges.live.size(), 64u) << count;
   }
 }
 

@@ -36,6 +36,8 @@ if(PAVE_VULKAN)
     target_sources(soak_vulkan PRIVATE vulkan/behind_vma.cpp)
     target_link_libraries(soak_vulkan PRIVATE pave_vma_settings pave::vma)
     target_compile_definitions(soak_vulkan PRIVATE PAVE_HAS_VMA)
+    target_compile_options(soak_vulkan PRIVATE
+      $<IF:$<CXX_COMPILER_ID:MSVC>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/vulkan/vma_assert.h)
   endif()
 endif()
 if(PAVE_D3D12)

@@ -6,8 +6,14 @@
 #include <cstring>
 
 #include "soak/vulkan/extras.h"
+#include "soak/vulkan/vma_assert.h"
 
 namespace pave::test::soak {
+
+void on_vma_assert(const char* text) {
+  if (!std::strstr(text, "no host memory")) ADD_FAILURE() << "VMA_ASSERT(" << text << ")";
+}
+
 namespace {
 
 /// Calls VMA's functions, on the allocator that the rest of the mix reaches by Pave's.

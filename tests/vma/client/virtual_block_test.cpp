@@ -1,5 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <random>
+
 #include "vma/virtual_rig.h"
 
 namespace pave::test {
@@ -73,6 +76,18 @@ TEST(VirtualBlock, IsWholeAgainOnceCleared) {
     ASSERT_EQ(all.offset, 0U);
     EXPECT_NE(block.info(all).pUserData, &stale);
   }
+}
+
+TEST(VirtualBlock, FillsToTheLastByteOnceAllIsFreed) {
+  VirtualRig block(1 << 26);
+  std::vector<Span> spans(1000);
+  for (Span& span : spans) span = block.take(1 << 16);
+  std::ranges::shuffle(spans, std::mt19937_64(1));
+  for (const Span& span : spans) vmaVirtualFree(block, span.allocation);
+  Ranges sixteenths;
+  for (int i = 0; i < 16; ++i) sixteenths[block.take(1 << 22).offset] = 1 << 22;
+  block.expect_holds(sixteenths);
+  vmaClearVirtualBlock(block);
 }
 
 TEST(VirtualBlock, StrategiesChooseAmongHoles) {
