@@ -6,6 +6,8 @@
 #include <map>
 #include <random>
 
+#include "memory/pool_ranges.h"
+
 namespace pave::core {
 namespace {
 
@@ -62,6 +64,25 @@ TEST(RangeCache, GivesBackEachRangeOnceAndKeepsAtMostASixthOfWhatIsLive) {
   EXPECT_GT(hits, 5'000u);
   cache.clear(release);
   EXPECT_TRUE(kept.empty());
+}
+
+TEST(RangeCache, ShrinksInStepWithAPoolThatEmpties) {
+  std::mt19937_64 random(1);
+  PoolRanges ranges(Host(), 2_GiB);
+  ranges.add_region(2_GiB, 0).value();
+  std::vector<std::pair<PoolRanges::Placement, uint64_t>> live(10'000);
+  for (auto& [place, size] : live) {
+    size = RangeCache::class_size(1 + random() % (256_KiB >> random() % 10));
+    place = ranges.allocate(size, 16, Spot::best).value().value();
+  }
+  live.emplace_back(ranges.allocate(1_GiB, 16, Spot::best).value().value(), 1_GiB);
+  uint64_t most_kept = 0;
+  for (const auto& [place, size] : live) {
+    ranges.free(place, size);
+    ASSERT_LE(ranges.cache().bytes(), ranges.used_bytes() / 5);
+    most_kept = std::max(most_kept, ranges.cache().bytes());
+  }
+  EXPECT_GT(most_kept, 10_MiB);
 }
 
 }  // namespace

@@ -82,8 +82,9 @@ TEST_F(Churn, APoolOfASetSizeStillHoldsAllThatItDid) {
     fill(2048);
     const uint64_t held = pool.statistics().held_bytes;
     for (int round = 0; round < 10; ++round) {
-      for (size_t i = 0; i < 100; ++i) all[i * 20].reset_now();
-      for (size_t i = 0; i < 100; ++i) all[i * 20] = make();
+      std::ranges::shuffle(all, random);
+      for (size_t i = 0; i < 500; ++i) all[i].reset_now();
+      for (size_t i = 0; i < 500; ++i) all[i] = make();
     }
     expect_apart_and_counted();
     EXPECT_EQ(pool.statistics().held_bytes, held);
@@ -97,19 +98,6 @@ TEST_F(Churn, WhatIsKeptForReuseGivesWayToALargerRequest) {
   fill(4096);
   for (size_t i = 0; i < 2048; ++i) all[i].reset_now();
   EXPECT_OK(allocate_raw(rig.pave, 8_MiB, 256, desc));
-  EXPECT_EQ(pool.block_count(), 1u);
-}
-
-TEST_F(Churn, AnEmptiedPoolFillsToTheLastByte) {
-  desc.pool = &(pool = rig.pool({.block_size = 512_MiB}));
-  api::Memory large = allocate_raw(rig.pave, 256_MiB, 256, desc).value();
-  fill(3000);
-  replace(5000);
-  rig.end_frame(4);
-  for (api::Memory& memory : all) memory.reset_now();
-  large.reset_now();
-  fixed_size = 1_MiB;
-  fill(512);
   EXPECT_EQ(pool.block_count(), 1u);
 }
 
