@@ -9,11 +9,12 @@ namespace pave::vma {
 namespace {
 
 using Range = core::SegregatedFit::Handle;
-using Results = uint64_t[2];  // the handle and the offset
 
 Range range_of(uint64_t handle) {
   return {static_cast<uint32_t>(handle >> 32), static_cast<uint32_t>(handle)};
 }
+
+VirtualRange refusal(VkResult result) { return {0, static_cast<uint64_t>(-int64_t{result})}; }
 
 class VirtualBlock {
  public:
@@ -35,13 +36,12 @@ class VirtualBlock {
         on_misuse_(on_misuse) {}
   [[nodiscard]] Result<> open() { return is_linear_ ? linear_.add_region(size_, 0) : general_.open(); }
 
-  PAVE_ALWAYS_INLINE VkResult allocate(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
-                                       Results& results) {
+  PAVE_ALWAYS_INLINE VirtualRange allocate(uint64_t size, uint64_t alignment, uint32_t flags, void* user) {
     if (!has_slots_ || (flags & (flag::upper_address | flag::min_offset)) != 0) [[unlikely]]
-      return allocate_slowly(size, alignment, flags, user, results);
+      return allocate_slowly(size, alignment, flags, user);
     // Neither this nor `split` gives anything for a bad request, or in a linear block.
     const auto placed = general_.try_reuse(size, alignment);
-    return placed ? keep(*placed, size, user, results) : split(size, alignment, user, results);
+    return placed ? keep(*placed, size, user) : split(size, alignment, user);
   }
 
   PAVE_ALWAYS_INLINE bool check(Range range) {
@@ -116,22 +116,20 @@ class VirtualBlock {
     for (Range& range : freed_) give_back(std::exchange(range, {}));
   }
 
-  PAVE_ALWAYS_INLINE VkResult keep(uint32_t node, const Slot& slot, Results& results) {
+  PAVE_ALWAYS_INLINE VirtualRange keep(uint32_t node, const Slot& slot) {
     slots_[node] = slot;
     ++count_;
-    results[0] = uint64_t{node} << 32 | slot.stamp;
-    results[1] = slot.offset;
-    return VK_SUCCESS;
+    return {uint64_t{node} << 32 | slot.stamp, slot.offset};
   }
 
-  PAVE_ALWAYS_INLINE VkResult keep(const core::RecyclingFit::Placement& placed, uint64_t size, void* user,
-                                   Results& results) {
-    return keep(placed.handle.node, {placed.offset, size, user, placed.handle.stamp}, results);
+  PAVE_ALWAYS_INLINE VirtualRange keep(const core::RecyclingFit::Placement& placed, uint64_t size,
+                                       void* user) {
+    return keep(placed.handle.node, {placed.offset, size, user, placed.handle.stamp});
   }
 
-  PAVE_NEVER_INLINE VkResult split(uint64_t size, uint64_t alignment, void* user, Results& results) {
+  PAVE_NEVER_INLINE VirtualRange split(uint64_t size, uint64_t alignment, void* user) {
     const auto placed = general_.try_split(size, alignment);
-    return placed ? keep(*placed, size, user, results) : allocate_slowly(size, alignment, 0, user, results);
+    return placed ? keep(*placed, size, user) : allocate_slowly(size, alignment, 0, user);
   }
 
   [[nodiscard]] bool make_slots(uint32_t count) {
@@ -140,31 +138,29 @@ class VirtualBlock {
     return has_slots_ = slots_.size() >= count;
   }
 
-  PAVE_NEVER_INLINE VkResult allocate_slowly(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
-                                             Results& results) {
-    results[0] = 0;
-    results[1] = UINT64_MAX;
+  PAVE_NEVER_INLINE VirtualRange allocate_slowly(uint64_t size, uint64_t alignment, uint32_t flags,
+                                                 void* user) {
     const bool from_end = flags & flag::upper_address;
     if (size == 0 || !core::is_power_of_two(alignment) || (from_end && !is_linear_)) {
       on_misuse_(size == 0                 ? Misuse::out_of_bounds
                  : from_end && !is_linear_ ? Misuse::contradictory_flags
                                            : Misuse::bad_alignment);
-      return VK_ERROR_INITIALIZATION_FAILED;
+      return refusal(VK_ERROR_INITIALIZATION_FAILED);
     }
     catch_up();
 
     if (!is_linear_) {
       const auto placed = general_.allocate(size, alignment, flags & flag::min_offset);
       const bool has_slots = make_slots(general_.fit().node_count());
-      if (!placed) return to_result(placed.error());
-      if (has_slots) return keep(*placed, size, user, results);
+      if (!placed) return refusal(to_result(placed.error()));
+      if (has_slots) return keep(*placed, size, user);
       general_.free(placed->handle, {placed->offset, size});
-      return VK_ERROR_OUT_OF_HOST_MEMORY;
+      return refusal(VK_ERROR_OUT_OF_HOST_MEMORY);
     }
-    if (!linear_.prepare() || !make_slots(linear_.node_count())) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    if (!linear_.prepare() || !make_slots(linear_.node_count())) return refusal(VK_ERROR_OUT_OF_HOST_MEMORY);
     const auto placed = linear_.allocate(size, alignment, from_end);
-    if (!placed) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    return keep(placed->node, {placed->offset, size, user, last_stamp_ += 2}, results);
+    if (!placed) return refusal(VK_ERROR_OUT_OF_DEVICE_MEMORY);
+    return keep(placed->node, {placed->offset, size, user, last_stamp_ += 2});
   }
 
   core::PagedArray<Slot> slots_;
@@ -204,9 +200,9 @@ size_t destroy_block(BlockHandle handle, void (*leaked)(const RangeInfo&)) {
   return leaks;
 }
 
-VkResult allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags, void* user,
-                        uint64_t (&range_and_offset)[2]) {
-  return block_of(block).allocate(size, std::max<uint64_t>(alignment, 1), flags, user, range_and_offset);
+VirtualRange allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags,
+                            void* user) {
+  return block_of(block).allocate(size, std::max<uint64_t>(alignment, 1), flags, user);
 }
 
 void free_range(BlockHandle block, uint64_t range) {

@@ -619,12 +619,11 @@ VMA_CALL_PRE VkResult VMA_CALL_POST vmaVirtualAllocate(VmaVirtualBlock block,
                                                        VmaVirtualAllocation* allocation,
                                                        VkDeviceSize* offset) {
   PAVE_VMA_NEED(block, info, allocation);
-  uint64_t results[2];
-  const VkResult result =
-      pave::vma::allocate_range(block, info->size, info->alignment, info->flags, info->pUserData, results);
-  *allocation = pave::vma::handle_for(results[0]);
-  if (offset) *offset = results[1];
-  return result;
+  const pave::vma::VirtualRange range =
+      pave::vma::allocate_range(block, info->size, info->alignment, info->flags, info->pUserData);
+  *allocation = pave::vma::handle_for(range.handle);
+  if (offset) *offset = range.handle != 0 ? range.offset : UINT64_MAX;
+  return range.handle != 0 ? VK_SUCCESS : static_cast<VkResult>(-static_cast<int>(range.offset));
 }
 
 VMA_CALL_PRE void VMA_CALL_POST vmaVirtualFree(VmaVirtualBlock block, VmaVirtualAllocation allocation) {
