@@ -35,9 +35,6 @@ Result<Lease> Dedicated::allocate(uint32_t type, bool spilled, const Request& re
 
   const std::scoped_lock lock(mutex_);
   live_.push_back(block);
-  ++live_count_;
-  live_bytes_ += request.size;
-  padding_bytes_ += memory->size - request.size;
   count_live(request.category, request.size, memory->size);
   return Lease{.block = block,
                .object = request.object.handle,
@@ -49,9 +46,6 @@ void Dedicated::release(const Lease& lease, Release when) {
   PoolBlock* const block = lease.block;
   std::unique_lock lock(mutex_);
   live_.remove(block);
-  --live_count_;
-  live_bytes_ -= block->lease_size;
-  padding_bytes_ -= block->block.size - block->lease_size;
   count_released(block->category, block->lease_size, block->block.size, when);
   if (is_closed()) {
     context.host.destroy(block);
@@ -63,14 +57,12 @@ void Dedicated::release(const Lease& lease, Release when) {
   }
   block->frame = context.frames.current();
   retiring_.push_back(block);
-  retiring_bytes_ += block->block.size;
   wake();
 }
 
 void Dedicated::retire(Garbage& /*garbage*/) {
   while (!retiring_.empty() && retiring_.front()->frame <= context_.frames.retired()) {
     PoolBlock* block = retiring_.pop_front();
-    retiring_bytes_ -= block->block.size;
     count_retired(block->category, block->block.size);
     const Away away(*this);
     destroy_with_object(context_, block);
@@ -78,10 +70,11 @@ void Dedicated::retire(Garbage& /*garbage*/) {
 }
 
 Statistics Dedicated::measure() const {
-  return {.live_bytes = live_bytes_,
-          .padding_bytes = padding_bytes_,
-          .retiring_bytes = retiring_bytes_,
-          .held_bytes = live_bytes_ + padding_bytes_ + retiring_bytes_};
+  const Books books = total();
+  return {.live_bytes = books.live,
+          .padding_bytes = books.padded - books.live,
+          .retiring_bytes = books.retiring,
+          .held_bytes = books.padded + books.retiring};
 }
 
 void Dedicated::add_by_heap(const Statistics& /*account*/, std::span<HeapStatistics> heaps) const {

@@ -22,7 +22,6 @@ class Dedicated final : public Supplier {
  private:
   void retire(Garbage& garbage) override;
   [[nodiscard]] bool is_busy() const override { return !retiring_.empty(); }
-  [[nodiscard]] uint64_t user_count() const override { return live_count_; }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return "dedicated memory"; }
   [[nodiscard]] const char* kind() const override { return "dedicated"; }
@@ -33,10 +32,6 @@ class Dedicated final : public Supplier {
 
   List<PoolBlock> live_;
   List<PoolBlock> retiring_;
-  uint64_t live_count_ = 0;
-  uint64_t live_bytes_ = 0;
-  uint64_t padding_bytes_ = 0;
-  uint64_t retiring_bytes_ = 0;
 };
 
 }  // namespace pave::core

@@ -98,15 +98,19 @@ Result<std::optional<PoolRanges::Placement>> Pool::track(
   if (!found) return found;
   const PoolRanges::Placement& range = *found;
   while (range.node >= waiting_.size()) {
-    const Result<> grown = range.node < max_ranges ? waiting_.grow(purpose)
-                                                   : Error(ErrorCode::limit_exceeded,
-                                                           "a pool holds at most {} allocations", max_ranges);
-    if (!grown) {
+    if (const Result<> grown = grow_tables(); !grown) {
       ranges_.free(range.node);
       return grown.error();
     }
   }
   return found;
+}
+
+Result<> Pool::grow_tables() {
+  if (waiting_.size() == max_ranges)
+    return Error(ErrorCode::limit_exceeded, "a pool holds at most {} allocations", max_ranges);
+  if (categories_.size() == waiting_.size()) PAVE_TRY(categories_.grow(purpose));
+  return waiting_.grow(purpose);
 }
 
 /// What has a block to itself has no neighbour to be padded against.
@@ -147,7 +151,7 @@ Result<Lease> Pool::allocate(const Request& request, Ceiling ceiling) {
     if (ceiling == Ceiling::none || block_count_ >= spec_.max_blocks) {
       return Error(ErrorCode::out_of_device_memory,
                    "the pool has no room for {size}: its {} block(s) hold {size}, of which {size} are live",
-                   needed, block_count_, held_bytes_, live_bytes_);
+                   needed, block_count_, held_bytes_, total().padded);
     }
     const uint64_t held = held_bytes_;
     lock.unlock();
@@ -185,13 +189,7 @@ void Pool::release(const Lease& lease, Release when) {
     }
   }
   std::unique_lock lock(mutex_);
-  --live_count_;
-  live_bytes_ -= lease.padded_size;
-  padding_bytes_ -= lease.padded_size - lease.size;
-  if (lease.category() != 0) {
-    count_released(lease.category(), lease.size, lease.padded_size, when);
-    if (when == Release::now) waiting_[lease.node()].frame_and_tag = 0;
-  }
+  count_released(lease.category(), lease.size, lease.padded_size, when);
   if (!is_open) [[unlikely]]
     return leave_orphan(lock);
 
@@ -237,8 +235,7 @@ void Pool::retire_until(uint64_t frame) {
     for (const uint32_t node : std::span(nodes, node_count)) ranges_.prefetch_more(node);
     for (const uint32_t node : std::span(nodes, node_count)) {
       const ByteRange bounds = ranges_.bounds(node);
-      if (const Category category = category_in(std::exchange(waiting_[node].frame_and_tag, 0)))
-        count_retired(category, bounds.size);
+      count_retired(category_in(waiting_[node].frame_and_tag), bounds.size);
       give_back(blocks_[ranges_.region_of(node)], node, bounds);
     }
   }
@@ -339,14 +336,14 @@ void Pool::shed_empty() {
   const auto keeps_too_much = [&] {
     return empty_bytes_ > spec_.kept_bytes &&
            (empty_count_ > 1 ||
-            (spec_.is_side_lane && empty_bytes_ > std::max(first_block, live_bytes_ / 2)));
+            (spec_.is_side_lane && empty_bytes_ > std::max(first_block, total().padded / 2)));
   };
   while (!is_paging_ && block_count_ > spec_.min_blocks && keeps_too_much()) free_block(empty_.front());
 }
 
 // A stack that has sunk well below an empty block will not be back soon.
 void Pool::shed_above_stack() {
-  if (live_bytes_ <= (held_bytes_ - empty_bytes_) / 4 * 3) free_empty(UINT64_MAX, 1);
+  if (total().padded <= (held_bytes_ - empty_bytes_) / 4 * 3) free_empty(UINT64_MAX, 1);
 }
 
 void Pool::free_empty(uint64_t frame, uint32_t most) {

@@ -46,6 +46,7 @@ class Pool final : public Supplier {
       : Supplier(context),
         ranges_(context_host(), largest_block),
         waiting_(context_host()),
+        categories_(context_host()),
         blocks_(context_host()) {}
   ~Pool();
   [[nodiscard]] Result<> open(const PoolSpec& spec);
@@ -119,7 +120,7 @@ class Pool final : public Supplier {
     uint64_t size;
     uint64_t alignment;
   };
-  /// A released range, by its node. For a live one, it has only the category.
+  /// A released range, by its node.
   struct Waiting {
     Handle object;
     uint32_t next;
@@ -134,8 +135,7 @@ class Pool final : public Supplier {
            residency_ == Residency::leaving || closed_count_ > 0;
   }
   void stop_lingering(Garbage& /*garbage*/) override { free_empty(UINT64_MAX, UINT32_MAX); }
-  [[nodiscard]] uint64_t user_count() const override { return live_count_; }
-  [[nodiscard]] bool is_in_use() const override { return live_count_ > 0 || oldest_ != none; }
+  [[nodiscard]] bool is_in_use() const override { return oldest_ != none || user_count() > 0; }
   [[nodiscard]] bool needs_users_gone() const override { return true; }
   [[nodiscard]] Statistics measure() const override;
   [[nodiscard]] const char* noun() const override { return spec_.is_users ? "a pool" : "pooled memory"; }
@@ -150,6 +150,7 @@ class Pool final : public Supplier {
   Result<std::optional<PoolRanges::Placement>> find_place(const Shape& shape, Spot spot = Spot::best);
   Result<std::optional<PoolRanges::Placement>> track(
       const Result<std::optional<PoolRanges::Placement>>& placed);
+  Result<> grow_tables();
   std::optional<Lease> try_admit(const Demand& demand);
   Result<bool> place(const Request& request, Lease& lease);
   Lease admit(const Demand& demand, const Shape& shape, const PoolRanges::Placement& placed);
@@ -196,11 +197,10 @@ class Pool final : public Supplier {
   uint32_t newest_ = none;
   uint64_t atom_ = 1;
   uint64_t granularity_ = 1;
-  uint64_t live_count_ = 0;
-  uint64_t live_bytes_ = 0;  // with their padding
-  uint64_t padding_bytes_ = 0;
   PoolRanges ranges_;
   PagedArray<Waiting> waiting_;
+  /// Of its ranges, for a dump. They lie apart from the rest so that they stay in the cache.
+  PagedArray<Category, 1024> categories_;
   Vector<PoolBlock*> blocks_;  // by region; null where one has gone
   List<PoolBlock> empty_;      // oldest first
   uint32_t block_count_ = 0;
@@ -253,13 +253,8 @@ PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
                                      const PoolRanges::Placement& placed) {
   PoolBlock* block = blocks_[placed.region];
   occupy(block);
-  ++live_count_;
-  live_bytes_ += shape.size;
-  padding_bytes_ += shape.size - demand.size;
-  if (demand.category != 0) {
-    count_live(demand.category, demand.size, shape.size);
-    waiting_[placed.node].frame_and_tag = with_tag(0, demand.category, ObjectKind::none);
-  }
+  count_live(demand.category, demand.size, shape.size);
+  if (has_categories()) categories_[placed.node] = demand.category;
   return {.block = block,
           .object = demand.object.handle,
           .offset = static_cast<uint32_t>(placed.offset),
@@ -321,9 +316,7 @@ PAVE_ALWAYS_INLINE bool Pool::release(Record& record) {
   if (record.is_moving) [[unlikely]]
     return record.was_released = true, false;
   PoolBlock* const block = record.block;
-  --live_count_;
-  live_bytes_ -= record.padded_size;
-  padding_bytes_ -= record.padded_size - record.size;
+  count_released(0, record.size, record.padded_size, Release::now);
   records_.put(record);
   const bool sinks = spec_.linear && empty_count_ > 0 && block->lease_count > 1;
   give_back_now(block, record.node, {record.offset, record.padded_size});

@@ -93,17 +93,17 @@ bool Pool::is_wasteful() const {
     staying += block->block.size;
     ++count;
   }
-  return count > spec_.min_blocks && staying > std::max(with_tolerance(live_bytes_), block_unit);
+  return count > spec_.min_blocks && staying > std::max(with_tolerance(total().padded), block_unit);
 }
 
 void Pool::start_plan() {
   const uint64_t frame = context_.frames.current();
-  const bool has_shrunk = live_bytes_ < planned_bytes_ - planned_bytes_ / 16;
+  const bool has_shrunk = total().padded < planned_bytes_ - planned_bytes_ / 16;
   if ((frame < next_plan_ && !has_shrunk) || !is_wasteful()) return;
   // Most of the waste may be about to go by itself.
-  if (measure().retiring_bytes > (held_bytes_ - live_bytes_) / 2) return;
+  if (measure().retiring_bytes > (held_bytes_ - total().padded) / 2) return;
   next_plan_ = frame + rest_frames;
-  planned_bytes_ = live_bytes_;
+  planned_bytes_ = total().padded;
   added_bytes_ = 0;
 
   for (PoolBlock* block : blocks_) {
@@ -211,7 +211,7 @@ uint64_t Pool::find_room(uint64_t least) {
     if (!block || block->stage != Stage::waiting) continue;
     if (!smallest || block->block.size < smallest->block.size) smallest = block;
   }
-  const uint64_t needed = std::max(saturating_sub(live_bytes_, open_bytes), least);
+  const uint64_t needed = std::max(saturating_sub(total().padded, open_bytes), least);
   if (PoolBlock* filled = fullest(with_tolerance(needed))) return reopen(filled), 0;
 
   const uint64_t size = round_up(needed + needed / 32, block_unit);

@@ -49,7 +49,8 @@ bool Pool::end_move(Record& record, Record& target, bool was_made) {
 
 Pool::Tally Pool::tally() const {
   const std::scoped_lock lock(mutex_);
-  return {block_count_, held_bytes_, live_count_, live_bytes_ - padding_bytes_};
+  const Books books = total();
+  return {block_count_, held_bytes_, books.count, books.live};
 }
 
 }  // namespace pave::core

@@ -8,9 +8,10 @@
 namespace pave::core {
 
 Statistics Pool::measure() const {
-  return {.live_bytes = live_bytes_ - padding_bytes_,
-          .padding_bytes = padding_bytes_,
-          .retiring_bytes = ranges_.used_bytes() - live_bytes_ - set_aside_bytes_,
+  const Books books = total();
+  return {.live_bytes = books.live,
+          .padding_bytes = books.padded - books.live,
+          .retiring_bytes = ranges_.used_bytes() - books.padded - set_aside_bytes_,
           .lingering_bytes = block_count_ > spec_.min_blocks ? empty_bytes_ : 0,
           .held_bytes = held_bytes_,
           .copied_bytes = copied_bytes_,
@@ -61,7 +62,7 @@ void Pool::survey(Survey& survey) const {
       const auto [name, kind, is_retiring, is_set_aside] = notes[node];
       if (is_set_aside) return;
       survey.range({block->block.id, bytes, is_retiring ? Survey::State::retiring : Survey::State::live, kind,
-                    category_in(waiting_[node].frame_and_tag), name});
+                    categories_[node], name});
     });
   }
 }

@@ -18,15 +18,18 @@ Result<Record*> Supplier::keep(const Lease& lease, const Record::Notes& notes) {
   return record;
 }
 
-void Supplier::add_by_category(const Statistics& account, std::span<CategoryStatistics> categories) const {
-  if (is_dropped() && !is_in_use()) return;  // empty blocks belong to no category
-  Books rest{user_count(), account.live_bytes, account.live_bytes + account.padding_bytes,
-             account.retiring_bytes};
-  for (size_t category = max_categories; category-- > 0;) {
-    const Books own = category > 0 ? books_[category] : rest;
-    if (own.count == 0 && own.retiring == 0) continue;
-    rest = {rest.count - own.count, rest.live - own.live, rest.padded - own.padded,
-            rest.retiring - own.retiring};
+Supplier::Books Supplier::total() const {
+  Books sum;
+  for (const Books& own : std::span(books_, last_category_ + 1)) {
+    sum = {sum.count + own.count, sum.live + own.live, sum.padded + own.padded, sum.retiring + own.retiring};
+  }
+  return sum;
+}
+
+void Supplier::add_by_category(const Statistics& /*account*/,
+                               std::span<CategoryStatistics> categories) const {
+  for (uint32_t category = 0; category <= last_category_; ++category) {
+    const Books& own = books_[category];
     CategoryStatistics& sum = categories[category];
     sum.count += own.count;
     sum.live_bytes += own.live;

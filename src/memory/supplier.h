@@ -131,8 +131,20 @@ class Supplier : public Resource {
   /// Its label is about to go. Requires the lock.
   virtual void forget_movable(Label& /*label*/) {}
 
-  // These keep the books of each category but 0, which has whatever is left.
+  /// Each category has its own and there is no running total, so that categories cost next to nothing.
+  struct alignas(32) Books {
+    uint64_t count = 0;
+    uint64_t live = 0;
+    uint64_t padded = 0;  // the live bytes with their padding
+    uint64_t retiring = 0;
+  };
+  [[nodiscard]] Books total() const;
+  [[nodiscard]] uint64_t user_count() const final { return total().count; }
+  [[nodiscard]] bool has_categories() const { return last_category_ != 0; }
+
   void count_live(Category category, uint64_t size, uint64_t padded_size) {
+    if (category > last_category_) [[unlikely]]
+      last_category_ = category;
     Books& books = books_[category];
     ++books.count;
     books.live += size;
@@ -151,9 +163,7 @@ class Supplier : public Resource {
   Records records_;
 
  private:
-  struct Books {
-    uint64_t count, live, padded, retiring;
-  };
+  uint32_t last_category_ = 0;
   Books books_[max_categories] = {};
 };
 
