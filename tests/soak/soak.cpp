@@ -94,7 +94,7 @@ void check_scores(const Workers& workers) {
 
 void run(Stage& stage, uint64_t seed, const std::function<bool(uint64_t)>& is_done) {
   const auto start = std::chrono::steady_clock::now();
-  std::cout << "seed " << seed << std::endl;
+  std::cout << "seed " << seed << '\n' << std::flush;
   World world(stage, seed);
   Workers workers;
   workers.push_back(std::make_unique<Renderer>(world, seed));

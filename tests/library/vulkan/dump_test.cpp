@@ -130,8 +130,8 @@ TEST(Dump, TheMapShowsWhatRetiresInARingAndLingersInAPool) {
 
 TEST(Dump, ItAddsUpInTheMiddleOfDefragmenting) {
   Rig rig;
-  std::vector<api::Buffer> buffers;
-  for (size_t i = 0; i < 100; ++i) buffers.push_back(rig.buffer(128_KiB, {.movable = true}));
+  std::vector<api::Buffer> buffers(100);
+  for (api::Buffer& buffer : buffers) buffer = rig.buffer(128_KiB, {.movable = true});
   for (size_t i = 0; i < 100; ++i) {
     if (i % 4 != 0) buffers[i].reset_now();
   }
