@@ -75,13 +75,15 @@ Result<> RecyclingFit::reserve_row(uint64_t alignment) {
 }
 
 PAVE_NEVER_INLINE void RecyclingFit::merge(uint32_t node) {
-  if (!fit_.free({node}) && live_bytes_ != 0) return;
-  fit_.merge_batch();
+  const bool is_batch_full = fit_.free({node});
   if (live_bytes_ == 0) {
+    fit_.merge_batch();
     merge_parked();
-    return fit_.merge_batch();
+    fit_.merge_batch();
+  } else if (is_batch_full) {
+    fit_.merge_batch();
+    if (++batches_ % batches_per_review == 0) review();
   }
-  if (++batches_ % batches_per_review == 0) review();
 }
 
 void RecyclingFit::review() {

@@ -215,7 +215,6 @@ class Pool final : public Supplier {
 
   PoolBlock* emptying_ = nullptr;  // the block whose moves are being offered
   uint32_t closed_count_ = 0;
-  uint64_t set_aside_bytes_ = 0;  // places kept for moves, and what closed blocks hold back
   uint64_t added_bytes_ = 0;
   uint64_t planned_bytes_ = 0;
   uint64_t next_plan_ = 0;
@@ -300,7 +299,6 @@ PAVE_ALWAYS_INLINE void Pool::give_back(PoolBlock* block, uint32_t node, ByteRan
     ranges_.free({bounds.offset, node, block->region}, bounds.size);
   } else {
     waiting_[node].next = std::exchange(block->held_back, node);
-    set_aside_bytes_ += bounds.size;
   }
   vacate(block);
 }

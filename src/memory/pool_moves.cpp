@@ -67,9 +67,7 @@ void Pool::forget_movable(Label& label) {
 
 void Pool::give_up_place(Label& label) {
   const std::optional<PoolRanges::Placement> place = std::exchange(label.movable->place, std::nullopt);
-  if (!place) return;
-  set_aside_bytes_ -= shape_of(label.movable->demand).size;
-  give_back(place->node);
+  if (place) give_back(place->node);
 }
 
 // The plan.
@@ -98,12 +96,13 @@ bool Pool::is_wasteful() const {
 
 void Pool::start_plan() {
   const uint64_t frame = context_.frames.current();
-  const bool has_shrunk = total().padded < planned_bytes_ - planned_bytes_ / 16;
+  const Books books = total();
+  const bool has_shrunk = books.padded < planned_bytes_ - planned_bytes_ / 16;
   if ((frame < next_plan_ && !has_shrunk) || !is_wasteful()) return;
   // Most of the waste may be about to go by itself.
-  if (measure().retiring_bytes > (held_bytes_ - total().padded) / 2) return;
+  if (books.retiring > (held_bytes_ - books.padded) / 2) return;
   next_plan_ = frame + rest_frames;
-  planned_bytes_ = total().padded;
+  planned_bytes_ = books.padded;
   added_bytes_ = 0;
 
   for (PoolBlock* block : blocks_) {
@@ -187,7 +186,6 @@ Result<uint64_t> Pool::place_all(PoolBlock* block, uint64_t largest_move) {
     }
     label->movable->place = place;
     occupy(blocks_[place->region]);
-    set_aside_bytes_ += shape_of(label->movable->demand).size;
   }
   block->stage = Stage::emptying;
   block->evacuation = context_.new_id();
@@ -240,7 +238,6 @@ Pool::Step Pool::offer_move(uint64_t room, uint64_t largest_move, Offer& offer) 
   movable.place.reset();
   const Lease lease = admit(movable.demand, shape_of(movable.demand), *place);
   --lease.block->lease_count;
-  set_aside_bytes_ -= lease.padded_size;
   emptying_->labels.remove(label);
   emptying_->labels.push_back(label);
   offer.target = Offer::Place(lease);
@@ -285,7 +282,6 @@ void Pool::reopen(PoolBlock* block) {
   ranges_.open_region(block->anchor);
   while (block->held_back != none) {
     const uint32_t node = std::exchange(block->held_back, waiting_[block->held_back].next);
-    set_aside_bytes_ -= ranges_.bounds(node).size;
     ranges_.free(node);
   }
 }

@@ -11,7 +11,7 @@ Statistics Pool::measure() const {
   const Books books = total();
   return {.live_bytes = books.live,
           .padding_bytes = books.padded - books.live,
-          .retiring_bytes = ranges_.used_bytes() - books.padded - set_aside_bytes_,
+          .retiring_bytes = books.retiring,
           .lingering_bytes = block_count_ > spec_.min_blocks ? empty_bytes_ : 0,
           .held_bytes = held_bytes_,
           .copied_bytes = copied_bytes_,
