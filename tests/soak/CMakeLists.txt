@@ -33,11 +33,9 @@ if(PAVE_VULKAN)
   # The fake device needs no prototypes, but the harness calls the loader.
   target_compile_options(soak_vulkan PRIVATE -UVK_NO_PROTOTYPES)
   if(TARGET pave_vma_settings)
-    target_sources(soak_vulkan PRIVATE vulkan/behind_vma.cpp)
-    target_link_libraries(soak_vulkan PRIVATE pave_vma_settings pave::vma)
+    target_sources(soak_vulkan PRIVATE vulkan/behind_vma.cpp ../vma/assertions.cpp)
+    target_link_libraries(soak_vulkan PRIVATE pave_vma_linked)
     target_compile_definitions(soak_vulkan PRIVATE PAVE_HAS_VMA)
-    target_compile_options(soak_vulkan PRIVATE
-      $<IF:$<CXX_COMPILER_ID:MSVC>,/FI,-include>${CMAKE_CURRENT_SOURCE_DIR}/vulkan/vma_assert.h)
   endif()
 endif()
 if(PAVE_D3D12)

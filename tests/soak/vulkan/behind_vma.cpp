@@ -4,16 +4,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <sstream>
 
 #include "soak/vulkan/extras.h"
-#include "soak/vulkan/vma_assert.h"
+#include "vma/assertions.h"
 
 namespace pave::test::soak {
-
-void on_vma_assert(const char* text) {
-  if (!std::strstr(text, "no host memory")) ADD_FAILURE() << "VMA_ASSERT(" << text << ")";
-}
-
 namespace {
 
 /// Calls VMA's functions, on the allocator that the rest of the mix reaches by Pave's.
@@ -231,7 +227,13 @@ class VmaOrigin : public Origin {
     EXPECT_EQ(vmaCreateAllocator(&info, &vma_), VK_SUCCESS);
     pave_ = vma::allocator_of(vma_, {desc.enabled, desc.sparse_queue, desc.functions}).value();
   }
-  ~VmaOrigin() override { vmaDestroyAllocator(vma_); }
+  ~VmaOrigin() override {
+    vmaDestroyAllocator(vma_);
+    // A call with no result has no other way to report a host allocation that was made to fail.
+    std::istringstream lines(assertions_.take());
+    for (std::string line; std::getline(lines, line);)
+      EXPECT_NE(line.find("no host memory"), std::string::npos) << "VMA_ASSERT(" << line << ")";
+  }
 
   api::Allocator& allocator() override { return *pave_; }
   [[nodiscard]] bool takes_callbacks() const override { return false; }
@@ -257,6 +259,7 @@ class VmaOrigin : public Origin {
     return stack;
   }
 
+  Assertions assertions_;
   api::AllocatorDesc desc_;
   VmaAllocator vma_ = nullptr;
   api::Allocator* pave_ = nullptr;
