@@ -194,7 +194,7 @@ ChurnTimes time_churns(const Device& device, std::mt19937_64& random, int keeper
 void add_statistics(const Device& device, uint64_t seed, Report& report) {
   std::mt19937_64 random(seed);
   std::vector<ChurnTimes> pairs(9);
-  for (int turn = 0; ChurnTimes & pair : pairs) pair = time_churns(device, random, turn++ % 2);
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = time_churns(device, random, static_cast<int>(i % 2));
   std::ranges::sort(pairs, {}, [](const ChurnTimes& times) { return times.with / times.without; });
   const ChurnTimes& middle = pairs[pairs.size() / 2];
   report.add({"Allocating with categories, history and statistics", Unit::nanoseconds, middle.with,

@@ -13,7 +13,7 @@ using ArrayWords = std::vector<uint32_t>;
 using WordArray = api::Array<uint32_t>;
 
 constexpr Backing array_backings[] = {Backing::sparse, Backing::fixed, Backing::relocating};
-constexpr uint32_t words_per_mib = 1_MiB / 4;
+constexpr uint64_t words_per_mib = 1_MiB / 4;
 
 template <class T = uint32_t>
 Result<api::Array<T>> make_array(Rig& rig, api::ArrayDesc desc) {
@@ -64,7 +64,7 @@ TEST_P(Arrays, GrowWithStableIndicesAndUnlessTheyRelocateAddresses) {
     moves += update();
     rig.end_frame();
   }
-  expect(0, counting_words(8 * step, 0));
+  expect(0, counting_words(size_t{8} * step, 0));
   const bool relocates = backing == Backing::relocating;
   EXPECT_EQ(moves, relocates ? 4 : 0);
   EXPECT_EQ(array.address(7) != address, relocates);
@@ -597,7 +597,7 @@ class ArrayWalk {
       const uint32_t index = size() - 1 - roll(std::min(size(), 50u));
       const auto byte = static_cast<uint8_t>(1 + roll(255));
       rig_.gpu.cmd_write(rig_.cmd(), {array_.slice().buffer, index * sizeof(Element)}, sizeof(Element),
-                         byte * 0x01010101u);
+                         uint64_t{byte} * 0x01010101u);
       model_[index].fill(byte);
     }
     rig_.submit(insist([&] { return rig_.pave.advance(rig_.point()); }));

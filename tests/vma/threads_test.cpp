@@ -23,8 +23,8 @@ class Exchange {
       ASSERT_EQ(vmaCreateBuffer(rig_, &info, &create, &made.buffer, &made.allocation, &made.info),
                 VK_SUCCESS);
       vmaSetAllocationName(rig_, made.allocation, "shared");
-      for (const VkDeviceSize offset : {VkDeviceSize{0}, made.info.size - sizeof made.buffer})
-        EXPECT_EQ(vmaCopyMemoryToAllocation(rig_, &made.buffer, made.allocation, offset, sizeof made.buffer),
+      for (const VkDeviceSize offset : {VkDeviceSize{0}, made.info.size - sizeof(VkBuffer)})
+        EXPECT_EQ(vmaCopyMemoryToAllocation(rig_, &made.buffer, made.allocation, offset, sizeof(VkBuffer)),
                   VK_SUCCESS);
       {
         const std::lock_guard lock(mutex_);
@@ -39,9 +39,10 @@ class Exchange {
       const Made made = queue_.front();
       queue_.pop_front();
       lock.unlock();
-      for (const VkDeviceSize offset : {VkDeviceSize{0}, made.info.size - sizeof made.buffer}) {
+      for (const VkDeviceSize offset : {VkDeviceSize{0}, made.info.size - sizeof(VkBuffer)}) {
         VkBuffer found = VK_NULL_HANDLE;
-        EXPECT_EQ(vmaCopyAllocationToMemory(rig_, made.allocation, offset, &found, sizeof found), VK_SUCCESS);
+        EXPECT_EQ(vmaCopyAllocationToMemory(rig_, made.allocation, offset, &found, sizeof(VkBuffer)),
+                  VK_SUCCESS);
         EXPECT_EQ(found, made.buffer);
       }
       vmaDestroyBuffer(rig_, made.buffer, made.allocation);

@@ -79,13 +79,13 @@ TEST(VirtualBlock, IsWholeAgainOnceCleared) {
 }
 
 TEST(VirtualBlock, FillsToTheLastByteOnceAllIsFreed) {
-  VirtualRig block(1 << 26);
+  VirtualRig block(64 * mib);
   std::vector<Span> spans(1000);
-  for (Span& span : spans) span = block.take(1 << 16);
+  for (Span& span : spans) span = block.take(mib / 16);
   std::ranges::shuffle(spans, std::mt19937_64(1));
   for (const Span& span : spans) vmaVirtualFree(block, span.allocation);
   Ranges sixteenths;
-  for (int i = 0; i < 16; ++i) sixteenths[block.take(1 << 22).offset] = 1 << 22;
+  for (int i = 0; i < 16; ++i) sixteenths[block.take(4 * mib).offset] = 4 * mib;
   block.expect_holds(sixteenths);
   vmaClearVirtualBlock(block);
 }
