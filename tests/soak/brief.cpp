@@ -1,5 +1,7 @@
 // Owners that live for one call.
 
+#include <pave/range_allocator.h>
+
 #include "soak/worker.h"
 
 namespace pave::test::soak {
@@ -68,10 +70,22 @@ void use_attachment(Worker& worker, api::Allocator& pave, uint64_t size) {
   worker.ok(pave.create_image(attachment_info(side, side), {.intent = Intent::transient}), "an attachment");
 }
 
+void use_ranges(Worker& worker, api::Allocator& /*pave*/, uint64_t size) {
+  auto ranges = RangeAllocator::create({.capacity = 3 * size, .host = worker.world().host.hooks()});
+  if (!worker.ok(ranges, "RangeAllocator::create")) return;
+  const Result<Range> small = ranges->allocate(size, 1);
+  const Result<Range> large = ranges->allocate(2 * size, 1);
+  if (!worker.ok(small, "RangeAllocator::allocate") || !worker.ok(large, "RangeAllocator::allocate")) return;
+  EXPECT_TRUE(large->offset() == small->offset() + size || small->offset() == large->offset() + 2 * size);
+  EXPECT_TRUE(ranges->free(*small));
+  EXPECT_EQ(ranges->statistics().live_bytes, 2 * size);
+}
+
 }  // namespace
 
 void use_briefly(Worker& worker) {
-  constexpr std::array uses = {use_sparse_buffer, use_arena, use_pool, use_ring, use_aliases, use_attachment};
+  constexpr std::array uses = {use_sparse_buffer, use_arena,      use_pool,  use_ring,
+                               use_aliases,       use_attachment, use_ranges};
   const auto use = uses[worker.dice().below(uses.size())];
   use(worker, worker.world().pave, worker.dice().size(512_KiB));
 }

@@ -12,6 +12,7 @@ void Renderer::open_frame() {
   use_array();
   use_bins();
   if (world_.stage.allows_aliasing()) use_transients();
+  if (world_.stage.allows_aliasing() && dice_.one_in(4)) use_two_queues();
   operations_ += 3;
   check_parts(array_.statistics(), "the array");
   check_parts(bins_.statistics(), "the bins");
@@ -163,16 +164,47 @@ void Renderer::use_transients() {
   else
     verify("a persistent buffer", history_, history, 0u);
 
-  const auto slice_of = [&](uint32_t index) {
-    return api::Slice{transients_.buffer(index), 0, sizes_[index]};
-  };
   Bytes written;
-  for (uint32_t pass = 0; pass <= sizes_.size(); ++pass) {
-    EXPECT_TRUE(transients_.activate(commands_, pass));
-    const Bytes before = written;
-    if (pass < sizes_.size()) written = scribble(std::min(sizes_[pass], 4_KiB), slice_of(pass), 0u);
-    if (!before.empty()) verify("a transient buffer", before, slice_of(pass - 1), 0u);
+  for (uint32_t pass = 0; pass <= sizes_.size(); ++pass) run_pass(transients_, sizes_, pass, written);
+}
+
+/// The same chain, with its passes on two lanes in turn. Both have finished before the frame goes on.
+void Renderer::use_two_queues() {
+  if (!on_two_queues_) {
+    auto set = pave_.create_transient_set();
+    if (!ok(set, "create_transient_set")) return;
+    on_two_queues_ = std::move(*set);
   }
+  constexpr uint32_t queues[] = {0, 1, 0, 1};
+  constexpr PassWait waits[] = {{0, 3, true}, {1, 0}, {2, 1}, {3, 2}};
+  const uint64_t size = 64_KiB << dice_.below(2);
+  const std::array sizes = {size, size / 2, size};
+  std::array<api::Transient, sizes.size()> chain;
+  for (uint32_t pass = 0; pass < chain.size(); ++pass)
+    chain[pass] = {buffer_info(sizes[pass], with_copies(shader_writes)), {pass, pass + 1}};
+  if (!ok(on_two_queues_.declare(chain, {.queues = queues, .waits = waits}), "declare on two queues")) return;
+  EXPECT_LT(on_two_queues_.statistics().live_bytes, on_two_queues_.statistics().unshared_bytes);
+
+  Commands own = commands_;
+  Bytes written;
+  for (uint32_t pass = 0; pass < std::size(queues); ++pass) {
+    Lane& lane = *side_lanes_[queues[pass]];
+    commands_ = lane.begin();
+    run_pass(on_two_queues_, sizes, pass, written);
+    lane.submit(side_lanes_[1 - queues[pass]]->point());
+  }
+  commands_ = own;
+  for (const auto& lane : side_lanes_) lane->finish();
+}
+
+/// Writes the pass's buffer, and checks the one before against what was `written` to it.
+void Renderer::run_pass(const api::TransientSet& set, std::span<const uint64_t> sizes, uint32_t pass,
+                        Bytes& written) {
+  const auto slice_of = [&](uint32_t index) { return api::Slice{set.buffer(index), 0, sizes[index]}; };
+  EXPECT_TRUE(set.activate(commands_, pass));
+  const Bytes before = written;
+  if (pass < sizes.size()) written = scribble(std::min(sizes[pass], 4_KiB), slice_of(pass), 0u);
+  if (!before.empty()) verify("a transient buffer", before, slice_of(pass - 1), 0u);
 }
 
 }  // namespace pave::test::soak

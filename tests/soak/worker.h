@@ -32,6 +32,7 @@ class Worker {
 
   [[nodiscard]] World& world() const { return world_; }
   [[nodiscard]] Dice& dice() { return dice_; }
+  [[nodiscard]] Commands commands() const { return commands_; }
   /// The number of the list that it is recording.
   [[nodiscard]] uint64_t list() const { return lane_->point().value; }
   [[nodiscard]] bool has_completed(uint64_t list) const { return world_.completed[index_] >= list; }
@@ -139,7 +140,8 @@ void use_briefly(Worker& worker);
 /// The render thread, which also ends the frames and owns what is updated once in each.
 class Renderer : public Worker {
  public:
-  Renderer(World& world, uint64_t seed) : Worker(world, 0, seed) {}
+  Renderer(World& world, uint64_t seed)
+      : Worker(world, 0, seed), side_lanes_{world.stage.open_lane(0), world.stage.open_lane(1)} {}
 
  private:
   using Element = std::array<std::byte, 48>;
@@ -150,6 +152,8 @@ class Renderer : public Worker {
   void change_array();
   void use_bins();
   void use_transients();
+  void use_two_queues();
+  void run_pass(const api::TransientSet& set, std::span<const uint64_t> sizes, uint32_t pass, Bytes& written);
   void use_streamer();
   void ask_as_a_shader();
 
@@ -161,6 +165,8 @@ class Renderer : public Worker {
   std::vector<api::Transient> declared_;
   std::vector<uint64_t> sizes_;
   Bytes history_;  // what the persistent one holds
+  std::unique_ptr<Lane> side_lanes_[2];
+  api::TransientSet on_two_queues_;
 };
 
 }  // namespace pave::test::soak

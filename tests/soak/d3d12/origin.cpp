@@ -1,3 +1,4 @@
+#include "library/passes.h"
 #include "soak/worker.h"
 #include "support/results.h"
 
@@ -82,6 +83,45 @@ class SpecialHeaps : public Extra {
   Worker& worker_;
 };
 
+/// Images and transient targets under enhanced barriers.
+class Layouts : public Extra {
+ public:
+  explicit Layouts(Worker& worker) : worker_(worker), pave_(worker.world().pave) {}
+
+  void operate() override {
+    const uint32_t side = 8u << worker_.dice().below(4);
+    worker_.world().stage.allows_aliasing() && worker_.dice().one_in(4) ? activate_targets(side)
+                                                                        : round_trip(side);
+  }
+
+ private:
+  void round_trip(uint32_t side) {
+    const auto image =
+        pave_.create_image(texture_info(side, side), {}, {.initial = D3D12_BARRIER_LAYOUT_COPY_DEST});
+    if (!worker_.ok(image, "create_image in a layout")) return;
+    const api::ImageRange in =
+        image->range(D3D12_BARRIER_LAYOUT_COPY_DEST, D3D12_BARRIER_LAYOUT_SHADER_RESOURCE);
+    const Bytes bytes = worker_.scribble(in.size().value(), in);
+    if (bytes.empty()) return;
+    worker_.verify("an image in a layout", bytes,
+                   image->range(D3D12_BARRIER_LAYOUT_SHADER_RESOURCE, D3D12_BARRIER_LAYOUT_COMMON));
+  }
+
+  void activate_targets(uint32_t side) {
+    auto set = pave_.create_transient_set();
+    if (!worker_.ok(set, "create_transient_set")) return;
+    const api::Transient target =
+        transient_of({.enhanced_barriers = true}, {Role::color, side}, Action::render, Action::render);
+    api::Transient targets[] = {target, target};
+    targets[1].passes = {1, 1};
+    if (!worker_.ok(set->declare(targets), "declare with layouts")) return;
+    for (const uint32_t pass : {0u, 1u}) EXPECT_OK(set->activate(worker_.commands(), pass));
+  }
+
+  Worker& worker_;
+  api::Allocator& pave_;
+};
+
 class PlainOrigin : public Origin {
  public:
   explicit PlainOrigin(const api::AllocatorDesc& desc) : pave_(api::Allocator::create(desc).value()) {}
@@ -91,6 +131,7 @@ class PlainOrigin : public Origin {
     Extras extras;
     extras.push_back(std::make_unique<Residency>(worker));
     extras.push_back(std::make_unique<SpecialHeaps>(worker));
+    if (pave_.features().enhanced_barriers) extras.push_back(std::make_unique<Layouts>(worker));
     return extras;
   }
 

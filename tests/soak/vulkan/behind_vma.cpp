@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <shared_mutex>
 #include <sstream>
 
 #include "soak/vulkan/extras.h"
@@ -12,11 +13,35 @@
 namespace pave::test::soak {
 namespace {
 
+/// `pfnFree` is told no size, so each allocation has its own in front.
+VkAllocationCallbacks callbacks_over(HostAllocator& host) {
+  static constexpr size_t header = alignof(std::max_align_t);
+  const auto allocate = [](void* user, size_t size, size_t alignment, VkSystemAllocationScope) -> void* {
+    EXPECT_LE(alignment, header);
+    const auto& hooks = *static_cast<HostAllocator*>(user);
+    auto* const memory = static_cast<std::byte*>(hooks.allocate(hooks.user, header + size, header));
+    if (memory) std::memcpy(memory, &size, sizeof size);
+    return memory ? memory + header : nullptr;
+  };
+  const auto reallocate = [](void*, void*, size_t, size_t, VkSystemAllocationScope) -> void* {
+    return nullptr;
+  };
+  const auto free = [](void* user, void* memory) {
+    if (!memory) return;
+    const auto& hooks = *static_cast<HostAllocator*>(user);
+    std::byte* const start = static_cast<std::byte*>(memory) - header;
+    size_t size = 0;
+    std::memcpy(&size, start, sizeof size);
+    hooks.free(hooks.user, start, header + size, header);
+  };
+  return {.pUserData = &host, .pfnAllocation = allocate, .pfnReallocation = reallocate, .pfnFree = free};
+}
+
 /// Calls VMA's functions, on the allocator that the rest of the mix reaches by Pave's.
 class VmaClient : public Extra {
  public:
-  VmaClient(Worker& worker, VmaAllocator vma, std::shared_ptr<VmaPool_T> stack)
-      : worker_(worker), dice_(worker.dice()), vma_(vma), stack_(std::move(stack)) {
+  VmaClient(Worker& worker, VmaAllocator vma, std::shared_ptr<VmaPool_T> stack, std::shared_mutex& turns)
+      : worker_(worker), dice_(worker.dice()), vma_(vma), stack_(std::move(stack)), turns_(turns) {
     VmaPoolCreateInfo pool{.blockSize = 256_KiB};
     const VmaAllocationCreateInfo mappable{.requiredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT};
     EXPECT_EQ(vmaFindMemoryTypeIndex(vma_, UINT32_MAX, &mappable, &pool.memoryTypeIndex), VK_SUCCESS);
@@ -28,7 +53,13 @@ class VmaClient : public Extra {
   }
 
   void operate() override {
-    if (dice_.one_in(24)) return defragment();
+    if (dice_.one_in(48)) {
+      const std::scoped_lock alone(turns_);
+      return defragment(nullptr);
+    }
+    const std::shared_lock together(turns_);
+    if (dice_.one_in(24)) return defragment(own_pool_);
+    if (dice_.one_in(24)) return use_virtual_block();
     if (dice_.one_in(24)) return observe();
     Made& made = made_[dice_.below(made_.size())];
     if (!made.allocation) return create(made);
@@ -45,6 +76,7 @@ class VmaClient : public Extra {
     /// The host checks them if `is_for_host`, and else the GPU does.
     Bytes contents;
     bool is_for_host = false;
+    bool is_in_pool = false;
     uint64_t last_use = 0;
   };
 
@@ -74,7 +106,11 @@ class VmaClient : public Extra {
     }
     if (kind >= 5) {
       const VkMemoryRequirements needs{size, 256, UINT32_MAX};
-      wanted = {.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT, .pool = own_pool_, .pUserData = &made};
+      made.is_in_pool = !dice_.one_in(3);
+      wanted = {.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT,
+                .requiredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
+                .pool = made.is_in_pool ? own_pool_ : nullptr,
+                .pUserData = &made};
       if (!ok(vmaAllocateMemory(vma_, &needs, &wanted, &made.allocation, nullptr), "vmaAllocateMemory"))
         return;
     } else {
@@ -141,8 +177,9 @@ class VmaClient : public Extra {
     made = {};
   }
 
-  void defragment() {
-    const VmaDefragmentationInfo info{.flags = 1u << dice_.below(4), .pool = own_pool_};
+  /// Only memory alone is moved. In the default pools, it may be any worker's.
+  void defragment(VmaPool pool) {
+    const VmaDefragmentationInfo info{.flags = 1u << dice_.below(4), .pool = pool};
     VmaDefragmentationContext context = nullptr;
     if (!ok(vmaBeginDefragmentation(vma_, &info, &context), "vmaBeginDefragmentation")) return;
     if (VmaDefragmentationPassMoveInfo pass{};
@@ -150,20 +187,45 @@ class VmaClient : public Extra {
       for (VmaDefragmentationMove& move : std::span(pass.pMoves, pass.moveCount)) {
         VmaAllocationInfo source;
         vmaGetAllocationInfo(vma_, move.srcAllocation, &source);
-        const Bytes bytes = static_cast<Made*>(source.pUserData)->contents;
+        const Bytes bytes = source.pUserData ? static_cast<Made*>(source.pUserData)->contents : Bytes();
         if (bytes.empty() || dice_.one_in(8) || !write(move.dstTmpAllocation, bytes))
           move.operation = VMA_DEFRAGMENTATION_MOVE_OPERATION_IGNORE;
+        else
+          ok(VK_SUCCESS, pool ? "a move in a custom pool" : "a move in a default pool");
       }
       ok(vmaEndDefragmentationPass(vma_, context, &pass), "vmaEndDefragmentationPass");
     }
     vmaEndDefragmentation(vma_, context, nullptr);
   }
 
+  /// It must fill exactly, also once it has been emptied.
+  void use_virtual_block() {
+    HostAllocator host = worker_.world().host.hooks();
+    const VkAllocationCallbacks callbacks = callbacks_over(host);
+    const VmaVirtualAllocationCreateInfo piece{.size = dice_.size(4_KiB)};
+    const uint64_t count = dice_.size(600);
+    const VmaVirtualBlockCreateInfo info{count * piece.size, dice_.index(2), &callbacks};
+    VmaVirtualBlock block = nullptr;
+    if (!ok(vmaCreateVirtualBlock(&info, &block), "vmaCreateVirtualBlock")) return;
+    for (int round = 0; round < 2; ++round, vmaClearVirtualBlock(block)) {
+      std::vector<bool> is_taken(count);
+      VmaVirtualAllocation allocation = VK_NULL_HANDLE;
+      VkDeviceSize offset = 0;
+      VkResult result = VK_SUCCESS;
+      while ((result = vmaVirtualAllocate(block, &piece, &allocation, &offset)) == VK_SUCCESS) {
+        EXPECT_TRUE(offset % piece.size == 0 && !is_taken.at(offset / piece.size));
+        is_taken.at(offset / piece.size) = true;
+      }
+      if (result != VK_ERROR_OUT_OF_HOST_MEMORY) EXPECT_EQ(std::ranges::count(is_taken, false), 0);
+    }
+    vmaDestroyVirtualBlock(block);
+  }
+
   void observe() {
     vmaSetCurrentFrameIndex(vma_, static_cast<uint32_t>(worker_.list()));
     VmaStatistics pool;
     vmaGetPoolStatistics(vma_, own_pool_, &pool);
-    const auto is_in_pool = [](const Made& made) { return made.allocation && !made.buffer && !made.image; };
+    const auto is_in_pool = [](const Made& made) { return made.allocation && made.is_in_pool; };
     EXPECT_EQ(pool.allocationCount, std::ranges::count_if(made_, is_in_pool));
     VmaTotalStatistics all;
     vmaCalculateStatistics(vma_, &all);
@@ -178,33 +240,11 @@ class VmaClient : public Extra {
   Dice& dice_;
   VmaAllocator vma_;
   std::shared_ptr<VmaPool_T> stack_;
+  /// No other thread may free what a pass over the default pools is moving.
+  std::shared_mutex& turns_;
   VmaPool own_pool_ = nullptr;
   std::array<Made, 48> made_;
 };
-
-/// `pfnFree` is told no size, so each allocation has its own in front.
-VkAllocationCallbacks callbacks_over(HostAllocator& host) {
-  static constexpr size_t header = alignof(std::max_align_t);
-  const auto allocate = [](void* user, size_t size, size_t alignment, VkSystemAllocationScope) -> void* {
-    EXPECT_LE(alignment, header);
-    const auto& hooks = *static_cast<HostAllocator*>(user);
-    auto* const memory = static_cast<std::byte*>(hooks.allocate(hooks.user, header + size, header));
-    if (memory) std::memcpy(memory, &size, sizeof size);
-    return memory ? memory + header : nullptr;
-  };
-  const auto reallocate = [](void*, void*, size_t, size_t, VkSystemAllocationScope) -> void* {
-    return nullptr;
-  };
-  const auto free = [](void* user, void* memory) {
-    if (!memory) return;
-    const auto& hooks = *static_cast<HostAllocator*>(user);
-    std::byte* const start = static_cast<std::byte*>(memory) - header;
-    size_t size = 0;
-    std::memcpy(&size, start, sizeof size);
-    hooks.free(hooks.user, start, header + size, header);
-  };
-  return {.pUserData = &host, .pfnAllocation = allocate, .pfnReallocation = reallocate, .pfnFree = free};
-}
 
 class VmaOrigin : public Origin {
  public:
@@ -240,7 +280,7 @@ class VmaOrigin : public Origin {
 
   Extras extras_for(Worker& worker) override {
     Extras extras = vulkan_extras(worker, desc_);
-    extras.push_back(std::make_unique<VmaClient>(worker, vma_, shared_stack()));
+    extras.push_back(std::make_unique<VmaClient>(worker, vma_, shared_stack(), turns_));
     return extras;
   }
 
@@ -260,6 +300,7 @@ class VmaOrigin : public Origin {
   }
 
   Assertions assertions_;
+  std::shared_mutex turns_;
   api::AllocatorDesc desc_;
   VmaAllocator vma_ = nullptr;
   api::Allocator* pave_ = nullptr;
