@@ -56,12 +56,11 @@ class Allocation {
  public:
   Allocation() = default;
   explicit Allocation(const core::Lease& lease) : lease_(lease) {}
-  Allocation(Allocation&& other) noexcept : lease_(other.lease_) { other.lease_.block = nullptr; }
+  Allocation(Allocation&& other) noexcept : lease_(take(other.lease_)) {}
   Allocation& operator=(Allocation&& other) noexcept {
     if (this == &other) return *this;
     reset();
-    lease_ = other.lease_;
-    other.lease_.block = nullptr;
+    lease_ = take(other.lease_);
     return *this;
   }
   ~Allocation() { reset(); }
@@ -126,6 +125,18 @@ class Allocation {
  private:
   [[nodiscard]] uint64_t block_object() const;
   void release(bool now);
+  /// A lease is usually moved just after its fields were stored, and a load that spans several such stores
+  /// stalls. `volatile` keeps the loads apart.
+  static core::Lease take(core::Lease& lease) {
+    const volatile core::Lease& from = lease;
+    return {std::exchange(lease.block, nullptr),
+            from.object,
+            from.label,
+            from.offset,
+            from.size,
+            from.padded_size,
+            from.node_and_tag};
+  }
 
   core::Lease lease_;
 };

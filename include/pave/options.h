@@ -9,7 +9,8 @@
 namespace pave {
 
 /// What memory is for. Pave picks the memory type.
-enum class Intent : uint8_t {
+// It is a whole word, or GCC fills a `MemoryDesc` with misaligned stores, which stall the loads that follow.
+enum class Intent : uint32_t {
   device,     ///< Only the GPU touches it.
   upload,     ///< The host writes it once, in order, for the GPU to copy. Never read it: it may be
               ///< write-combined.

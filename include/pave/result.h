@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pave/compiler.h>
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -48,7 +50,7 @@ class Error {
   /// `text` is a literal in which `{}` is a number, `{x}` one in hexadecimal, `{size}` a count of bytes and
   /// `{text}` a string.
   template <class... Values>
-  Error(ErrorCode code, const char* text, Values... values) : code_(code) {
+  PAVE_COLD Error(ErrorCode code, const char* text, Values... values) : code_(code) {
     static_assert(sizeof...(Values) <= max_arguments);
     append(text, values...);
   }
@@ -112,6 +114,9 @@ class Result {
 
   Result(const T& value) : value_(value), has_value_(true) {}
   Result(T&& value) : value_(std::move(value)), has_value_(true) {}
+  template <class... Arguments>
+  explicit Result(std::in_place_t /*tag*/, Arguments&&... arguments)
+      : value_(std::forward<Arguments>(arguments)...), has_value_(true) {}
   Result(const Error& error) : error_(error), has_value_(false) {}
 
   Result(const Result& other)

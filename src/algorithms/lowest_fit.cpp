@@ -1,9 +1,10 @@
 #include "algorithms/lowest_fit.h"
 
+#include <pave/compiler.h>
+
 #include <algorithm>
 
 #include "algorithms/arithmetic.h"
-#include "algorithms/compiler.h"
 
 namespace pave::core {
 namespace {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <pave/compiler.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "algorithms/compiler.h"
 #include "algorithms/host.h"
 
 namespace pave::core {

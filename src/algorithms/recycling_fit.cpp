@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <memory>
 
 namespace pave::core {
@@ -10,9 +11,12 @@ namespace {
 /// With fewer ranges, a size seldom comes round again while it is parked.
 constexpr uint64_t least_ranges = 256;
 constexpr uint64_t max_units = 4096;
-/// A size is parked only if the budget could hold this many of it.
-constexpr uint64_t least_in_budget = 512;
 constexpr uint32_t batches_per_review = 8;
+
+/// Four ranges of each multiple of `step` up to this size take the whole budget.
+uint64_t largest_parked(uint64_t budget, uint64_t step) {
+  return static_cast<uint64_t>(std::sqrt(static_cast<double>(budget) * static_cast<double>(step) / 2));
+}
 
 }  // namespace
 
@@ -74,15 +78,13 @@ Result<> RecyclingFit::reserve_row(uint64_t alignment) {
   return {};
 }
 
-PAVE_NEVER_INLINE void RecyclingFit::merge(uint32_t node) {
-  const bool is_batch_full = fit_.free({node});
+PAVE_NEVER_INLINE void RecyclingFit::merge() {
+  fit_.merge_batch();
   if (live_bytes_ == 0) {
-    fit_.merge_batch();
     merge_parked();
     fit_.merge_batch();
-  } else if (is_batch_full) {
-    fit_.merge_batch();
-    if (++batches_ % batches_per_review == 0) review();
+  } else if (++batches_ % batches_per_review == 0) {
+    review();
   }
 }
 
@@ -91,8 +93,14 @@ void RecyclingFit::review() {
   unit_mask_ = fit_.fine_mask();
   unit_shift_ = std::min(std::popcount(unit_mask_), 63);  // the mask is all ones until the first range
   last_whole_unit_ = capacity_ & ~unit_mask_;
-  for (Row& row : rows_)
-    row.limit = static_cast<uint32_t>(std::min<uint64_t>(row.size, budget / least_in_budget >> unit_shift_));
+  const auto rows = std::ranges::count_if(rows_, [](const Row& row) { return row.size > 0; });
+  for (uint32_t tier = 0; tier < SegregatedFit::tier_count; ++tier) {
+    Row& row = rows_[tier];
+    if (row.size == 0) continue;
+    const uint64_t step = ((~size_bits_[tier] & (size_bits_[tier] - 1)) | unit_mask_) + 1;
+    const uint64_t largest = largest_parked(budget / static_cast<uint64_t>(rows), step);
+    row.limit = static_cast<uint32_t>(std::min<uint64_t>(row.size, largest >> unit_shift_));
+  }
 
   // Sizes that are no longer asked for must make way, and quickly when room is running out.
   if (parked_bytes_ > budget + budget / 8) {

@@ -11,8 +11,9 @@ namespace pave::core {
 /// every cache miss on a neighbour.
 ///
 /// Sizes match in units of the finest alignment, so nothing is rounded. Parked ranges may take half of what
-/// is free beyond a quarter of the capacity, so that it packs at its best when it fills up. Sizes that are no
-/// longer asked for trickle back, and all is merged before any refusal and when the last range goes.
+/// is free beyond a quarter of the capacity, so that it packs at its best when it fills up. That room goes to
+/// the smallest sizes. Those that are no longer asked for trickle back, and all is merged before any refusal
+/// and when the last range goes.
 ///
 /// Only `open` and `allocate` take host memory. Not thread-safe.
 class RecyclingFit {
@@ -46,7 +47,9 @@ class RecyclingFit {
   }
   [[nodiscard]] PAVE_ALWAYS_INLINE std::optional<Placement> try_split(uint64_t size, uint64_t alignment) {
     const std::optional<Placement> placed = fit_.try_allocate(size, alignment);
-    if (placed) live_bytes_ += size;
+    if (!placed) return placed;
+    live_bytes_ += size;
+    size_bits_[SegregatedFit::tier_of(placed->handle)] |= size;
     return placed;
   }
 
@@ -60,15 +63,18 @@ class RecyclingFit {
     live_bytes_ -= bounds.size;
     const Row& row = rows_[SegregatedFit::tier_of(range)];
     const uint64_t unit = (bounds.size - 1) >> unit_shift_;
-    const uint64_t parked = parked_bytes_ + ((bounds.size - 1) | unit_mask_) + 1;
-    if (live_bytes_ != 0 && unit < row.limit && live_bytes_ + 2 * parked <= ceiling_ &&
-        parked_ranges_ < max_parked && bounds.end() <= last_whole_unit_) {
-      fit_.withdraw(range, std::exchange(row.heads[unit], range.node));
-      parked_bytes_ = parked;
-      ++parked_ranges_;
-      return;
-    }
-    merge(range.node);
+    const uint64_t padded = ((bounds.size - 1) | unit_mask_) + 1;
+    // Whether it is parked can be a coin toss, so nothing branches on that.
+    const uint32_t parks = uint32_t{unit < row.limit} & uint32_t{parked_ranges_ < max_parked} &
+                           uint32_t{live_bytes_ + 2 * (parked_bytes_ + padded) <= ceiling_} &
+                           uint32_t{bounds.end() <= last_whole_unit_};
+    uint32_t& head = row.heads[std::min<uint64_t>(unit, row.limit)];
+    const uint32_t link = head;
+    head ^= (link ^ range.node) & (0 - parks);
+    parked_bytes_ += padded & (0 - uint64_t{parks});
+    parked_ranges_ += parks;
+    if (fit_.withdraw_or_free(range, link, parks) || live_bytes_ == 0) [[unlikely]]
+      merge();
   }
 
   [[nodiscard]] const SegregatedFit& fit() const { return fit_; }
@@ -90,7 +96,7 @@ class RecyclingFit {
   static constexpr uint32_t max_parked = 32'768;
 
   Result<> reserve_row(uint64_t alignment);
-  void merge(uint32_t node);
+  void merge();
   void review();
   void evict(uint32_t lists, uint32_t most);
   void merge_parked() { evict(UINT32_MAX, UINT32_MAX); }
@@ -111,6 +117,8 @@ class RecyclingFit {
   }();
   SegregatedFit fit_;
 
+  /// For each alignment, the bits that its sizes have had.
+  uint64_t size_bits_[SegregatedFit::tier_count] = {};
   uint32_t batches_ = 0;
   uint32_t next_tier_ = 0;
   uint32_t next_unit_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pave/compiler.h>
 #include <pave/units.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 #include <utility>
 
 #include "algorithms/arithmetic.h"
-#include "algorithms/compiler.h"
 #include "algorithms/host.h"
 #include "algorithms/paged_array.h"
 
@@ -109,7 +109,7 @@ class SegregatedFit {
   }
   /// For a live or withdrawn range. Frees wait in a batch, which is merged before any refusal. Returns
   /// whether that is now full, so that the caller must call `merge_batch`.
-  [[nodiscard]] bool free(Handle range);
+  [[nodiscard]] bool free(Handle range) { return withdraw_or_free(range, 0, 0); }
   void merge_batch();
 
   /// Ends a handle's life but keeps its range, to be freed or reissued. Its stamp holds a node's number
@@ -117,6 +117,15 @@ class SegregatedFit {
   void withdraw(Handle range, uint32_t link) {
     prefetch(range.node);
     stamps_[range.node] = 2 * link + no_handle;
+  }
+  /// `withdraw` if `keeps` is 1 and `free` if it is 0, with no branch.
+  [[nodiscard]] bool withdraw_or_free(Handle range, uint32_t link, uint32_t keeps) {
+    stamps_[range.node] = (2 * link + no_handle) & (0 - keeps);
+    Node* node = &nodes_[range.node];
+    PAVE_PREFETCH(node);
+    batch_[batch_size_] = node;
+    batch_size_ += 1 - keeps;
+    return batch_size_ >= batch_limit_;
   }
   [[nodiscard]] uint32_t link_of(uint32_t node) const { return (stamps_[node] - no_handle) / 2; }
   /// The old and the new size both round up to `padded` at the finest alignment, so the hole above keeps its
@@ -297,14 +306,6 @@ PAVE_ALWAYS_INLINE auto SegregatedFit::try_allocate(uint64_t size, uint64_t alig
   if (!fit) [[unlikely]]
     return std::nullopt;
   return place(*fit, size, alignment);
-}
-
-inline bool SegregatedFit::free(Handle range) {
-  stamps_[range.node] = 0;
-  Node* node = &nodes_[range.node];
-  PAVE_PREFETCH(node);
-  batch_[batch_size_++] = node;
-  return batch_size_ >= batch_limit_;
 }
 
 /// A mask for the bitmap: a multiple of the coarsest alignment can use the odd bins only.

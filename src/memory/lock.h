@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pave/compiler.h>
+
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -19,7 +21,7 @@ class Lock {
   void unlock() { held_.store(false, std::memory_order_release); }
 
  private:
-  void wait() {
+  PAVE_NEVER_INLINE void wait() {
     constexpr unsigned spins = 200;
     constexpr unsigned yields = 100;
     for (unsigned tries = 0; held_.load(std::memory_order_relaxed) || !try_lock(); ++tries) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <pave/compiler.h>
 #include <pave/options.h>
 
-#include "algorithms/compiler.h"
 #include "memory/backend.h"
 
 namespace pave::core {

@@ -86,6 +86,11 @@ void Pool::close() {
 
 // Allocating
 
+void Pool::wait_in_lane(uint32_t thread) {
+  mutex_.lock();
+  if (last_thread_ != thread) context_.pools.change_lane(thread);
+}
+
 Result<std::optional<PoolRanges::Placement>> Pool::find_place(const Shape& shape, Spot spot) {
   return track(ranges_.allocate(shape.size, shape.alignment, spot));
 }
@@ -180,21 +185,26 @@ void Pool::give_back(uint32_t node) {
 }
 
 void Pool::release(const Lease& lease, Release when) {
-  const bool is_open = !is_closed();
-  if (lease.object != 0) {
-    if (!is_open) [[unlikely]] {
-      if (context_.device.destroy_orphan) context_.device.destroy_orphan(lease.object);
-    } else if (when == Release::now) {
-      context_.backend.destroy({lease.object, lease.kind()});
-    }
-  }
+  if (is_closed()) [[unlikely]]
+    return release_orphan(lease, when);
+  if (when == Release::after_frame) return queue(lease);
+  if (lease.object != 0) context_.backend.destroy({lease.object, lease.kind()});
+  const Lease read = lease;  // ahead of the lock, as in `try_admit`
+  const std::scoped_lock lock(mutex_);
+  count_released(read.category(), read.size, read.padded_size, when);
+  give_back_now(read.block, read.node(), {read.offset, read.padded_size});
+}
+
+PAVE_NEVER_INLINE void Pool::release_orphan(const Lease& lease, Release when) {
+  if (lease.object != 0 && context_.device.destroy_orphan) context_.device.destroy_orphan(lease.object);
   std::unique_lock lock(mutex_);
   count_released(lease.category(), lease.size, lease.padded_size, when);
-  if (!is_open) [[unlikely]]
-    return leave_orphan(lock);
+  leave_orphan(lock);
+}
 
-  if (when == Release::now)
-    return give_back_now(lease.block, lease.node(), {lease.offset, lease.padded_size});
+PAVE_NEVER_INLINE void Pool::queue(const Lease& lease) {
+  const std::scoped_lock lock(mutex_);
+  count_released(lease.category(), lease.size, lease.padded_size, Release::after_frame);
   waiting_[lease.node()] = {lease.object, none,
                             with_tag(context_.frames.current(), lease.category(), lease.kind())};
   (oldest_ == none ? oldest_ : waiting_[newest_].next) = lease.node();

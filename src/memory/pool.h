@@ -51,15 +51,9 @@ class Pool final : public Supplier {
   ~Pool();
   [[nodiscard]] Result<> open(const PoolSpec& spec);
 
-  /// Takes the lock for `try_allocate`. Returns whether it had to wait for a different thread's allocation.
-  bool lock_for(uint32_t thread) {
-    const bool contended = !mutex_.try_lock();
-    if (contended) [[unlikely]]
-      mutex_.lock();
-    return std::exchange(last_thread_, thread) != thread && contended;
-  }
-  /// The usual case of `allocate`. It gives the lock up.
-  [[nodiscard]] std::optional<Lease> try_allocate(const Demand& demand);
+  /// The usual case of `allocate`. A thread that has to wait here for a different one is sent to another
+  /// lane. A user's pool is in no lane, so all its callers give thread 0.
+  [[nodiscard]] std::optional<Lease> try_allocate(const Demand& demand, uint32_t thread);
 
   /// From the blocks that it has, or else from a new one under that ceiling. With `Ceiling::none`, or at
   /// `max_blocks`, it fails with `out_of_device_memory` and calls no driver. The caller holds no lock.
@@ -85,7 +79,7 @@ class Pool final : public Supplier {
     uint64_t block_count = 0, held_bytes = 0, live_count = 0, live_bytes = 0;
   };
   /// `try_allocate` and `keep` under the one lock. Null where that gives nothing.
-  [[nodiscard]] Record* try_keep(const Demand& demand, Record::Notes notes);
+  [[nodiscard]] Record* try_keep(const Demand& demand, Record::Notes notes, uint32_t thread);
   /// What a move must keep: the alignment asked for, and that of its pages or atoms.
   [[nodiscard]] uint8_t alignment_bits(const Demand& demand) const {
     return static_cast<uint8_t>(std::countr_zero(shape_of(demand).alignment));
@@ -151,13 +145,17 @@ class Pool final : public Supplier {
   Result<std::optional<PoolRanges::Placement>> track(
       const Result<std::optional<PoolRanges::Placement>>& placed);
   Result<> grow_tables();
-  std::optional<Lease> try_admit(const Demand& demand);
+  [[nodiscard]] std::lock_guard<Lock> lock_for(uint32_t thread);
+  void wait_in_lane(uint32_t thread);
+  std::optional<Lease> try_admit(const Demand& demand, Shape shape);
   Result<bool> place(const Request& request, Lease& lease);
   Lease admit(const Demand& demand, const Shape& shape, const PoolRanges::Placement& placed);
   void occupy(PoolBlock* block);
   void vacate(PoolBlock* block);
   void give_back(PoolBlock* block, uint32_t node, ByteRange bounds);
   void give_back(uint32_t node);
+  void release_orphan(const Lease& lease, Release when);
+  void queue(const Lease& lease);
   void give_back_now(PoolBlock* block, uint32_t node, ByteRange bounds);
   void shed_empty();
   void shed_above_stack();
@@ -262,8 +260,15 @@ PAVE_ALWAYS_INLINE Lease Pool::admit(const Demand& demand, const Shape& shape,
           .node_and_tag = with_tag(placed.node, demand.category, demand.object.kind)};
 }
 
-PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_admit(const Demand& demand) {
-  Shape shape = shape_of(demand);
+PAVE_ALWAYS_INLINE std::lock_guard<Lock> Pool::lock_for(uint32_t thread) {
+  if (!mutex_.try_lock()) [[unlikely]]
+    wait_in_lane(thread);
+  last_thread_ = thread;
+  return {mutex_, std::adopt_lock};
+}
+
+/// No load starts until a lock is taken, but arithmetic goes on. So callers read the shape before they lock.
+PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_admit(const Demand& demand, Shape shape) {
   const PoolRanges::Placement placed = ranges_.try_allocate(shape.size, shape.alignment);
   if (placed.node == 0 || placed.node >= waiting_.size()) [[unlikely]] {
     if (placed.node != 0) ranges_.free(placed.node);
@@ -272,19 +277,20 @@ PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_admit(const Demand& demand) {
   return admit(demand, shape, placed);
 }
 
-PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand) {
-  const std::lock_guard lock(mutex_, std::adopt_lock);
-  return try_admit(demand);
+PAVE_ALWAYS_INLINE std::optional<Lease> Pool::try_allocate(const Demand& demand, uint32_t thread) {
+  const Shape shape = shape_of(demand);
+  const auto lock = lock_for(thread);
+  return try_admit(demand, shape);
 }
 
-PAVE_ALWAYS_INLINE Record* Pool::try_keep(const Demand& demand, Record::Notes notes) {
-  const std::lock_guard lock(mutex_, std::adopt_lock);
+PAVE_ALWAYS_INLINE Record* Pool::try_keep(const Demand& demand, Record::Notes notes, uint32_t thread) {
+  const Shape shape = shape_of(demand);
+  notes.alignment_bits = alignment_bits(demand);
+  const auto lock = lock_for(thread);
   if (!records_.has_spare()) [[unlikely]]
     return nullptr;
-  const std::optional<Lease> lease = try_admit(demand);
-  if (!lease) return nullptr;
-  notes.alignment_bits = alignment_bits(demand);
-  return records_.take(*lease, notes);
+  const std::optional<Lease> lease = try_admit(demand, shape);
+  return lease ? records_.take(*lease, notes) : nullptr;
 }
 
 PAVE_ALWAYS_INLINE void Pool::vacate(PoolBlock* block) {

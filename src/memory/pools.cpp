@@ -158,8 +158,7 @@ Result<Lease> Pools::allocate_from_users(Pool& pool, const Request& request) {
   }
 
   if (request.spot == Spot::best) {
-    pool.lock_for(0);
-    if (const std::optional<Lease> lease = pool.try_allocate(demand_of(request))) return *lease;
+    if (const std::optional<Lease> lease = pool.try_allocate(demand_of(request), 0)) return *lease;
   }
   if (Result<Lease> leased = pool.allocate(request, Ceiling::none);
       leased || !is_shortage(leased.error()) || !request.may_grow)

@@ -60,15 +60,17 @@ class Pools {
     return try_family(*route->family, demand);
   }
 
-  /// The same for a record, whose caller has chosen the type, up to `Pool::lock_for`. It may give null.
-  [[nodiscard]] PAVE_ALWAYS_INLINE Pool* lock_for_record(uint32_t type, Request::Tiling tiling,
-                                                         uint64_t size) {
+  /// The pool to try first for a record, whose caller has chosen the type. It may give null.
+  [[nodiscard]] PAVE_ALWAYS_INLINE Pool* route_for_record(uint32_t type, Request::Tiling tiling,
+                                                          uint64_t size, uint32_t thread) const {
     if (type >= DeviceTraits::max_types || size - 1 >= always_pooled - 1) [[unlikely]]
       return nullptr;
     const Family* family =
         record_families_[type][tiling == Request::Tiling::optimal].load(std::memory_order_acquire);
-    return family ? lock_lane(*family) : nullptr;
+    return family ? lane_in(*family, thread) : nullptr;
   }
+
+  void change_lane(uint32_t thread) { lane_of_[thread] = static_cast<uint8_t>(++last_lane_ % lane_count); }
 
   [[nodiscard]] Result<Pool*> create_users_pool(const PoolSpec& spec);
 
@@ -118,19 +120,15 @@ class Pools {
     return route;
   }
 
-  PAVE_ALWAYS_INLINE Pool* lock_lane(const Family& family) {
-    const uint32_t thread = thread_slot();
-    std::atomic<uint8_t>& lane = lane_of_[thread];
-    Pool* pool = family.lanes[lane.load(std::memory_order_relaxed)].load(std::memory_order_acquire);
-    if (pool && pool->lock_for(thread)) [[unlikely]]
-      lane = static_cast<uint8_t>(++last_lane_ % lane_count);
-    return pool;
+  [[nodiscard]] Pool* lane_in(const Family& family, uint32_t thread) const {
+    return family.lanes[lane_of_[thread].load(std::memory_order_relaxed)].load(std::memory_order_acquire);
   }
   PAVE_ALWAYS_INLINE std::optional<Lease> try_family(const Family& family, const Demand& demand) {
-    Pool* pool = lock_lane(family);
+    const uint32_t thread = thread_slot();
+    Pool* pool = lane_in(family, thread);
     if (!pool) [[unlikely]]
       return std::nullopt;
-    return pool->try_allocate(demand);
+    return pool->try_allocate(demand, thread);
   }
 
   Result<> remember(uint64_t key, const Family& family, const Request& request);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <pave/allocation.h>
+#include <pave/compiler.h>
 
 #include <atomic>
 
-#include "algorithms/compiler.h"
 #include "algorithms/paged_array.h"
 #include "memory/backend.h"
 

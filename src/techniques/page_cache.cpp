@@ -1,9 +1,10 @@
 #include "techniques/page_cache.h"
 
+#include <pave/compiler.h>
+
 #include <bit>
 
 #include "algorithms/arithmetic.h"
-#include "algorithms/compiler.h"
 #include "algorithms/radix_sort.h"
 
 namespace pave::core {

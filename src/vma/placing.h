@@ -56,6 +56,7 @@ PAVE_ALWAYS_INLINE Record* try_place(Runtime& runtime, const Needs& needs, const
   core::Demand demand{needs.size, needs.size, std::max(needs.alignment, runtime.setup.min_alignment),
                       tiling_of(needs.holds)};
   core::Pool* pool = nullptr;
+  uint32_t thread = 0;
   if (CustomPool* custom = pool_of(wish.pool)) {
     if (custom->runtime != &runtime || !(needs.type_bits >> custom->setup.type & 1) ||
         needs.size - 1 >= core::Pools::always_pooled)
@@ -63,14 +64,14 @@ PAVE_ALWAYS_INLINE Record* try_place(Runtime& runtime, const Needs& needs, const
     demand.alignment = std::max(demand.alignment, custom->setup.min_alignment);
     demand.tiling = tiling_in(*custom, demand.tiling);
     pool = custom->blocks.get();
-    pool->lock_for(0);
   } else {
     const uint32_t type = runtime.types.best(runtime.types.candidates(needs.type_bits, wish), wish);
-    pool = runtime.context->pools.lock_for_record(type, demand.tiling, needs.size);
+    thread = core::thread_slot();
+    pool = runtime.context->pools.route_for_record(type, demand.tiling, needs.size, thread);
     if (!pool) [[unlikely]]
       return nullptr;
   }
-  Record* record = pool->try_keep(demand, notes_of(needs, wish));
+  Record* record = pool->try_keep(demand, notes_of(needs, wish), thread);
   if (record && (wish.flags & flag::mapped) && !record->block->late_data.load(std::memory_order_acquire) &&
       runtime.type_of(*record).mappable) [[unlikely]]
     return release(runtime, *record), nullptr;

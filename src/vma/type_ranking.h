@@ -1,10 +1,10 @@
 #pragma once
 
+#include <pave/compiler.h>
 #include <pave/vma/runtime.h>
 
 #include <bit>
 
-#include "algorithms/compiler.h"
 #include "memory/backend.h"
 
 namespace pave::vma {

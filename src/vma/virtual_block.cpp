@@ -14,8 +14,6 @@ Range range_of(uint64_t handle) {
   return {static_cast<uint32_t>(handle >> 32), static_cast<uint32_t>(handle)};
 }
 
-VirtualRange refusal(VkResult result) { return {0, static_cast<uint64_t>(-int64_t{result})}; }
-
 class VirtualBlock {
  public:
   /// There is one for each node. A handle is a node with its stamp below it.
@@ -36,12 +34,13 @@ class VirtualBlock {
         on_misuse_(on_misuse) {}
   [[nodiscard]] Result<> open() { return is_linear_ ? linear_.add_region(size_, 0) : general_.open(); }
 
-  PAVE_ALWAYS_INLINE VirtualRange allocate(uint64_t size, uint64_t alignment, uint32_t flags, void* user) {
+  PAVE_ALWAYS_INLINE VkResult allocate(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
+                                       VirtualRange& range) {
     if (!has_slots_ || (flags & (flag::upper_address | flag::min_offset)) != 0) [[unlikely]]
-      return allocate_slowly(size, alignment, flags, user);
+      return allocate_slowly(size, alignment, flags, user, range);
     // Neither this nor `split` gives anything for a bad request, or in a linear block.
     const auto placed = general_.try_reuse(size, alignment);
-    return placed ? keep(*placed, size, user) : split(size, alignment, user);
+    return placed ? keep(*placed, size, user, range) : split(size, alignment, user, range);
   }
 
   PAVE_ALWAYS_INLINE bool check(Range range) {
@@ -95,7 +94,7 @@ class VirtualBlock {
   const core::Host host;
 
  private:
-  static constexpr uint32_t many = 256;
+  static constexpr uint32_t many = 4096;
 
   /// Stamps are odd.
   [[nodiscard]] PAVE_ALWAYS_INLINE bool is_live(Range range) const {
@@ -112,24 +111,25 @@ class VirtualBlock {
     slots_[node].stamp = 0;
     linear_.free(node);
   }
-  void catch_up() {
+  PAVE_NEVER_INLINE void catch_up() {
     for (Range& range : freed_) give_back(std::exchange(range, {}));
   }
 
-  PAVE_ALWAYS_INLINE VirtualRange keep(uint32_t node, const Slot& slot) {
+  PAVE_ALWAYS_INLINE VkResult keep(uint32_t node, const Slot& slot, VirtualRange& range) {
     slots_[node] = slot;
     ++count_;
-    return {uint64_t{node} << 32 | slot.stamp, slot.offset};
+    range = {uint64_t{node} << 32 | slot.stamp, slot.offset};
+    return VK_SUCCESS;
   }
 
-  PAVE_ALWAYS_INLINE VirtualRange keep(const core::RecyclingFit::Placement& placed, uint64_t size,
-                                       void* user) {
-    return keep(placed.handle.node, {placed.offset, size, user, placed.handle.stamp});
+  PAVE_ALWAYS_INLINE VkResult keep(const core::RecyclingFit::Placement& placed, uint64_t size, void* user,
+                                   VirtualRange& range) {
+    return keep(placed.handle.node, {placed.offset, size, user, placed.handle.stamp}, range);
   }
 
-  PAVE_NEVER_INLINE VirtualRange split(uint64_t size, uint64_t alignment, void* user) {
+  PAVE_NEVER_INLINE VkResult split(uint64_t size, uint64_t alignment, void* user, VirtualRange& range) {
     const auto placed = general_.try_split(size, alignment);
-    return placed ? keep(*placed, size, user) : allocate_slowly(size, alignment, 0, user);
+    return placed ? keep(*placed, size, user, range) : allocate_slowly(size, alignment, 0, user, range);
   }
 
   [[nodiscard]] bool make_slots(uint32_t count) {
@@ -138,29 +138,29 @@ class VirtualBlock {
     return has_slots_ = slots_.size() >= count;
   }
 
-  PAVE_NEVER_INLINE VirtualRange allocate_slowly(uint64_t size, uint64_t alignment, uint32_t flags,
-                                                 void* user) {
+  PAVE_NEVER_INLINE VkResult allocate_slowly(uint64_t size, uint64_t alignment, uint32_t flags, void* user,
+                                             VirtualRange& range) {
     const bool from_end = flags & flag::upper_address;
     if (size == 0 || !core::is_power_of_two(alignment) || (from_end && !is_linear_)) {
       on_misuse_(size == 0                 ? Misuse::out_of_bounds
                  : from_end && !is_linear_ ? Misuse::contradictory_flags
                                            : Misuse::bad_alignment);
-      return refusal(VK_ERROR_INITIALIZATION_FAILED);
+      return VK_ERROR_INITIALIZATION_FAILED;
     }
     catch_up();
 
     if (!is_linear_) {
       const auto placed = general_.allocate(size, alignment, flags & flag::min_offset);
       const bool has_slots = make_slots(general_.fit().node_count());
-      if (!placed) return refusal(to_result(placed.error()));
-      if (has_slots) return keep(*placed, size, user);
+      if (!placed) return to_result(placed.error());
+      if (has_slots) return keep(*placed, size, user, range);
       general_.free(placed->handle, {placed->offset, size});
-      return refusal(VK_ERROR_OUT_OF_HOST_MEMORY);
+      return VK_ERROR_OUT_OF_HOST_MEMORY;
     }
-    if (!linear_.prepare() || !make_slots(linear_.node_count())) return refusal(VK_ERROR_OUT_OF_HOST_MEMORY);
+    if (!linear_.prepare() || !make_slots(linear_.node_count())) return VK_ERROR_OUT_OF_HOST_MEMORY;
     const auto placed = linear_.allocate(size, alignment, from_end);
-    if (!placed) return refusal(VK_ERROR_OUT_OF_DEVICE_MEMORY);
-    return keep(placed->node, {placed->offset, size, user, last_stamp_ += 2});
+    if (!placed) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    return keep(placed->node, {placed->offset, size, user, last_stamp_ += 2}, range);
   }
 
   core::PagedArray<Slot> slots_;
@@ -200,9 +200,9 @@ size_t destroy_block(BlockHandle handle, void (*leaked)(const RangeInfo&)) {
   return leaks;
 }
 
-VirtualRange allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags,
-                            void* user) {
-  return block_of(block).allocate(size, std::max<uint64_t>(alignment, 1), flags, user);
+VkResult allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags, void* user,
+                        VirtualRange& range) {
+  return block_of(block).allocate(size, std::max<uint64_t>(alignment, 1), flags, user, range);
 }
 
 void free_range(BlockHandle block, uint64_t range) {

@@ -107,14 +107,18 @@ PAVE_ALWAYS_INLINE auto place(core::Context& context, const Needs& needs, const 
       });
 }
 
+bool is_plain(const VkBufferCreateInfo& info) {
+  return !info.pNext && info.flags == 0 && info.sharingMode == VK_SHARING_MODE_EXCLUSIVE;
+}
+
 PAVE_ALWAYS_INLINE Result<Buffer> create_shared(core::Context& context, const VkBufferCreateInfo& info,
                                                 const MemoryDesc& desc) {
   const Needs needs{.demand = {info.size, info.size, 16}, .shared_usage = info.usage};
-  return place(context, needs, desc, {}, [&](const core::Lease& lease) -> Result<Buffer> {
+  return place(context, needs, desc, {}, [&](const core::Lease& lease) {
     const core::Buffer& block = lease.block->buffer;
-    return Buffer(lease, core::from_handle<VkBuffer>(block.handle),
-                  block.address != 0 ? block.address + lease.offset : 0, info.usage | copy_usage,
-                  desc.intent);
+    return Result<Buffer>(std::in_place, lease, core::from_handle<VkBuffer>(block.handle),
+                          block.address != 0 ? block.address + lease.offset : 0, info.usage | copy_usage,
+                          desc.intent);
   });
 }
 
@@ -133,9 +137,9 @@ PAVE_NEVER_INLINE Result<Buffer> create_own(core::Context& context, const VkBuff
     const VkResult bound =
         device.vk.vkBindBufferMemory(device.handle, handle, memory_of(lease), lease.offset);
     if (bound != VK_SUCCESS) return core::abandon(lease, driver_error("vkBindBufferMemory", bound));
-    return Buffer(lease, handle, device.address_of(handle, usage),
-                  static_cast<VkBufferUsageFlags>(has_usage2(info) ? usage : usage | copy_usage),
-                  desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
+    return Result<Buffer>(std::in_place, lease, handle, device.address_of(handle, usage),
+                          static_cast<VkBufferUsageFlags>(has_usage2(info) ? usage : usage | copy_usage),
+                          desc.pool ? desc.pool->get()->spec().placement.intent : desc.intent);
   });
 }
 
@@ -163,12 +167,12 @@ Result<Image> create_own(core::Context& context, const VkImageCreateInfo& info, 
 
 Result<Buffer> Allocator::create_buffer(const VkBufferCreateInfo& info, const MemoryDesc& desc) {
   PAVE_TRY(check_desc(context(), desc));
+  if (desc.shared && is_plain(info) && info.size <= core::Pools::largest_shared) {
+    PAVE_TRY(check_buffer(*context(), info, info.usage, desc));
+    return create_shared(*context(), info, desc);
+  }
   const uint64_t usage = usage_of(info);
   PAVE_TRY(check_buffer(*context(), info, usage, desc));
-  const bool is_plain = !info.pNext && info.flags == 0 && info.sharingMode == VK_SHARING_MODE_EXCLUSIVE;
-  if (desc.shared && is_plain && info.size <= core::Pools::largest_shared)
-    return create_shared(*context(), info, desc);
-
   if (!desc.movable) [[likely]]
     return create_own(*context(), info, usage, desc, {});
   return create_movable(*context(), info, desc);
@@ -193,7 +197,7 @@ Result<Memory> Allocator::allocate(const VkMemoryRequirements& needs, const Memo
                                  : contents == Contents::optimal_images ? Request::Tiling::optimal
                                                                         : Request::Tiling::linear;
   return place(*context(), {{needs.size, needs.size, needs.alignment, tiling}, needs.memoryTypeBits}, desc,
-               {}, [](const core::Lease& lease) -> Result<Memory> { return Memory(lease); });
+               {}, [](const core::Lease& lease) { return Result<Memory>(std::in_place, lease); });
 }
 
 Result<TypeChoice> Allocator::memory_type_for(const MemoryDesc& desc) const {

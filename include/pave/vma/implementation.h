@@ -619,11 +619,12 @@ VMA_CALL_PRE VkResult VMA_CALL_POST vmaVirtualAllocate(VmaVirtualBlock block,
                                                        VmaVirtualAllocation* allocation,
                                                        VkDeviceSize* offset) {
   PAVE_VMA_NEED(block, info, allocation);
-  const pave::vma::VirtualRange range =
-      pave::vma::allocate_range(block, info->size, info->alignment, info->flags, info->pUserData);
+  pave::vma::VirtualRange range = {0, UINT64_MAX};
+  const VkResult result =
+      pave::vma::allocate_range(block, info->size, info->alignment, info->flags, info->pUserData, range);
   *allocation = pave::vma::handle_for(range.handle);
-  if (offset) *offset = range.handle != 0 ? range.offset : UINT64_MAX;
-  return range.handle != 0 ? VK_SUCCESS : static_cast<VkResult>(-static_cast<int>(range.offset));
+  if (offset) *offset = range.offset;
+  return result;
 }
 
 VMA_CALL_PRE void VMA_CALL_POST vmaVirtualFree(VmaVirtualBlock block, VmaVirtualAllocation allocation) {

@@ -324,12 +324,13 @@ VkResult create_block(uint64_t size, bool is_linear, const VkAllocationCallbacks
                       MisuseListener on_misuse, BlockHandle* created);
 /// Tells `leaked` of each range that is live, and returns their number.
 size_t destroy_block(BlockHandle handle, void (*leaked)(const RangeInfo&));
-/// It fits two registers. With a handle of 0, the offset is minus the `VkResult`.
 struct VirtualRange {
   uint64_t handle;
   uint64_t offset;
 };
-VirtualRange allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags, void* user);
+/// Writes `range` only if it succeeds.
+VkResult allocate_range(BlockHandle block, uint64_t size, uint64_t alignment, uint32_t flags, void* user,
+                        VirtualRange& range);
 void free_range(BlockHandle block, uint64_t range);
 void clear(BlockHandle block);
 RangeInfo info_of(BlockHandle block, uint64_t range);

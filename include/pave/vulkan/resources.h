@@ -95,7 +95,11 @@ class Buffer : public Memory {
  public:
   Buffer() = default;
   Buffer(const core::Lease& lease, VkBuffer buffer, uint64_t address, VkBufferUsageFlags usage, Intent intent)
-      : Memory(lease), buffer_(buffer), address_(address), usage_(usage), intent_(intent) {}
+      : Memory(lease),
+        buffer_(buffer),
+        address_(address),
+        usage_(usage),
+        intent_(static_cast<uint8_t>(intent)) {}
 
   [[nodiscard]] VkBuffer buffer() const { return *this ? buffer_ : VK_NULL_HANDLE; }
   /// Where it starts in `buffer()`: 0 unless it is shared.
@@ -105,13 +109,13 @@ class Buffer : public Memory {
   /// The GPU address of its first byte, or 0 unless the usage asks for one.
   [[nodiscard]] uint64_t address() const { return *this ? address_ : 0; }
   [[nodiscard]] VkBufferUsageFlags usage() const { return usage_; }
-  [[nodiscard]] Intent intent() const { return intent_; }
+  [[nodiscard]] Intent intent() const { return Intent{intent_}; }
 
  private:
   VkBuffer buffer_ = VK_NULL_HANDLE;
   uint64_t address_ = 0;
   VkBufferUsageFlags usage_ = 0;
-  Intent intent_ = Intent::device;
+  uint8_t intent_ = 0;  // narrow, so that a move does not load it with the usage
 };
 
 /// The texels of an upload or readback. On the host they are tightly packed: each mip in turn, within it each

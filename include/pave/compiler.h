@@ -1,13 +1,15 @@
 #pragma once
 
-// The library's only use of compiler extensions.
+// The library's only use of compiler extensions. For Pave's own use.
 
 #if defined(__GNUC__) || defined(__clang__)
 #define PAVE_ALWAYS_INLINE [[gnu::always_inline]] inline
 #define PAVE_NEVER_INLINE [[gnu::noinline]]
+#define PAVE_COLD [[gnu::cold]]
 #define PAVE_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define PAVE_ALWAYS_INLINE inline
 #define PAVE_NEVER_INLINE
+#define PAVE_COLD
 #define PAVE_PREFETCH(address) static_cast<void>(address)
 #endif
