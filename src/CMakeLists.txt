@@ -35,6 +35,7 @@ pave_add_library(core
   memory/arena_mover.cpp
   memory/backing_choice.cpp
   memory/binds.cpp
+  memory/block_sizes.cpp
   memory/blocks_arena.cpp
   memory/bound_buffer.cpp
   memory/chunks.cpp

@@ -3,8 +3,8 @@
 #include <pave/pool.h>
 
 #include <algorithm>
-#include <bit>
 
+#include "memory/block_sizes.h"
 #include "memory/context.h"
 
 namespace pave {
@@ -17,29 +17,12 @@ uint32_t Pool::block_count() const { return get() ? get()->block_count() : 0; }
 namespace core {
 namespace {
 
-constexpr uint64_t largest_usual_block = 64_MiB;
-constexpr uint64_t largest_sparing_block = 256_MiB;
-constexpr uint64_t largest_frugal_block = 1_GiB;
 constexpr uint64_t smallest_block = 64_KiB;
 constexpr uint32_t frees_per_frame = 2;
 constexpr uint32_t max_ranges = 1u << 24;
 constexpr const char* purpose = "a pool's records";
 
-uint64_t largest_block_of(const Context& context, uint32_t type, uint64_t cap) {
-  return std::clamp(std::bit_floor(context.heaps.limit_of(type) / 16), Pool::first_block, cap);
-}
-
-uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {
-  uint64_t size = largest;
-  while (size > largest / 8 && size / 2 > held && size / 4 >= needed) size /= 2;
-  return size;
-}
-
 }  // namespace
-
-uint64_t usual_block_size(const Context& context, uint32_t type) {
-  return largest_block_of(context, type, largest_usual_block);
-}
 
 Pool::~Pool() {
   for (PoolBlock* block : blocks_) context_.host.destroy(block);
@@ -253,32 +236,11 @@ void Pool::retire_until(uint64_t frame) {
 
 // Blocks
 
-uint64_t Pool::next_block_size(uint64_t needed, uint64_t held) const {
-  const bool is_sparing = context_.device.blocks_cost_time;
-  const uint64_t usual =
-      largest_block_of(context_, spec_.type, is_sparing ? largest_sparing_block : largest_usual_block);
-  const uint64_t frugal = context_.heaps.size_to_spare_allocations({0, 1u << spec_.type, spec_.placement},
-                                                                   std::max(held, needed) * 8);
-  // The newest block is half empty on average, so past 32 MiB a doubling waits until that is under 1% of
-  // the pool, or 6% where there had better be few.
-  const uint64_t late = held / (is_sparing ? 8 : 64);
-  const uint64_t grown = std::bit_floor(std::min(held / 4, std::max(largest_usual_block / 2, late)));
-  uint64_t size = std::clamp(std::max(grown, round_up(needed, first_block)), first_block, usual);
-  if (spec_.records) {
-    // Those who ask for no new block count on room for a few more of the same in the first.
-    if (held == 0) size = std::max(size, std::min(std::bit_ceil(4 * needed), largest_usual_block / 2));
-    const uint64_t largest = spec_.records->largest_block;
-    size = spec_.records->blocks_double && !spec_.is_side_lane ? doubled_size(largest, needed, held)
-                                                               : std::min({size, usual, largest});
-  }
-  return std::max({size, std::min(round_up(frugal, first_block), largest_frugal_block), needed});
-}
-
 Result<PoolBlock*> Pool::create_block_for(uint64_t needed, uint64_t held, Ceiling ceiling) {
   if (spec_.block_size != 0) return create_block(spec_.block_size, ceiling);
   // One that is cut short has no end that a run of equal requests could not use.
   const uint64_t room = context_.heaps.room_for(spec_.type, ceiling);
-  const uint64_t wanted = next_block_size(needed, held);
+  const uint64_t wanted = next_block_size(context_, spec_, needed, held);
   for (uint64_t size = wanted <= room ? wanted : std::max<uint64_t>(room / needed, 1) * needed;;
        size = size > smallest_block ? std::max(size / 2, needed) : needed) {
     Result<PoolBlock*> block = create_block(size, ceiling);
@@ -339,14 +301,14 @@ void Pool::start_lingering(PoolBlock* block) {
   empty_bytes_ += block->block.size;
 }
 
-// With no frames to count, one empty block is kept against thrashing. A side lane's next block would be no
-// larger than what it may keep.
+// With no frames to count, one empty block is kept against thrashing. Pave's own pools keep none that is
+// larger than their next could be.
 void Pool::shed_empty() {
   if (!spec_.records && context_.frames.current() != 1) return;
   const auto keeps_too_much = [&] {
-    return empty_bytes_ > spec_.kept_bytes &&
-           (empty_count_ > 1 ||
-            (spec_.is_side_lane && empty_bytes_ > std::max(first_block, total().padded / 2)));
+    const uint64_t next = std::max(spec_.is_side_lane ? first_block : largest_usual_block / 2,
+                                   (held_bytes_ - empty_bytes_) / 2);
+    return empty_bytes_ > spec_.kept_bytes && (empty_count_ > 1 || (!spec_.is_users && empty_bytes_ > next));
   };
   while (!is_paging_ && block_count_ > spec_.min_blocks && keeps_too_much()) free_block(empty_.front());
 }

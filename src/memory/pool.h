@@ -38,8 +38,6 @@ struct PoolSpec {
 /// A release must not fail, so each range has a record ready to queue it until its frame retires.
 class Pool final : public Supplier {
  public:
-  /// Allocation time follows size, so blocks start small and grow with what the pool holds.
-  static constexpr uint64_t first_block = 2_MiB;
   static constexpr uint64_t largest_block = 2_GiB;
 
   explicit Pool(Context& context)
@@ -161,7 +159,6 @@ class Pool final : public Supplier {
   void shed_above_stack();
   void retire_until(uint64_t frame);
 
-  [[nodiscard]] uint64_t next_block_size(uint64_t needed, uint64_t held) const;
   Result<PoolBlock*> create_block(uint64_t size, Ceiling ceiling);
   Result<PoolBlock*> create_block_for(uint64_t needed, uint64_t held, Ceiling ceiling);
   Result<> add_block(PoolBlock* block);
@@ -224,9 +221,6 @@ class Pool final : public Supplier {
   /// Threads that need a block take turns, since one is usually enough for them all. Paging takes a turn too.
   std::mutex growth_mutex_;
 };
-
-/// What the blocks of a pool of this type are like once it is well used.
-uint64_t usual_block_size(const Context& context, uint32_t type);
 
 /// Padding the other tilings to whole pages of the granularity keeps every neighbour off them, with no need
 /// to look at who those are. The same goes for the atoms of memory that must be flushed.

@@ -1,5 +1,6 @@
 #include "memory/pools.h"
 
+#include "memory/block_sizes.h"
 #include "memory/context.h"
 #include "memory/dedicated.h"
 
@@ -50,7 +51,7 @@ Pools::Family* Pools::find(uint32_t type, uint64_t key) const {
 bool Pools::wants_own_block(uint32_t type, const Request& request) const {
   if (request.dedication != Request::Dedication::none || context_.device.types[type].lazy) return true;
   const uint64_t size = request.requirements.size;
-  return size >= always_pooled && !request.shared && size >= usual_block_size(context_, type) / 4;
+  return size >= always_pooled && !request.shared && size > usual_block_size(context_, type) / 2;
 }
 
 const Pools::SharedKind* Pools::find_kind(const BufferUse& use) const {

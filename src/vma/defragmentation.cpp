@@ -1,8 +1,10 @@
 // VMA's defragmentation. Pave's own moves only what empties a block. VMA's users also count on it to close
-// the holes within one, so this packs each pool towards the start of its fullest block.
+// the holes within one, so this packs each pool towards the start of its fullest blocks.
 //
 // A round plans the moves of one pool from a copy of its layout, and keeps no place for them. A pass then
 // takes each place if it is still free, so other threads can go on allocating and freeing.
+
+#include <ranges>
 
 #include "algorithms/packing.h"
 #include "vma/layout.h"
@@ -124,7 +126,8 @@ class Defragmentation {
       uint64_t id, size, used;
       uint32_t region;
       size_t first, count;
-      bool has_pinned;
+      bool has_pinned = false;
+      bool is_spare = false;
     };
     struct Item {
       Record* record;
@@ -144,7 +147,7 @@ class Defragmentation {
       if (health) health = layout.items.reserve(layout.items.size() + records.size(), purpose);
       if (!health || records.empty()) return;
       Layout::Block& block = layout.blocks.push_back(
-          {own.block.id, own.block.size, 0, own.region, layout.items.size(), records.size(), false});
+          {own.block.id, own.block.size, 0, own.region, layout.items.size(), records.size()});
       for (Record* record : records) {
         const bool may_move = !record->is_moving && record->size <= setup_.max_bytes &&
                               !std::ranges::binary_search(pinned_, handle_of(*record));
@@ -158,14 +161,41 @@ class Defragmentation {
     return health;
   }
 
+  /// First come blocks that just hold everything: those that must stay, and then the fullest that are not too
+  /// large. The rest follow from the smallest, in case alignment needs more.
+  static void order_for_filling(std::span<Layout::Block> blocks) {
+    const auto sort = [&] {
+      std::ranges::sort(blocks, {}, [](const Layout::Block& block) {
+        return std::tuple(!block.has_pinned, block.is_spare ? block.size : 0,
+                          -static_cast<double>(block.used) / static_cast<double>(block.size), block.id);
+      });
+    };
+    int64_t missing = 0;
+    for (const Layout::Block& block : blocks) missing += static_cast<int64_t>(block.used);
+    const auto set_spare = [&](Layout::Block& block, bool is_spare) {
+      block.is_spare = is_spare;
+      missing += static_cast<int64_t>(block.size) * (is_spare ? 1 : -1);
+    };
+    sort();
+    for (Layout::Block& block : blocks) {
+      set_spare(block, false);
+      if (missing < 0 && !block.has_pinned) set_spare(block, true);
+    }
+    sort();
+    if (missing <= 0) return;
+    // The smallest spare block holds the remainder, and perhaps so much more that others are not needed.
+    set_spare(*std::ranges::find(blocks, true, &Layout::Block::is_spare), false);
+    for (Layout::Block& block : blocks | std::views::reverse) {
+      if (!block.is_spare && !block.has_pinned && std::cmp_less_equal(block.size, -missing))
+        set_spare(block, true);
+    }
+    sort();
+  }
+
   Result<> plan(core::Pool& pool) {
     Layout layout{core::Vector<Layout::Block>(runtime.host), core::Vector<Layout::Item>(runtime.host)};
     PAVE_TRY(copy_layout(pool, layout));
-    // Blocks that must stay come first, and then the fullest.
-    std::ranges::sort(layout.blocks, {}, [](const Layout::Block& block) {
-      return std::tuple(!block.has_pinned, -static_cast<double>(block.used) / static_cast<double>(block.size),
-                        block.id);
-    });
+    order_for_filling(layout.blocks);
 
     core::Vector<uint64_t> sizes(runtime.host);
     core::Vector<core::PackedRange> ranges(runtime.host);

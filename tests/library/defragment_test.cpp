@@ -235,13 +235,14 @@ TEST(DefragmentFull, ItMakesProgressWithNoMemoryToBeHad) {
 }
 
 TEST_F(Defragment, APlanThatIsLeftGivesItsBlocksBack) {
-  buffers.scatter(320, 128_KiB, 4);
+  buffers.scatter(512, 128_KiB, 4);
   const uint64_t before = held();
+  ASSERT_EQ(before, 64_MiB);
   EXPECT_EQ(buffers.frame({.max_moves = 1}), 1u);
-  for (int i = 0; i < 200; ++i) buffers.add(128_KiB);
+  for (int i = 0; i < 250; ++i) buffers.add(128_KiB);
   EXPECT_EQ(held(), before);
   rig.end_frame(300);
-  for (int i = 0; i < 40; ++i) buffers.add(128_KiB);
+  for (int i = 0; i < 130; ++i) buffers.add(128_KiB);
   EXPECT_EQ(held(), before);
   buffers.check();
 }

@@ -43,6 +43,41 @@ TEST(Resources, BlocksStartSmallGrowAndGoBack) {
   EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
 }
 
+TEST(Resources, BlocksNeverAddUpToMoreThanTheCustomaryOnes) {
+  Rig rig;
+  std::vector<api::Memory> all;
+  for (uint64_t customary = 0, next = customary_block / 8; customary < 1_GiB;
+       next = std::min(2 * next, customary_block)) {
+    customary += next;
+    while (all.size() < customary / 256_KiB) all.push_back(allocate_raw(rig.pave, 256_KiB, 64_KiB).value());
+    EXPECT_EQ(rig.gpu.allocated_bytes(), customary);
+  }
+}
+
+TEST(Resources, ALargeOneTakesRoomThatIsThereOrElseABlockOfItsSize) {
+  Rig rig;
+  std::vector<api::Memory> all;
+  while (all.size() < 3) all.push_back(allocate_raw(rig.pave, 21_MiB, 64_KiB).value());
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 63_MiB);
+  while (rig.pave.statistics().free_bytes < 21_MiB)
+    all.push_back(allocate_raw(rig.pave, 1_MiB, 64_KiB).value());
+  const uint64_t before = rig.gpu.allocated_bytes();
+  all.push_back(allocate_raw(rig.pave, 21_MiB, 64_KiB).value());
+  EXPECT_EQ(rig.gpu.allocated_bytes(), before);
+}
+
+TEST(Resources, NoEdgeThrashesAsAPoolWithNoFramesGrows) {
+  Rig rig;
+  std::vector<api::Memory> all;
+  while (all.size() < 4000) {
+    allocate_raw(rig.pave, 256_KiB, 64_KiB).value().reset_now();
+    all.push_back(allocate_raw(rig.pave, 256_KiB, 64_KiB).value());
+  }
+  EXPECT_EQ(rig.calls(Call::allocate), rig.gpu.live_memory_count());
+  for (api::Memory& memory : all) memory.reset_now();
+  EXPECT_LE(rig.gpu.allocated_bytes(), 32_MiB);
+}
+
 TEST(Resources, ABlocksEdgeDoesNotThrashWithOrWithoutFrames) {
   for (const bool has_frames : {false, true}) {
     Rig rig;

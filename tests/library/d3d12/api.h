@@ -32,6 +32,7 @@ inline constexpr api::MemoryDesc cached_dynamic{.intent = Intent::dynamic};
 inline constexpr uint64_t page_sizes[] = {64_KiB};
 /// On the discrete card: what a buffer's own memory is rounded up to, and the heap for `Intent::dynamic`.
 inline constexpr uint64_t memory_multiple = 64_KiB;
+inline constexpr uint64_t customary_block = 64_MiB;  // D3D12MA's
 inline constexpr uint32_t dynamic_heap = 0;
 
 inline constexpr DriverResult out_of_memory_result = E_OUTOFMEMORY;

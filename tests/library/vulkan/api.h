@@ -31,6 +31,7 @@ inline constexpr api::MemoryDesc cached_dynamic{.intent = Intent::dynamic,
 inline constexpr uint64_t page_sizes[] = {4_KiB, 64_KiB, 1_MiB};
 /// On the discrete card: what a buffer's own memory is rounded up to, and the heap for `Intent::dynamic`.
 inline constexpr uint64_t memory_multiple = 256;
+inline constexpr uint64_t customary_block = 256_MiB;  // VMA's
 inline constexpr uint32_t dynamic_heap = 2;
 
 inline constexpr DriverResult out_of_memory_result = VK_ERROR_OUT_OF_DEVICE_MEMORY;

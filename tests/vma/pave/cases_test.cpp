@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstring>
 #include <future>
+#include <random>
 #include <thread>
 
 #include "vma/virtual_rig.h"
@@ -240,6 +241,27 @@ TEST(KnownCase, ASlowDriverCallHoldsUpNobodyElse) {
     while (!other.valid()) ASSERT_EQ(rig.memory(3 * mib, create).result, VK_SUCCESS);
     EXPECT_EQ(other.get(), VK_SUCCESS);
     rig.keep(made);
+  }
+}
+
+TEST(KnownCase, DefragmentingKeepsBlocksThatJustHoldWhatIsLeft) {
+  constexpr VkDeviceSize size = 128 * kib;
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    VmaRig rig({.options = {}});
+    std::mt19937_64 random(seed);
+    std::vector<Made> all(2000);
+    for (Made& made : all) made = rig.memory(size, of_type(device_type));
+    for (const Made& made : all) {
+      if (random() % 20 != 0) rig.destroy(made);
+    }
+    const VmaDefragmentationInfo info{};
+    VmaDefragmentationContext context = nullptr;
+    ASSERT_EQ(vmaBeginDefragmentation(rig, &info, &context), VK_SUCCESS);
+    VmaDefragmentationPassMoveInfo pass{};
+    while (vmaBeginDefragmentationPass(rig, context, &pass) == VK_INCOMPLETE)
+      vmaEndDefragmentationPass(rig, context, &pass);
+    vmaEndDefragmentation(rig, context, nullptr);
+    EXPECT_LT(rig.gpu.allocated_bytes(), rig.live().size() * size + 4 * mib) << "seed " << seed;
   }
 }
 
