@@ -78,8 +78,7 @@ inline Problem buffer_trace(size_t buffers, uint64_t longest, uint64_t seed) {
 
 /// Boxes that are stacked, lowest gap first, until they fill a rectangle. So the bound can be reached, but
 /// only with no waste at all.
-inline Problem jigsaw(size_t times, uint64_t seed) {
-  std::mt19937_64 random(seed);
+inline Problem stacked_jigsaw(size_t times, std::mt19937_64& random) {
   constexpr uint64_t height = 1024;
   std::vector<uint64_t> skyline(times);
   Problem problem;
@@ -95,8 +94,22 @@ inline Problem jigsaw(size_t times, uint64_t seed) {
     std::fill_n(gap, length, top);
     problem.items.push_back({(top - level) * 1_KiB, 1, begin, begin + length});
   }
+  return problem;
+}
+
+/// The same, shuffled.
+inline Problem jigsaw(size_t times, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Problem problem = stacked_jigsaw(times, random);
   for (size_t i = problem.items.size(); i > 1; --i)
     std::swap(problem.items[i - 1], problem.items[random() % i]);
+  return problem;
+}
+
+/// The same with one box in 32 missing, which leaves some room at most times.
+inline Problem gappy_jigsaw(size_t times, uint64_t seed) {
+  Problem problem = jigsaw(times, seed);
+  problem.items.resize(problem.items.size() - problem.items.size() / 32);
   return problem;
 }
 

@@ -114,6 +114,7 @@ void run_planner(const Options& options, Report& report) {
   const std::vector<Problem> graphs = generate(render_graph, 200, options.seed);
   const std::vector<Problem> async_graphs = generate(async_graph, 200, options.seed);
   const std::vector<Problem> jigsaws = generate(jigsaw, 60, options.seed);
+  const std::vector<Problem> gappy_jigsaws = generate(gappy_jigsaw, 60, options.seed);
 
   std::fputs("planner: heights\n", stderr);
   if (published.empty()) {
@@ -125,6 +126,7 @@ void run_planner(const Options& options, Report& report) {
   }
   for (const Limit& limit : limits) report.add(measure_heights("render graphs", graphs, limit));
   for (const Limit& limit : limits) report.add(measure_heights("jigsaws", jigsaws, limit));
+  for (const Limit& limit : limits) report.add(measure_heights("jigsaws with gaps", gappy_jigsaws, limit));
   // Pairs put the bound out of reach, so these need only match greedy.
   for (Limit limit : std::span(limits).first(2)) {
     limit.target = 0;

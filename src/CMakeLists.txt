@@ -13,12 +13,14 @@ pave_add_library(core
   algorithms/pass_order.cpp
   algorithms/planner/cliques.cpp
   algorithms/planner/first_fit_packer.cpp
+  algorithms/planner/guide.cpp
   algorithms/planner/level_packer.cpp
   algorithms/planner/model.cpp
   algorithms/planner/plan.cpp
   algorithms/planner/restarts.cpp
   algorithms/planner/search.cpp
   algorithms/planner/skyline_packer.cpp
+  algorithms/planner/ties.cpp
   algorithms/planner/validate.cpp
   algorithms/planner/wheel.cpp
   algorithms/range_allocator.cpp

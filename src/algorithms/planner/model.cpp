@@ -17,6 +17,7 @@ Result<> Model::cut_time(std::span<const PlanItem> items, Workspace& workspace) 
   workspace.take(item_of_, items.size());
   workspace.take(box_of_, items.size());
   workspace.take(first_from_, items.size() + 1);
+  workspace.take(loads_, items.size());
   PAVE_TRY(workspace.check());
   Workspace temporary(workspace.host());
   std::span<Keyed> entries;
@@ -52,7 +53,10 @@ Result<> Model::cut_time(std::span<const PlanItem> items, Workspace& workspace) 
       // Once this saturates, so does every plan's height, and the peak is never used.
       live = saturating_add(live, items[item].size);
     }
-    if (added != before) first_from_[++sections_] = added;
+    if (added != before) {
+      loads_[sections_] = live;
+      first_from_[++sections_] = added;
+    }
     peak_ = std::max(peak_, live);
     live -= items[ending].size;
     boxes_[box_of_[ending]].end = sections_;

@@ -44,6 +44,8 @@ class Model {
   [[nodiscard]] uint32_t sections() const { return sections_; }
   /// The first box that begins in `section` or later.
   [[nodiscard]] uint32_t first_from(uint32_t section) const { return first_from_[section]; }
+  /// The bytes that are live in a section. It has none for an item with an empty lifetime.
+  [[nodiscard]] uint64_t load(uint32_t section) const { return loads_[section]; }
   /// The most bytes that are live at once.
   [[nodiscard]] uint64_t peak() const { return peak_; }
 
@@ -69,6 +71,7 @@ class Model {
   std::span<uint32_t> item_of_;
   std::span<uint32_t> box_of_;
   std::span<uint32_t> first_from_;
+  std::span<uint64_t> loads_;
   uint32_t sections_ = 0;
   uint64_t peak_ = 0;
   bool has_pairs_ = false;

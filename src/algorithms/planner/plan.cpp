@@ -37,17 +37,23 @@ Result<> check(const PlanProblem& problem, size_t offset_count) {
   return {};
 }
 
-/// Makes a first plan with a quick packer, and then shares the budget between three methods. No one of them
+/// Makes a first plan with a quick packer, and then shares the budget between four methods. No one of them
 /// is best for every kind of problem, so the one that last lowered the plan gets the greatest share.
 ///
 ///     Method                  Is best for
 ///     Wheel, bottom up        large problems
 ///     Wheel, first fit        mixed alignments. Its first turn is greedy by size
 ///     Restarts of a search    tight problems, and proofs. It takes small models only
+///     The same, guided        problems whose boxes interlock
 class Planner {
  public:
   Planner(const Model& model, Workspace& workspace, Best& best)
-      : model_(model), workspace_(workspace), best_(best), restarts_(model, workspace.host()) {}
+      : model_(model),
+        workspace_(workspace),
+        best_(best),
+        guide_(model, workspace.host()),
+        restarts_(model, workspace.host()),
+        guided_(model, workspace.host(), &guide_) {}
 
   Result<> make_first_plan(size_t pairs) {
     // The skyline does badly among many pairs. But then there are so many that a quadratic packer costs no
@@ -58,7 +64,7 @@ class Planner {
   }
 
   Result<> improve(Budget& budget) {
-    const auto entrants = std::span(entrants_).first(model_.is_small() ? 3 : 2);
+    const auto entrants = std::span(entrants_).first(!model_.is_small() ? 2 : enter_guided() ? 4 : 3);
     while (!best_.is_optimal() && budget.spend(0))
       PAVE_TRY(give_turn(*std::ranges::min_element(entrants, {}, &Entrant::charged), budget));
     return {};
@@ -73,6 +79,17 @@ class Planner {
     uint64_t charged = 0;
     bool is_prepared = false;
   };
+
+  /// A guide needs most sections to hold just as much as the one before. With each that does not it is less
+  /// likely to succeed at once, so the other methods get a longer start.
+  bool enter_guided() {
+    constexpr uint64_t start_for_each = 200'000;
+    uint32_t uneven = 0;
+    for (uint32_t section = 1; section < model_.sections(); ++section)
+      uneven += model_.load(section) != model_.load(section - 1);
+    entrants_[3].charged = uneven * start_for_each;
+    return 2 * uneven < model_.sections() && !model_.has_pairs() && model_.peak() <= Ties::max_peak;
+  }
 
   Result<> give_turn(Entrant& entrant, Budget& budget) {
     const uint64_t before = budget.spent();
@@ -90,9 +107,11 @@ class Planner {
   FirstFitPacker first_fit_{model_};
   Wheel bottom_up_{model_, model_.is_small() ? static_cast<Packer&>(level_) : skyline_};
   Wheel lowest_gap_{model_, first_fit_};
+  Guide guide_;
   Restarts restarts_;
+  Restarts guided_;
   /// The search is cheap even when it does not lead, since only it can prove a plan optimal and end the work.
-  Entrant entrants_[3] = {{bottom_up_, 8}, {lowest_gap_, 8}, {restarts_, 1}};
+  Entrant entrants_[4] = {{bottom_up_, 8}, {lowest_gap_, 8}, {restarts_, 1}, {guided_, 1}};
   const Entrant* leader_ = nullptr;
 };
 

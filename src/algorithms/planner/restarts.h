@@ -12,10 +12,11 @@ namespace pave::core::planner {
 /// Most runs start from a capacity that is too low and stretch it when they are stuck. They waste little at
 /// the bottom, where that is easy, and often end with a plan. The others hold to the bound, or to just below
 /// the best plan. Their patience grows without limit, so that one of them finds the optimum and one proves
-/// it.
+/// it. With a guide the first runs hold to the bound, and then every other one stretches.
 class Restarts final : public Method {
  public:
-  Restarts(const Model& model, const Host& host) : model_(model), search_(model, cliques_, host) {}
+  Restarts(const Model& model, const Host& host, Guide* guide = nullptr)
+      : model_(model), guide_(guide), search_(model, cliques_, guide, host) {}
 
   Result<> prepare(Workspace& workspace, Budget& budget) override;
   bool take_turn(Best& best, Budget& budget) override;
@@ -25,6 +26,7 @@ class Restarts final : public Method {
   void learn();
 
   const Model& model_;
+  Guide* const guide_;
   Cliques cliques_;
   Search search_;
   std::span<uint64_t> priorities_;

@@ -34,19 +34,17 @@ Search::Outcome Search::run(const Limits& limits, std::span<const uint64_t> prio
   start(limits.capacity);
   uint64_t dead_ends = 0;
   bool fits = true;
-  while (budget.spend(std::exchange(steps_, 0))) {
+  while (budget.spend(std::exchange(steps_, 0)) && reasons_.size() < max_reversed_ * reason_.size()) {
     if (!fits) {
       // What was reversed before a stretch might fit after it, so then there is no proof.
-      if (!back_up()) return capacity_ == limits.capacity ? Outcome::impossible : Outcome::gave_up;
-      if (reasons_.size() == max_reversed_ * reason_.size()) break;
+      if (!back_up()) return capacity_ == limits.capacity && !guide_ ? Outcome::impossible : Outcome::gave_up;
       if (++dead_ends % limits.patience == 0) {
         if (capacity_ == limits.max_capacity) break;
         stretch(std::min(limits.stretch, limits.max_capacity - capacity_));
       }
       fits = cliques_fit();
     } else if (const uint32_t box = choose(); box != none) {
-      offsets_[box] = floors_[box];
-      fits = place(box) && cliques_fit();
+      fits = decide(box) && cliques_fit();
     } else if (is_empty(unplaced_)) {
       return Outcome::found;
     } else {
@@ -69,6 +67,7 @@ void Search::start(uint64_t capacity) {
   trail_.clear();
   decisions_.clear();
   reasons_.clear();
+  if (guide_) guide_->undo_to(0);
   steps_ = steps_per_move * model_.count();
 }
 
@@ -96,9 +95,31 @@ uint32_t Search::choose() {
   return best;
 }
 
+bool Search::decide(uint32_t box) {
+  decisions_.push_back({box, static_cast<uint32_t>(trail_.size()), guide_ ? guide_->mark() : 0, false});
+  const auto objection = guide_ ? guide_->accept(box, unplaced_, steps_) : std::nullopt;
+  if (!objection) return place(box);
+
+  uint64_t lowest_top = overflow;
+  const auto may_go_under = [&](uint32_t other) {
+    insert(reason_, other);
+    lowest_top = std::min(lowest_top, floors_[other] + model_[other].size);
+  };
+  clear(reason_);
+  if (objection->blocker != none) {
+    may_go_under(objection->blocker);
+    insert(reason_, objection->cause);
+  } else {
+    for_each_in_both(model_.conflicts(box), unplaced_, may_go_under);
+  }
+  if (reverse(lowest_top)) return true;
+  decisions_.pop_back();
+  return false;
+}
+
 bool Search::place(uint32_t box) {
+  offsets_[box] = floors_[box];
   const uint64_t top = floors_[box] + model_[box].size;
-  decisions_.push_back({box, static_cast<uint32_t>(trail_.size()), false});
   // No clique can take it for a witness now.
   change(box, overflow);
   erase(unplaced_, box);
@@ -153,12 +174,11 @@ bool Search::cliques_fit() {
 // Returns false if there is no decision left to reverse.
 bool Search::back_up() {
   for (; !decisions_.empty(); decisions_.truncate(decisions_.size() - 1)) {
-    Decision& decision = decisions_.back();
-    const uint32_t box = decision.box;
+    const Decision& decision = decisions_.back();
     if (decision.reversed) {
       // If the reversal had a part in this dead end, then so had what forced it.
       const size_t rest = reasons_.size() - reason_.size();
-      if (contains(reason_, box)) unite(reason_, {reasons_.begin() + rest, reason_.size()});
+      if (contains(reason_, decision.box)) unite(reason_, {reasons_.begin() + rest, reason_.size()});
       reasons_.truncate(rest);
       undo(decision);
       continue;
@@ -173,18 +193,23 @@ bool Search::back_up() {
       priorities_[old.box] += priority_range / 64;
     }
     undo(decision);
-    if (lowest_top == overflow) continue;
-    insert(reason_, box);
-    const uint64_t floor = std::max(floors_[box], round_up(lowest_top, model_[box].alignment));
-    if (floor > capacity_ - model_[box].size) continue;
-
-    decision.reversed = true;
-    for (const uint64_t word : reason_) reasons_.push_back(word);
-    change(box, floor);
-    erase(ready_, box);
-    return true;
+    if (lowest_top != overflow && reverse(lowest_top)) return true;
   }
   return false;
+}
+
+// Makes the box of the last decision wait for one of those in the reason, unless it would then not fit.
+bool Search::reverse(uint64_t lowest_top) {
+  const uint32_t box = decisions_.back().box;
+  insert(reason_, box);
+  const uint64_t floor = std::max(floors_[box], round_up(lowest_top, model_[box].alignment));
+  if (floor > capacity_ - model_[box].size) return false;
+
+  decisions_.back().reversed = true;
+  for (const uint64_t word : reason_) reasons_.push_back(word);
+  change(box, floor);
+  erase(ready_, box);
+  return true;
 }
 
 void Search::change(uint32_t box, uint64_t floor) {
@@ -200,6 +225,7 @@ void Search::undo(const Decision& decision) {
   trail_.truncate(decision.trail_size);
   insert(ready_, decision.box);
   if (decision.reversed) return;
+  if (guide_) guide_->undo_to(decision.guide_mark);
   insert(unplaced_, decision.box);
   for_each_in(cliques_.containing(decision.box), [&, footprint = cliques_.footprint(decision.box)](
                                                      uint32_t clique) { ceilings_[clique] -= footprint; });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "algorithms/planner/cliques.h"
-#include "algorithms/vector.h"
+#include "algorithms/planner/guide.h"
 
 namespace pave::core::planner {
 
@@ -22,6 +22,8 @@ namespace pave::core::planner {
 ///
 /// Both branches together cover every plan, whatever the alignments and pairs, so running out of them is a
 /// proof. A decision costs O(n), and their number can be exponential.
+///
+/// A `Guide` reverses a decision as soon as it is made. Its reasons are rough, so there is then no proof.
 class Search {
  public:
   enum class Outcome { found, impossible, gave_up };
@@ -38,8 +40,9 @@ class Search {
   /// The difference between a first priority and a last.
   static constexpr uint32_t priority_range = 1 << 16;
 
-  Search(const Model& model, const Cliques& cliques, const Host& host)
-      : model_(model), cliques_(cliques), trail_(host), decisions_(host), reasons_(host) {}
+  /// `guide` may be null.
+  Search(const Model& model, const Cliques& cliques, Guide* guide, const Host& host)
+      : model_(model), cliques_(cliques), guide_(guide), trail_(host), decisions_(host), reasons_(host) {}
 
   Result<> prepare(Workspace& workspace);
 
@@ -63,13 +66,16 @@ class Search {
     uint32_t box;
     /// Where its changes start. The first is to the box itself.
     uint32_t trail_size;
+    uint32_t guide_mark;
     bool reversed;
   };
 
   void start(uint64_t capacity);
   void stretch(uint64_t bytes);
   [[nodiscard]] uint32_t choose();
+  [[nodiscard]] bool decide(uint32_t box);
   [[nodiscard]] bool place(uint32_t box);
+  [[nodiscard]] bool reverse(uint64_t lowest_top);
   [[nodiscard]] bool cliques_fit();
   [[nodiscard]] bool back_up();
   void change(uint32_t box, uint64_t floor);
@@ -77,6 +83,7 @@ class Search {
 
   const Model& model_;
   const Cliques& cliques_;
+  Guide* const guide_;
   uint64_t capacity_ = 0;
   uint64_t steps_ = 0;
   std::span<uint64_t> priorities_;

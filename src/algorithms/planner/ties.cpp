@@ -1,0 +1,173 @@
+#include "algorithms/planner/ties.h"
+
+#include <numeric>
+
+#include "algorithms/radix_sort.h"
+
+namespace pave::core::planner {
+namespace {
+
+/// Where more boxes than this end or begin, their balances are left out.
+constexpr size_t max_changes = 48;
+/// Of the latest balances, which are mostly of the same section.
+constexpr size_t compared = 8;
+
+}  // namespace
+
+Result<> Ties::build(Workspace& workspace, Budget& budget) {
+  std::span<uint32_t> scratch;
+  std::span<Keyed> sections;
+  workspace.take(rows_, model_.count());
+  workspace.take(scratch, 2 * size_t{model_.count()});
+  workspace.take(sections, 2 * size_t{model_.sections()});
+  PAVE_TRY(workspace.check());
+  uint32_t pairs = 0;
+  size_t crossings = 0;
+  for (uint32_t box = 0; box < model_.count(); ++box) {
+    rows_[box] = pairs - box - 1;
+    pairs += model_.first_from(model_[box].end) - box - 1;
+    crossings += model_[box].end - model_[box].begin - 1;
+    ++sections[model_[box].begin].key;
+    if (model_[box].end < model_.sections()) ++sections[model_[box].end].key;
+  }
+  workspace.take(claims_, claim_count_ = 2 * pairs);
+  PAVE_TRY(workspace.check());
+  PAVE_TRY(terms_.reserve(2 * size_t{pairs}, "a plan"));
+  PAVE_TRY(balances_.reserve(crossings, "a plan"));
+  std::iota(claims_.begin(), claims_.end(), 0);
+  steps_ = pairs;
+
+  // Where few boxes change, most follows, and that shortens the other balances before they are first solved.
+  const std::span<Keyed> by_changes = sections.first(model_.sections());
+  for (uint32_t section = 0; section < model_.sections(); ++section) by_changes[section].value = section;
+  radix_sort(by_changes, sections.last(model_.sections()));
+  for (const auto [changes, section] : by_changes) {
+    if (changes > max_changes || !budget.spend(std::exchange(steps_, 0))) break;
+    if (section > 0) add_balances(static_cast<uint32_t>(section), scratch);
+  }
+  for (uint32_t before = 0; before != claim_count_ && budget.spend(std::exchange(steps_, 0));) {
+    before = claim_count_;
+    const std::span<const Balance> old = balances();
+    balances_.clear();
+    for (const Balance& balance : old) keep(balance, false);
+  }
+  renumber();
+  return {};
+}
+
+/// One for each box that lives on into the section.
+void Ties::add_balances(uint32_t section, std::span<uint32_t> scratch) {
+  const uint32_t first = model_.first_from(section);
+  const std::span<uint32_t> changing = scratch.first(model_.count()), crossing = scratch.last(model_.count());
+  size_t changes = 0, crossings = 0;
+  for (uint32_t box = 0; box < first; ++box) {
+    changing[changes] = crossing[crossings] = box;
+    changes += model_[box].end == section;
+    crossings += model_[box].end > section;
+  }
+  for (uint32_t box = first; box < model_.first_from(section + 1); ++box) changing[changes++] = box;
+  steps_ += first;
+
+  // If the load changes then so do the gaps, and any of them may.
+  const bool is_even = model_.load(section - 1) == model_.load(section);
+  const auto room = [&](uint32_t each) {
+    return is_even ? 0 : static_cast<int64_t>(model_.peak() - model_.load(each));
+  };
+  for (const uint32_t above : crossing.first(crossings)) {
+    Balance::Term* const begin = terms_.end();
+    for (const uint32_t box : changing.first(changes)) {
+      const auto size = static_cast<int64_t>(model_[box].size);
+      terms_.push_back({under(box, above), box < first ? size : -size});
+    }
+    const size_t count = balances_.size();
+    keep({{begin, changes}, -room(section - 1), room(section)}, true);
+    terms_.truncate(terms_.size() - changes + (balances_.size() > count ? balances_.back().terms.size() : 0));
+  }
+}
+
+/// Draws ties from the balance, and lists it unless they say all that it does, or another does.
+void Ties::keep(Balance balance, bool is_new) {
+  const size_t before = balance.terms.size();
+  merge_terms(balance);
+  if (balance.terms.size() < 2) return;
+  for (const Balance& other : balances().last(std::min(compared, balances_.size()))) {
+    if (other.least == balance.least && other.most == balance.most &&
+        std::ranges::equal(other.terms, balance.terms))
+      return;
+  }
+  if ((is_new || balance.terms.size() < before) && balance.terms.size() <= Balance::max_solved) {
+    deduce(balance);
+    merge_terms(balance);
+  }
+  if (balance.terms.size() >= 2) balances_.push_back(balance);
+}
+
+/// Makes one term of those whose claims are tied, and drops any that then has no size.
+void Ties::merge_terms(Balance& balance) {
+  steps_ += steps_per_move + 6 * balance.terms.size();
+  auto end = balance.terms.begin();
+  for (auto [claim, size] : balance.terms) {
+    claim = find(claim);
+    auto same = balance.terms.begin();
+    while (same != end && same->claim / 2 != claim / 2) ++same;
+    if (same == end) {
+      *end++ = {claim, size};
+    } else if (same->claim == claim) {
+      same->size += size;
+    } else {
+      same->size -= size;
+      balance.least -= size;
+      balance.most -= size;
+    }
+  }
+  end = std::remove_if(balance.terms.begin(), end, [](const Balance::Term& term) { return term.size == 0; });
+  balance.terms = {balance.terms.begin(), end};
+}
+
+/// Ties the claims that agree in every solution, or differ in every one. The boxes that cross one boundary
+/// often have balances of the same numbers.
+void Ties::deduce(const Balance& balance) {
+  const size_t count = balance.terms.size();
+  Numbers numbers{balance.least, balance.most};
+  std::ranges::transform(balance.terms, numbers.sizes, &Balance::Term::size);
+  if (numbers != solved_) {
+    solved_ = numbers;
+    std::ranges::fill(relations_, Relation{});
+    steps_ += balance.solve([&](uint32_t holding) {
+      for (size_t term = 0; term < count; ++term) {
+        const uint32_t agreeing = holding ^ ((holding >> term & 1) - 1);
+        relations_[term].agreed |= agreeing;
+        relations_[term].differed |= ~agreeing;
+      }
+    });
+  }
+  for (size_t term = 1; term < count; ++term) {
+    const auto [agreed, differed] = relations_[term];
+    const auto other = static_cast<size_t>(std::countr_one(agreed & differed));
+    if (other < term) tie(balance.terms[term].claim, balance.terms[other].claim ^ (differed >> other & 1));
+  }
+}
+
+Claim Ties::find(Claim claim) {
+  while (claims_[claim] != claim) claim = claims_[claim] = claims_[claims_[claim]];
+  return claim;
+}
+
+/// A claim is never tied to its opposite: that only shows that some balance was a wrong guess.
+void Ties::tie(Claim one, Claim other) {
+  const auto [low, high] = std::minmax({find(one), find(other)});
+  if (low / 2 == high / 2) return;
+  claims_[high] = low;
+  claims_[high ^ 1] = low ^ 1;
+  claim_count_ -= 2;
+}
+
+void Ties::renumber() {
+  for (Claim claim = 0, next = 0; claim < claims_.size(); ++claim)
+    claims_[claim] = claims_[claim] == claim ? next++ : claims_[claims_[claim]];
+  for (const Balance& balance : balances_) {
+    for (Balance::Term& term : balance.terms) term.claim = claims_[term.claim];
+  }
+}
+
+}  // namespace pave::core::planner
