@@ -1,11 +1,16 @@
 #include "algorithms/commit_map.h"
 
+#include <bit>
+
 #include "algorithms/arithmetic.h"
 
 namespace pave::core {
 namespace {
 
 constexpr const char* purpose = "a sparse buffer's commits";
+constexpr uint64_t few_edges = 64;
+/// An empty stretch is skipped in a cycle or two, so there should not be many more.
+constexpr int stretch_bits = 9;
 
 }  // namespace
 
@@ -18,6 +23,19 @@ Result<> CommitMap::prepare() {
   for (Edge*& spare : spares_) {
     if (!spare) spare = host_.create<Edge>();
     if (!spare) return no_host_memory(purpose, sizeof(Edge));
+  }
+  return edge_count_ > few_edges && many_roots_.empty() ? spread() : Result<>();
+}
+
+Result<> CommitMap::spread() {
+  const int shift = std::max(1, static_cast<int>(std::bit_width(size_)) - stretch_bits);
+  PAVE_TRY(many_roots_.assign(static_cast<size_t>(size_ >> shift) + 1, nullptr, purpose));
+  roots_ = many_roots_.begin();
+  shift_ = shift;
+  edge_count_ = 0;
+  for (Edge* edge = origin_.next; edge; edge = edge->next) {
+    edge->left = edge->right = nullptr;
+    insert(edge);
   }
   return {};
 }
@@ -77,11 +95,12 @@ const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {
   for (const Edge* near : {finger_, static_cast<const Edge*>(finger_->next)}) {
     if (near && near->offset <= offset && (!near->next || offset < near->next->offset)) return finger_ = near;
   }
-  const Edge* best = &origin_;
-  for (const Edge* edge = root_; edge; edge = edge->offset <= offset ? edge->right : edge->left) {
-    if (edge->offset <= offset) best = edge;
-  }
-  return finger_ = best;
+  size_t stretch = stretch_of(offset);
+  while (stretch > 0 && !roots_[stretch]) --stretch;
+  const Edge* nearest = &origin_;
+  for (const Edge* edge = roots_[stretch]; edge; edge = edge->offset <= offset ? edge->right : edge->left)
+    nearest = edge;
+  return finger_ = nearest->offset <= offset ? nearest : nearest->previous;
 }
 
 CommitMap::Edge* CommitMap::cut(Edge* before, uint64_t offset) {
@@ -90,7 +109,7 @@ CommitMap::Edge* CommitMap::cut(Edge* before, uint64_t offset) {
   *edge = {.offset = offset, .counts = before->counts, .previous = before, .next = before->next};
   if (edge->next) edge->next->previous = edge;
   before->next = edge;
-  insert(root_, edge);
+  insert(edge);
   return edge;
 }
 
@@ -101,12 +120,13 @@ void CommitMap::heal(Edge* edge) {
   before->next = edge->next;
   if (edge->next) edge->next->previous = before;
   finger_ = before;
-  erase(root_, edge);
+  erase(edge);
   host_.destroy(std::exchange(spares_[spares_[0] ? 1 : 0], edge));
 }
 
-void CommitMap::insert(Edge*& root, Edge* edge) {
-  Edge** link = &root;
+void CommitMap::insert(Edge* edge) {
+  ++edge_count_;
+  Edge** link = &roots_[stretch_of(edge->offset)];
   while (*link && scramble((*link)->offset) > scramble(edge->offset)) {
     link = edge->offset < (*link)->offset ? &(*link)->left : &(*link)->right;
   }
@@ -122,8 +142,9 @@ void CommitMap::insert(Edge*& root, Edge* edge) {
   }
 }
 
-void CommitMap::erase(Edge*& root, const Edge* edge) {
-  Edge** link = &root;
+void CommitMap::erase(const Edge* edge) {
+  --edge_count_;
+  Edge** link = &roots_[stretch_of(edge->offset)];
   // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the edge is in the treap.
   while (*link != edge) link = edge->offset < (*link)->offset ? &(*link)->left : &(*link)->right;
   Edge* lower = edge->left;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "algorithms/queue.h"
+#include "algorithms/vector.h"
 
 namespace pave::core {
 
@@ -28,8 +29,11 @@ class CommitMap {
     friend bool operator==(const Counts&, const Counts&) = default;
   };
 
-  explicit CommitMap(const Host& host) : host_(host), waiting_(host) {}
+  explicit CommitMap(const Host& host) : host_(host), many_roots_(host), waiting_(host) {}
   ~CommitMap();
+
+  /// No range ends past it. Set it before anything is committed.
+  void set_size(uint64_t size) { size_ = size; }
 
   /// Secures the metadata for one `commit` or `decommit`.
   [[nodiscard]] Result<> prepare();
@@ -69,7 +73,9 @@ class CommitMap {
   [[nodiscard]] bool is_waiting() const { return !waiting_.empty(); }
 
  private:
-  /// `counts` hold from `offset` to the next edge. Edges form a treap for searching and a list for walking.
+  /// `counts` hold from `offset` to the next edge. Edges form a list for walking, and treaps for searching:
+  /// one at first, and among many edges one for each stretch of the buffer, since every level is a cache
+  /// miss.
   struct Edge {
     uint64_t offset = 0;
     Counts counts;
@@ -91,12 +97,21 @@ class CommitMap {
   Edge* floor(uint64_t offset) { return const_cast<Edge*>(std::as_const(*this).floor(offset)); }
   Edge* cut(Edge* before, uint64_t offset);
   void heal(Edge* edge);
-  static void insert(Edge*& root, Edge* edge);
-  static void erase(Edge*& root, const Edge* edge);
+  Result<> spread();
+  [[nodiscard]] size_t stretch_of(uint64_t offset) const {
+    return static_cast<size_t>(offset / 2 >> (shift_ - 1));
+  }
+  void insert(Edge* edge);
+  void erase(const Edge* edge);
 
   Host host_;
   Edge origin_{.pins = 1};  // at offset 0, and outside the treap
   Edge* root_ = nullptr;
+  Vector<Edge*> many_roots_;
+  Edge** roots_ = &root_;
+  int shift_ = 64;
+  uint64_t size_ = UINT64_MAX;
+  uint64_t edge_count_ = 0;
   mutable const Edge* finger_ = &origin_;  // the last that was found, since the next is often beside it
   Edge* spares_[2] = {};
   Queue<Waiting> waiting_;

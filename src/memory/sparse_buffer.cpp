@@ -28,6 +28,7 @@ Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.zeroed && spec.use.forbids_copies) return cannot_copy_structures();
   if (spec.safe_stray_access) PAVE_TRY(Reservation::check_stray_access(context_));
   spec_ = spec;
+  commits_.set_size(spec.size);
   PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement, spec.max_held_bytes));
   if (!spec.zeroed) return {};
 

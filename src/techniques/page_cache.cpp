@@ -20,11 +20,11 @@ constexpr uint16_t fetch_depth = 24;
 }  // namespace
 
 PageCache::PageCache(const Host& host, const PageGraph& graph)
-    : host_(host),
-      graph_(graph),
+    : graph_(graph),
       pages_(host),
       retry_in_(host),
       granules_(host),
+      all_loads_(host),
       asked_(host),
       evicted_(host),
       stack_(host),
@@ -32,12 +32,6 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
       absent_(host),
       victims_(host),
       by_priority_(host) {}
-
-PageCache::~PageCache() {
-  for (List<Load>* each : {&loads_, &spare_loads_}) {
-    while (Load* load = each->pop_front()) host_.destroy(load);
-  }
-}
 
 Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_limit) {
   shift_ = std::countr_zero(granule);
@@ -152,25 +146,33 @@ Result<> PageCache::plan(std::span<const Request> feedback) {
   has_priorities_ = false;
   weigh(feedback);
   if (used_ > budget_) make_room(0, pinned_priority);
-  return admit_absent();
+  const Result<> admitted = admit_absent();
+  unlist_served();
+  return admitted;
 }
 
 void PageCache::weigh(std::span<const Request> feedback) {
   ++walk_;
   absent_.clear();
+  absent_bytes_ = 0;
   for (size_t i = 0; i < feedback.size(); ++i) {
     if (i + fetch_depth < feedback.size()) PAVE_PREFETCH(&pages_[feedback[i + fetch_depth].page]);
     want(feedback[i].page, feedback[i].priority);
   }
-  const auto is_done = [&](uint32_t page) {
+  for (const uint32_t page : asked_) {
     weigh_standing(page);
+    if (pages_[page].is_resident) pages_[page].asked_in = 0;
+  }
+  end_walk();
+}
+
+void PageCache::unlist_served() {
+  const auto is_done = [&](uint32_t page) {
     Page& state = pages_[page];
-    if (state.is_resident) state.asked_in = 0;
     state.is_listed = !state.is_admitted() && (state.is_pinned || state.asked_in != 0);
     return !state.is_listed;
   };
   asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
-  end_walk();
 }
 
 /// The requests that are being served stand too, but that matters only once their granules could be evicted.
@@ -220,6 +222,7 @@ void PageCache::end_walk() {
       pages_[parent].priority = std::max(pages_[parent].priority, state.priority);
     if (!state.is_admitted()) {
       absent_.push_back({state.priority, page});
+      absent_bytes_ += state.size;
       continue;
     }
     for (Granule& granule : granules_of(page)) touch(granule, state.priority);
@@ -243,6 +246,9 @@ void PageCache::touch(Granule& granule, uint32_t priority) {
 Result<> PageCache::admit_absent() {
   statistics_.waiting_pages = absent_.size();
   radix_sort<Sortable>(absent_, {wanted_.begin(), absent_.size()});
+  // Pages fill about four fifths of their granules.
+  const uint64_t coming = std::min(absent_bytes_, loading_limit_ - statistics_.loading_bytes) >> shift_;
+  fetch_victims(saturating_sub(used_ + coming + coming / 4, budget_));
   while (!absent_.empty()) {
     const uint32_t page = absent_.pop_back().page;
     if (statistics_.loading_bytes + pages_[page].size > loading_limit_) break;
@@ -260,11 +266,10 @@ Result<> PageCache::admit(uint32_t page) {
     return {};
   }
 
-  state.load = spare_loads_.empty() ? host_.create<Load>() : spare_loads_.pop_front();
-  if (!state.load) return no_host_memory("a page's load", sizeof(Load));
+  if (spare_loads_.empty()) PAVE_TRY(add_loads());
+  state.load = spare_loads_.pop_front();
   state.load->page = page;
-  state.load->is_taken = false;
-  state.load->ticket = ++last_ticket_;
+  state.load->size = state.size;
   state.load->admitted_in = round_;
   loads_.push_back(state.load);
   if (!first_untaken_) first_untaken_ = state.load;
@@ -277,6 +282,16 @@ Result<> PageCache::admit(uint32_t page) {
     granule.wanted_in = granule.priority_in = round_;
     granule.priority = std::min(state.priority, highest_priority);
     newest_.push_front(&granule);
+  }
+  return {};
+}
+
+Result<> PageCache::add_loads() {
+  const uint32_t first = all_loads_.size();
+  PAVE_TRY(all_loads_.grow("the loads of pages"));
+  for (uint32_t index = first; index < all_loads_.size(); ++index) {
+    all_loads_[index].index = index;
+    spare_loads_.push_back(&all_loads_[index]);
   }
   return {};
 }
@@ -314,7 +329,6 @@ bool PageCache::make_room(uint64_t count, uint32_t priority) {
   for (const Granule* victim : victims_) {
     if (used_ + count > budget_) evict(*victim);
   }
-  fetch_next_victims();
   return true;
 }
 
@@ -377,16 +391,20 @@ void PageCache::evict(const Granule& granule) {
     remove(*page);
 }
 
-/// The way to a granule's pages has three steps, and each of the next three granules takes one.
-// Out of line, GCC takes it for a function with no effect, and drops the call.
-PAVE_ALWAYS_INLINE void PageCache::fetch_next_victims() const {
-  const Granule* const first = older_.front();
-  const Granule* const second = first ? first->link.next : nullptr;
-  if (!second) return;
-  PAVE_PREFETCH(second->link.next);
-  PAVE_PREFETCH(&graph_.by_offset()[second->first_page]);
-  for (const uint32_t page : graph_.by_offset().subspan(first->first_page, first->page_count))
-    PAVE_PREFETCH(&pages_[page]);
+/// The way to the pages of the oldest granules, and then to their parents, is a chain of cache misses. Taking
+/// each step for all of them lets those overlap.
+void PageCache::fetch_victims(uint64_t count) {
+  victims_.clear();
+  for (Granule* next = older_.front(); next && victims_.size() < count; next = next->link.next)
+    PAVE_PREFETCH(&graph_.by_offset()[victims_.push_back(next)->first_page]);
+  for (const Granule* granule : victims_) {
+    for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count))
+      PAVE_PREFETCH(&pages_[page]);
+  }
+  for (const Granule* granule : victims_) {
+    for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count))
+      PAVE_PREFETCH(&pages_[pages_[page].first_parent]);
+  }
 }
 
 /// Takes out the page and its descendants.
@@ -418,15 +436,18 @@ void PageCache::remove(uint32_t page) {
 
 // Loads.
 
-PageCache::Load* PageCache::take_load() {
-  if (!first_untaken_) return nullptr;
-  first_untaken_->is_taken = true;
-  return std::exchange(first_untaken_, first_untaken_->link.next);
+std::optional<PageLoad> PageCache::take_load() {
+  if (!first_untaken_) return std::nullopt;
+  Load& load = *std::exchange(first_untaken_, first_untaken_->link.next);
+  return PageLoad{load.page, load.size, uint64_t{++load.serial} << 32 | load.index};
 }
 
-PageCache::Load* PageCache::find(const PageLoad& load) const {
-  Load* own = load.page < pages_.size() ? pages_[load.page].load : nullptr;
-  return own && own->ticket == load.ticket && own->is_taken && !own->bytes ? own : nullptr;
+const PageCache::Load* PageCache::find(const PageLoad& load) const {
+  const auto index = static_cast<uint32_t>(load.ticket);
+  const uint64_t serial = load.ticket >> 32;
+  if (index >= all_loads_.size() || serial % 2 == 0) return nullptr;
+  const Load& own = all_loads_[index];
+  return own.serial == serial && own.page == load.page && !own.bytes ? &own : nullptr;
 }
 
 void PageCache::fail(Load* load, uint32_t delay) {
@@ -434,6 +455,13 @@ void PageCache::fail(Load* load, uint32_t delay) {
   pages_[load->page].has_failed = true;
   retry_in_[load->page] = round_ + 1 + delay;
   remove(load->page);
+}
+
+PageCache::Load* PageCache::first_complete() const {
+  for (const Load* load = loads_.front(); load != first_untaken_; load = load->link.next) {
+    if (load->bytes) PAVE_PREFETCH(&pages_[load->page]);
+  }
+  return next_complete(nullptr);
 }
 
 PageCache::Load* PageCache::next_complete(const Load* after) const {
@@ -446,7 +474,7 @@ PageCache::Load* PageCache::next_complete(const Load* after) const {
 }
 
 PageCache::Load* PageCache::finish(Load* load) {
-  const uint64_t size = range(load->page).size;
+  const uint64_t size = load->size;
   Page& state = pages_[load->page];
   state.is_resident = true;
   if (!state.is_listed) state.asked_in = 0;
@@ -454,9 +482,6 @@ PageCache::Load* PageCache::finish(Load* load) {
   statistics_.live_bytes += size;
   statistics_.uploaded_bytes += size;
   Load* const next = next_complete(load);
-  const Load* ahead = next;
-  for (int step = 0; ahead && step < 6; ++step) ahead = ahead->link.next;
-  if (ahead) PAVE_PREFETCH(&pages_[ahead->page]), PAVE_PREFETCH(ahead->link.next);
   end(load);
   return next;
 }
@@ -464,7 +489,8 @@ PageCache::Load* PageCache::finish(Load* load) {
 void PageCache::end(Load* load) {
   if (first_untaken_ == load) first_untaken_ = load->link.next;
   loads_.remove(load);
-  statistics_.loading_bytes -= range(load->page).size;
+  statistics_.loading_bytes -= load->size;
+  load->serial += load->serial % 2;
   pages_[load->page].load = nullptr;
   load->bytes = {};
   spare_loads_.push_back(load);

@@ -4,6 +4,7 @@
 
 #include "algorithms/list.h"
 #include "algorithms/page_graph.h"
+#include "algorithms/paged_array.h"
 
 namespace pave::core {
 
@@ -17,11 +18,13 @@ namespace pave::core {
 /// Not thread-safe.
 class PageCache {
  public:
-  /// A page on its way.
+  /// A page on its way, in one cache line.
   struct Load {
     uint32_t page = 0;
-    bool is_taken = false;
-    uint64_t ticket = 0;
+    uint32_t size = 0;
+    uint32_t index = 0;
+    /// Odd from when it is taken until it ends. Its ticket is this above the index.
+    uint32_t serial = 0;
     uint64_t admitted_in = 0;
     PageStaging bytes = {};
     Link<Load> link = {};
@@ -33,7 +36,6 @@ class PageCache {
   static constexpr uint32_t highest_priority = UINT16_MAX;
 
   PageCache(const Host& host, const PageGraph& graph);
-  ~PageCache();
   [[nodiscard]] Result<> open(uint64_t granule, uint64_t budget, uint64_t loading_limit);
 
   // Pages are in range.
@@ -49,14 +51,16 @@ class PageCache {
   /// The pages that were resident, for the caller to take.
   [[nodiscard]] Vector<uint32_t>& evicted() { return evicted_; }
 
-  [[nodiscard]] Load* take_load();
+  [[nodiscard]] std::optional<PageLoad> take_load();
   /// Null unless it is still waiting for its bytes.
-  [[nodiscard]] Load* find(const PageLoad& load) const;
+  [[nodiscard]] const Load* find(const PageLoad& load) const;
+  [[nodiscard]] Load* find(const PageLoad& load) {
+    return const_cast<Load*>(std::as_const(*this).find(load));
+  }
   void fail(Load* load, uint32_t delay);
 
-  /// The next load after that one, or the first, that has its bytes and resident parents. Only `plan` can
-  /// take such a one away.
-  [[nodiscard]] Load* next_complete(const Load* after) const;
+  /// The first load that has its bytes and resident parents. Only `plan` can take such a one away.
+  [[nodiscard]] Load* first_complete() const;
   /// Makes its page resident and ends the load. Returns the next complete one.
   Load* finish(Load* load);
 
@@ -112,6 +116,7 @@ class PageCache {
   [[nodiscard]] Error over_budget(const char* what, uint64_t granules, uint64_t budget) const;
 
   void weigh(std::span<const Request> feedback);
+  void unlist_served();
   void weigh_loads();
   void weigh_standing(uint32_t page);
   void want(uint32_t page, uint32_t priority);
@@ -122,16 +127,17 @@ class PageCache {
   }
   Result<> admit_absent();
   Result<> admit(uint32_t page);
+  Result<> add_loads();
   bool find_room(uint32_t page);
   bool make_room(uint64_t count, uint32_t priority);
   void line_up(uint64_t count, uint32_t priority);
   bool line_up_old(uint64_t count, uint64_t wanted_before);
   void evict(const Granule& granule);
-  void fetch_next_victims() const;
+  void fetch_victims(uint64_t count);
   void remove(uint32_t page);
+  [[nodiscard]] Load* next_complete(const Load* after) const;
   void end(Load* load);
 
-  const Host host_;
   const PageGraph& graph_;
   int shift_ = 0;
   uint64_t budget_ = 0;  // in granules, as are the next three
@@ -142,7 +148,6 @@ class PageCache {
   uint64_t round_ = 0;
   uint64_t walk_ = 0;
   uint64_t loads_weighed_in_ = 0;
-  uint64_t last_ticket_ = 0;
 
   Vector<Page> pages_;
   Vector<uint64_t> retry_in_;
@@ -150,6 +155,7 @@ class PageCache {
   /// The granules in use, in the order in which age evicts them: by round, and within one descendants first.
   List<Granule> older_;
   List<Granule> newest_;
+  PagedArray<Load, 64> all_loads_;
   List<Load> loads_;  // in order of admission, so parents first
   List<Load> spare_loads_;
   Load* first_untaken_ = nullptr;
@@ -161,6 +167,7 @@ class PageCache {
   Vector<uint32_t> stack_;
   Vector<Sortable> wanted_;  // by rank, with as much room again for sorting
   Vector<Sortable> absent_;  // by priority
+  uint64_t absent_bytes_ = 0;
   Vector<Granule*> victims_;
   Vector<uint64_t> by_priority_;  // a heap, built in a round that runs out of old granules
   bool has_priorities_ = false;

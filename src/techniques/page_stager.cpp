@@ -16,13 +16,14 @@ namespace {
 
 /// One page that is late keeps a whole piece.
 constexpr uint64_t piece_size = 128_KiB;
+constexpr uint32_t most_pages = piece_size / staging_alignment;
 
 }  // namespace
 
 Result<PageStaging> PageStager::stage(uint64_t size) {
   std::unique_lock lock(mutex_);
   if (piece_ && used_ + size <= piece_size) {
-    ++piece_->owners;
+    --spare_owners_;
     return PageStaging(piece_, std::exchange(used_, round_up(used_ + size, staging_alignment)), size);
   }
   lock.unlock();
@@ -35,21 +36,19 @@ Result<PageStaging> PageStager::stage(uint64_t size) {
   fresh->host = context_.host;
   fresh->memory = std::move(*memory);
   if (is_shared) {
-    ++fresh->owners;
-    lock.lock();
-    StagingPiece* const full = std::exchange(piece_, fresh);
-    used_ = round_up(size, staging_alignment);
-    lock.unlock();
-    if (full) full->release();
+    fresh->owners += most_pages;
+    replace_piece(fresh, round_up(size, staging_alignment));
   }
   return PageStaging(fresh, 0, size);
 }
 
-void PageStager::finish_piece() {
+void PageStager::replace_piece(StagingPiece* fresh, uint64_t used) {
   std::unique_lock lock(mutex_);
-  StagingPiece* const piece = std::exchange(piece_, nullptr);
+  StagingPiece* const old = std::exchange(piece_, fresh);
+  const uint32_t spare = std::exchange(spare_owners_, most_pages);
+  used_ = used;
   lock.unlock();
-  if (piece) piece->release();
+  if (old) old->release(spare);
 }
 
 Result<> PageStager::flush(const PageStaging& page) const {

@@ -12,8 +12,8 @@ struct StagingPiece {
   Staging memory;
   std::atomic<uint32_t> owners = 1;
 
-  void release() {
-    if (--owners == 0) host.destroy(this);
+  void release(uint32_t count = 1) {
+    if ((owners -= count) == 0) host.destroy(this);
   }
 };
 
@@ -28,19 +28,24 @@ class PageStager {
 
   [[nodiscard]] Result<PageStaging> stage(uint64_t size);
   /// Lets the rest of the current piece go unused, so that an idle streamer keeps none.
-  void finish_piece();
+  void finish_piece() { replace_piece(nullptr, 0); }
 
   [[nodiscard]] Result<> flush(const PageStaging& page) const;
+  [[nodiscard]] static uint64_t size_of(const PageStaging& page) { return page ? page.size_ : 0; }
   [[nodiscard]] static Handle buffer_of(const PageStaging& page) { return page.piece_->memory.buffer(); }
   [[nodiscard]] static uint64_t offset_of(const PageStaging& page) {
     return page.piece_->memory.memory_offset() + page.offset_;
   }
 
  private:
+  void replace_piece(StagingPiece* fresh, uint64_t used);
+
   Context& context_;
   Lock mutex_;
   StagingPiece* piece_ = nullptr;
   uint64_t used_ = 0;
+  /// Of the current piece, counted ahead so that a page need not.
+  uint32_t spare_owners_ = 0;
 };
 
 }  // namespace pave::core

@@ -23,10 +23,14 @@ class CopyBatch {
     backend_.record_barrier_after_copies(commands_, {.target = target_});
   }
 
+  /// Whether `add` would call no driver.
+  [[nodiscard]] bool has_room_for(Handle source) const {
+    return source == source_ && count_ < std::size(regions_);
+  }
   void add(Handle source, uint64_t offset, ByteRange to) {
     if (source_ == 0) {
       backend_.record_barrier_before_copies(commands_, {.target = target_});
-    } else if (source != source_ || count_ == std::size(regions_)) {
+    } else if (!has_room_for(source)) {
       record();
     }
     source_ = source;
@@ -190,18 +194,24 @@ Result<> Streamer::upload(Commands commands) {
     upload_room_ = spec_.upload_limit;
   CopyBatch copies(context_->backend, commands, buffer().handle);
   std::unique_lock lock(mutex_);
-  for (PageCache::Load* load = cache_.next_complete(nullptr); load;) {
+  for (PageCache::Load* load = cache_.first_complete(); load;) {
     const ByteRange range = cache_.range(load->page);
     if (range.size > upload_room_) break;
-    lock.unlock();
-    if (const Result<> backed = commit(range); !backed) {
-      // The granules that were evicted for it are still on their way back, or have yet to be decommitted.
-      return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
+    const Handle source = PageStager::buffer_of(load->bytes);
+    const std::span<uint32_t> users = users_under(range);
+    const ByteRange fresh = granules_with(0, users);
+    if (fresh.size > 0 || !copies.has_room_for(source)) lock.unlock();
+    if (fresh.size > 0) {
+      // If it is busy, the granules that were evicted for it are on their way back, or have yet to be
+      // decommitted.
+      const Result<Commit> backed = sparse_->try_commit(fresh);
+      if (!backed) return backed.error().code() == ErrorCode::busy ? Result<>() : backed.error();
     }
-    copies.add(PageStager::buffer_of(load->bytes), PageStager::offset_of(load->bytes), range);
+    for (uint32_t& count : users) ++count;
+    copies.add(source, PageStager::offset_of(load->bytes), range);
     table_.set(load->page, true);
     upload_room_ -= range.size;
-    lock.lock();
+    if (!lock) lock.lock();
     load = cache_.finish(load);
   }
   return {};
@@ -209,16 +219,7 @@ Result<> Streamer::upload(Commands commands) {
 
 // A granule is committed once for all its pages.
 
-Result<> Streamer::commit(ByteRange page) {
-  if (!sparse_) return {};
-  const std::span<uint32_t> users = users_under(page);
-  if (const ByteRange fresh = granules_with(0, users); fresh.size > 0) PAVE_TRY(sparse_->try_commit(fresh));
-  for (uint32_t& count : users) ++count;
-  return {};
-}
-
 Result<> Streamer::decommit(ByteRange page) {
-  if (!sparse_) return {};
   const std::span<uint32_t> users = users_under(page);
   if (const ByteRange emptied = granules_with(1, users); emptied.size > 0)
     PAVE_TRY(sparse_->decommit(emptied, Release::after_frame));
@@ -227,13 +228,14 @@ Result<> Streamer::decommit(ByteRange page) {
 }
 
 std::span<uint32_t> Streamer::users_under(ByteRange page) {
+  if (!sparse_) return {};
   const int shift = std::countr_zero(sparse_->granule());
   return {users_.begin() + (page.offset >> shift), users_.begin() + ((page.end() - 1) >> shift) + 1};
 }
 
 /// Those of one page's granules that have `count` users. Only the first and the last can be shared.
 ByteRange Streamer::granules_with(uint32_t count, std::span<const uint32_t> users) const {
-  if (users.front() != count) users = users.subspan(1);
+  if (!users.empty() && users.front() != count) users = users.subspan(1);
   if (!users.empty() && users.back() != count) users = users.first(users.size() - 1);
   if (users.empty()) return {};
   const uint64_t offset = static_cast<uint64_t>(users.data() - users_.begin()) * sparse_->granule();
@@ -253,9 +255,7 @@ Result<> Streamer::decommit_evicted() {
 
 std::optional<PageLoad> Streamer::next_load() {
   const std::scoped_lock lock(mutex_);
-  const PageCache::Load* load = cache_.take_load();
-  if (!load) return std::nullopt;
-  return PageLoad{load->page, cache_.range(load->page).size, load->ticket};
+  return cache_.take_load();
 }
 
 bool Streamer::is_wanted(const PageLoad& load) const {
@@ -278,12 +278,18 @@ Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> b
 }
 
 Result<bool> Streamer::supply(const PageLoad& load, PageStaging& bytes) {
-  PAVE_TRY(check_size(load.page, bytes.bytes().size()));
+  PAVE_TRY(check_page(load.page));
+  const uint64_t size = PageStager::size_of(bytes);
+  if (size == 0) PAVE_TRY(check_size(load.page, size));
   PAVE_TRY(stager_.flush(bytes));
   const std::scoped_lock lock(mutex_);
   PageCache::Load* own = cache_.find(load);
-  if (own) own->bytes = std::move(bytes);
-  return own != nullptr;
+  if (!own || own->size != size) {
+    PAVE_TRY(check_size(load.page, size));
+    return false;
+  }
+  own->bytes = std::move(bytes);
+  return true;
 }
 
 Result<> Streamer::check_size(uint32_t page, uint64_t size) const {

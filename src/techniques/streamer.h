@@ -72,7 +72,6 @@ class Streamer {
   [[nodiscard]] Result<> check_page(uint32_t page) const;
   Result<> plan();
   [[nodiscard]] Result<> check_size(uint32_t page, uint64_t size) const;
-  Result<> commit(ByteRange page);
   Result<> decommit(ByteRange page);
   [[nodiscard]] std::span<uint32_t> users_under(ByteRange page);
   [[nodiscard]] ByteRange granules_with(uint32_t count, std::span<const uint32_t> users) const;

@@ -12,13 +12,21 @@ using Counts = CommitMap::Counts;
 
 TEST(CommitMap, AgreesWithACountForEveryByte) {
   test::property([](test::Dice& dice) {
-    constexpr uint64_t size = 200;
+    const uint64_t size = dice.roll(2) == 0 ? 200 : 2048 + dice.roll(2);
     CommitMap map{Host()};
+    map.set_size(size);
     std::vector<Counts> model(size);
     std::deque<std::pair<ByteRange, uint64_t>> waiting;
     const auto bytes = [&](ByteRange range) { return std::span(model).subspan(range.offset, range.size); };
     const auto is_dead = [](const Counts& counts) { return !counts.is_live(); };
 
+    // Enough edges to be spread over many treaps, at once or soon, with empty stretches between them.
+    for (uint64_t count = size > 200 ? 25 + dice.roll(20) : 0; count > 0; --count) {
+      const ByteRange range{dice.roll(size - 2), 1 + dice.roll(3)};
+      RC_ASSERT(map.prepare().has_value());
+      map.commit(range);
+      for (Counts& counts : bytes(range)) ++counts.commits;
+    }
     for (uint64_t frame = 1; dice.more(); frame += dice.roll(2)) {
       const uint64_t offset = dice.roll(size);
       const ByteRange range{offset, 1 + dice.roll(std::min(size - offset, uint64_t{30}))};

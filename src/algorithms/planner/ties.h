@@ -7,9 +7,9 @@
 
 namespace pave::core::planner {
 
-/// Finds the pairs of boxes that lie in the same order, in a plan whose gaps stay as they are from one
-/// section to the next. Where the sections are full that is every plan at the bound, and elsewhere it is a
-/// guess.
+/// Finds the pairs of boxes that lie in the same order, in a plan whose gaps stay as they are between
+/// sections that hold as much. Where the sections are full that is every plan at the bound, and elsewhere it
+/// is a guess.
 ///
 ///     +-----------+
 ///     |     c     |      c lives on, so the boxes that end under it must balance those that begin under it.
