@@ -23,11 +23,14 @@ uint64_t grown_size(uint64_t held, bool is_sparing) {
   return std::bit_floor(std::min(early, std::max(largest_usual_block / 2, late)));
 }
 
-/// What VMA or D3D12MA holds for so many bytes: blocks of an eighth, a quarter and a half of `largest`, and
-/// then whole ones. Which of two allocators holds less would otherwise be down to where their newest blocks
-/// end.
-uint64_t customary_total(uint64_t bytes, uint64_t largest) {
-  return round_up(bytes + largest / 8, largest) - largest / 8;
+/// VMA and D3D12MA hold an eighth less than some number of their `largest` blocks, and put all in them that
+/// takes up to half of one. Which allocator holds less would be down to where its newest block ends, unless
+/// Pave's end there too.
+uint64_t room_to_customary_total(const Context& context, uint32_t type, uint64_t largest, uint64_t needed,
+                                 uint64_t held) {
+  if (const Dedicated* dedicated = context.pools.dedicated()) held += dedicated->bytes_of(type, largest / 2);
+  const uint64_t total = round_up(held + needed + largest / 8, largest) - largest / 8;
+  return (total - held) / smallest_block * smallest_block;
 }
 
 uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {
@@ -41,7 +44,7 @@ uint64_t ordinary_size(const Context& context, const PoolSpec& spec, uint64_t ne
   const uint64_t cap = is_sparing ? largest_sparing_block : largest_usual_block;
   const uint64_t usual = largest_block_of(context, spec.type, cap);
   uint64_t size = std::min({std::max(grown_size(held, is_sparing), round_up(needed, first_block)), usual,
-                            customary_total(held + needed, cap) - held});
+                            room_to_customary_total(context, spec.type, cap, needed, held)});
   if (!spec.records) return size;
 
   const uint64_t largest = spec.records->largest_block;
@@ -58,11 +61,9 @@ uint64_t usual_block_size(const Context& context, uint32_t type) {
 }
 
 uint64_t next_block_size(const Context& context, const PoolSpec& spec, uint64_t needed, uint64_t held) {
-  // A run of large requests would leave much of each ordinary block unused.
-  const bool is_large = !spec.is_users && needed >= usual_block_size(context, spec.type) / 4;
   const uint64_t frugal = context.heaps.size_to_spare_allocations({0, 1u << spec.type, spec.placement},
                                                                   std::max(held, needed) * 8);
-  return std::max({needed, is_large ? 0 : ordinary_size(context, spec, needed, held),
+  return std::max({needed, ordinary_size(context, spec, needed, held),
                    std::min(round_up(frugal, first_block), largest_frugal_block)});
 }
 

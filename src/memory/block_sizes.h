@@ -8,7 +8,7 @@
 namespace pave::core {
 
 inline constexpr uint64_t first_block = 2_MiB;
-/// A request for more than half of a usual block gets memory of its own.
+inline constexpr uint64_t smallest_block = 64_KiB;
 inline constexpr uint64_t largest_usual_block = 64_MiB;
 
 /// What the blocks of a pool of this type are like once it is well used.

@@ -60,6 +60,15 @@ void Dedicated::release(const Lease& lease, Release when) {
   wake();
 }
 
+uint64_t Dedicated::bytes_of(uint32_t type, uint64_t largest) const {
+  const std::scoped_lock lock(mutex_);
+  uint64_t bytes = 0;
+  for (const PoolBlock* each = live_.front(); each; each = each->link.next) {
+    if (each->block.type == type && each->block.size <= largest) bytes += each->block.size;
+  }
+  return bytes;
+}
+
 void Dedicated::retire(Garbage& /*garbage*/) {
   while (!retiring_.empty() && retiring_.front()->frame <= context_.frames.retired()) {
     PoolBlock* block = retiring_.pop_front();

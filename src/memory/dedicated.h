@@ -18,6 +18,8 @@ class Dedicated final : public Supplier {
 
   [[nodiscard]] Result<Lease> allocate(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);
   void release(const Lease& lease, Release when) override;
+  /// Of the live ones of a type, as far as each is no larger than that.
+  [[nodiscard]] uint64_t bytes_of(uint32_t type, uint64_t largest) const;
 
  private:
   void retire(Garbage& garbage) override;

@@ -17,7 +17,6 @@ uint32_t Pool::block_count() const { return get() ? get()->block_count() : 0; }
 namespace core {
 namespace {
 
-constexpr uint64_t smallest_block = 64_KiB;
 constexpr uint32_t frees_per_frame = 2;
 constexpr uint32_t max_ranges = 1u << 24;
 constexpr const char* purpose = "a pool's records";
@@ -286,7 +285,7 @@ Result<> Pool::add_block(PoolBlock* block) {
   if (block->region == blocks_.size()) blocks_.push_back(nullptr);
   blocks_[block->region] = block;
   ++block_count_;
-  held_bytes_ += block->block.size;
+  block->added_to = std::exchange(held_bytes_, held_bytes_ + block->block.size);
   start_lingering(block);
   take_stock();
   if (block_count_ > spec_.min_blocks) wake();
@@ -301,14 +300,15 @@ void Pool::start_lingering(PoolBlock* block) {
   empty_bytes_ += block->block.size;
 }
 
-// With no frames to count, one empty block is kept against thrashing. Pave's own pools keep none that is
-// larger than their next could be.
+// With no frames to count, one empty block is kept against thrashing. Pave's own pools give up a large one
+// once they have shrunk far below the size that called for it.
 void Pool::shed_empty() {
   if (!spec_.records && context_.frames.current() != 1) return;
   const auto keeps_too_much = [&] {
-    const uint64_t next = std::max(spec_.is_side_lane ? first_block : largest_usual_block / 2,
-                                   (held_bytes_ - empty_bytes_) / 2);
-    return empty_bytes_ > spec_.kept_bytes && (empty_count_ > 1 || (!spec_.is_users && empty_bytes_ > next));
+    if (empty_bytes_ <= spec_.kept_bytes) return false;
+    const bool is_large = empty_bytes_ > (spec_.is_side_lane ? first_block : largest_usual_block / 2);
+    return empty_count_ > 1 ||
+           (!spec_.is_users && is_large && held_bytes_ - empty_bytes_ < empty_.front()->added_to / 2);
   };
   while (!is_paging_ && block_count_ > spec_.min_blocks && keeps_too_much()) free_block(empty_.front());
 }

@@ -2,7 +2,6 @@
 
 #include "memory/block_sizes.h"
 #include "memory/context.h"
-#include "memory/dedicated.h"
 
 namespace pave::core {
 namespace {
@@ -51,7 +50,14 @@ Pools::Family* Pools::find(uint32_t type, uint64_t key) const {
 bool Pools::wants_own_block(uint32_t type, const Request& request) const {
   if (request.dedication != Request::Dedication::none || context_.device.types[type].lazy) return true;
   const uint64_t size = request.requirements.size;
-  return size >= always_pooled && !request.shared && size > usual_block_size(context_, type) / 2;
+  return size >= always_pooled && !request.shared && size >= usual_block_size(context_, type) / 4;
+}
+
+/// One that is alone only for its size had better use a hole, unless it could pin a far larger block there.
+bool Pools::may_take_room(uint32_t type, const Request& request) const {
+  return request.dedication == Request::Dedication::none && !context_.device.types[type].lazy &&
+         !context_.device.blocks_cost_time &&
+         request.requirements.size <= usual_block_size(context_, type) / 2;
 }
 
 const Pools::SharedKind* Pools::find_kind(const BufferUse& use) const {
@@ -91,6 +97,10 @@ Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
       must_be_alone || (wants_own_block(best, request) && context_.heaps.has_allocations_to_spare());
   const auto attempt = [&](uint32_t type, Ceiling ceiling) -> Result<Lease> {
     if (!alone) return allocate_pooled(type, type != best, request, ceiling);
+    if (may_take_room(type, request)) {
+      Result<Lease> pooled = allocate_pooled(type, type != best, request, Ceiling::none);
+      if (pooled || !is_shortage(pooled.error())) return pooled;
+    }
     Result<Lease> own = allocate_dedicated(type, type != best, request, ceiling);
     if (own || must_be_alone || !is_shortage(own.error())) return own;
     // There is no room for a block of its own, but there may be in one that is here.
@@ -256,7 +266,5 @@ Result<uint32_t> Pools::probe(const BufferUse& use) {
   shared_kinds_ = kind;
   return kind->type_bits;
 }
-
-Supplier* Pools::dedicated() const { return dedicated_; }
 
 }  // namespace pave::core

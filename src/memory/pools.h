@@ -6,11 +6,10 @@
 #include <optional>
 #include <thread>
 
+#include "memory/dedicated.h"
 #include "memory/pool.h"
 
 namespace pave::core {
-
-class Dedicated;
 
 /// One of 4,096 numbers. Threads that happen to share one also share a lane, which costs only time.
 inline uint32_t thread_slot() {
@@ -86,7 +85,7 @@ class Pools {
     }
   }
   /// Null until there has been a dedicated allocation.
-  [[nodiscard]] Supplier* dedicated() const;
+  [[nodiscard]] Dedicated* dedicated() const { return dedicated_; }
 
  private:
   static constexpr uint32_t lane_count = 32;
@@ -135,6 +134,7 @@ class Pools {
   [[nodiscard]] uint64_t key_of(uint32_t type, const Request& request, bool spilled) const;
   [[nodiscard]] Family* find(uint32_t type, uint64_t key) const;
   [[nodiscard]] bool wants_own_block(uint32_t type, const Request& request) const;
+  [[nodiscard]] bool may_take_room(uint32_t type, const Request& request) const;
   [[nodiscard]] const SharedKind* find_kind(const BufferUse& use) const;
   Result<Lease> allocate_pooled(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);
   Result<Lease> allocate_dedicated(uint32_t type, bool spilled, const Request& request, Ceiling ceiling);

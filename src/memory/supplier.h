@@ -30,6 +30,7 @@ struct PoolBlock {
   Buffer buffer;
   /// When an empty block stops lingering, or a dedicated one retires.
   uint64_t frame = 0;
+  uint64_t added_to = 0;  // what its pool held before it
   uint32_t anchor = 0;
   bool spilled = false;
 

@@ -11,9 +11,11 @@ namespace pave::core {
 namespace {
 
 constexpr const char* purpose = "a streamer";
+constexpr uint32_t no_page = UINT32_MAX;
 constexpr uint32_t pinned_priority = PageCache::highest_priority + 1;
 /// For so many rounds after it was last asked for, a page yields only to a higher priority.
 constexpr uint64_t grace_rounds = 3;
+constexpr uint8_t oldest_request = 2 + grace_rounds;
 /// About as many cache lines as a core can fetch at once.
 constexpr uint16_t fetch_depth = 24;
 
@@ -22,6 +24,9 @@ constexpr uint16_t fetch_depth = 24;
 PageCache::PageCache(const Host& host, const PageGraph& graph)
     : graph_(graph),
       pages_(host),
+      states_(host),
+      load_indices_(host),
+      pins_(host),
       retry_in_(host),
       granules_(host),
       all_loads_(host),
@@ -42,6 +47,8 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
   for (Vector<uint32_t>* each : {&asked_, &evicted_, &stack_}) PAVE_TRY(each->reserve(count, purpose));
   PAVE_TRY(wanted_.reserve(2 * size_t{count}, purpose));
   PAVE_TRY(absent_.reserve(count, purpose));
+  PAVE_TRY(states_.assign(count, State::absent, purpose));
+  for (Vector<uint32_t>* each : {&load_indices_, &pins_}) PAVE_TRY(each->assign(count, 0, purpose));
   PAVE_TRY(retry_in_.assign(count, 0, purpose));
   const auto most = static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granules_.size()));
   PAVE_TRY(victims_.reserve(most, purpose));
@@ -52,9 +59,8 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
     const std::span<const uint32_t> parents = graph_.parents(page);
     pages_[page] = {.offset = offset,
                     .size = static_cast<uint32_t>(size),
-                    .first_parent = parents.empty() ? 0 : parents[0],
-                    .rank = rank++,
-                    .has_sole_parent = parents.size() == 1};
+                    .sole_parent = parents.size() == 1 ? parents[0] : no_page,
+                    .rank = rank++};
     largest_page_ = std::max<uint64_t>(largest_page_, granules_of(page).size());
     if (largest_page_ > budget >> shift_)
       return over_budget("a page", largest_page_, budget).append("that is page {}, of {size}", page, size);
@@ -72,15 +78,14 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
 
 void PageCache::request(uint32_t page, uint16_t priority) {
   Page& state = pages_[page];
-  const bool is_repeat = std::exchange(state.asked_in, round_ + 1) == round_ + 1;
+  const bool is_repeat = std::exchange(state.age, uint8_t{1}) == 1;
   state.asked_priority = is_repeat ? std::max(priority, state.asked_priority) : priority;
   list(page);
 }
 
 void PageCache::cancel(uint32_t page) {
-  Page& state = pages_[page];
-  state.asked_in = 0;
-  if (state.load && !state.load->bytes && state.pins == 0) remove(page);
+  pages_[page].age = 0;
+  if (states_[page] == State::loading && !load_of(page).bytes && pins_[page] == 0) remove(page);
 }
 
 Result<> PageCache::pin(uint32_t page) {
@@ -115,14 +120,14 @@ void PageCache::list(uint32_t page) {
 
 void PageCache::change_pins(uint32_t page, int change) {
   const auto flips = [&](uint32_t& count) { return change > 0 ? count++ == 0 : --count == 0; };
-  if (flips(pages_[page].pins)) stack_.push_back(page);
+  if (flips(pins_[page])) stack_.push_back(page);
   while (!stack_.empty()) {
     const uint32_t next = stack_.pop_back();
     for (Granule& granule : granules_of(next)) {
       if (flips(granule.pins)) change > 0 ? ++pinned_ : --pinned_;
     }
     for (const uint32_t parent : parents_of(next)) {
-      if (flips(pages_[parent].pins)) stack_.push_back(parent);
+      if (flips(pins_[parent])) stack_.push_back(parent);
     }
   }
 }
@@ -152,7 +157,6 @@ Result<> PageCache::plan(std::span<const Request> feedback) {
 }
 
 void PageCache::weigh(std::span<const Request> feedback) {
-  ++walk_;
   absent_.clear();
   absent_bytes_ = 0;
   for (size_t i = 0; i < feedback.size(); ++i) {
@@ -161,7 +165,9 @@ void PageCache::weigh(std::span<const Request> feedback) {
   }
   for (const uint32_t page : asked_) {
     weigh_standing(page);
-    if (pages_[page].is_resident) pages_[page].asked_in = 0;
+    uint8_t& age = pages_[page].age;
+    if (is_resident(page)) age = 0;
+    if (age != 0 && age < oldest_request) ++age;
   }
   end_walk();
 }
@@ -169,7 +175,7 @@ void PageCache::weigh(std::span<const Request> feedback) {
 void PageCache::unlist_served() {
   const auto is_done = [&](uint32_t page) {
     Page& state = pages_[page];
-    state.is_listed = !state.is_admitted() && (state.is_pinned || state.asked_in != 0);
+    state.is_listed = !is_admitted(page) && (state.is_pinned || state.age != 0);
     return !state.is_listed;
   };
   asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
@@ -177,7 +183,6 @@ void PageCache::unlist_served() {
 
 /// The requests that are being served stand too, but that matters only once their granules could be evicted.
 void PageCache::weigh_loads() {
-  ++walk_;
   loads_weighed_in_ = round_;
   for (const Load* load = loads_.front(); load && load->admitted_in < round_; load = load->link.next)
     weigh_standing(load->page);
@@ -186,9 +191,9 @@ void PageCache::weigh_loads() {
 
 void PageCache::weigh_standing(uint32_t page) {
   const Page& state = pages_[page];
-  if (state.is_pinned && !state.is_resident) {
+  if (state.is_pinned && !is_resident(page)) {
     want(page, pinned_priority);
-  } else if (state.asked_in != 0) {
+  } else if (state.age != 0) {
     want(page, state.asked_priority);
   }
 }
@@ -196,14 +201,15 @@ void PageCache::weigh_standing(uint32_t page) {
 /// A walk visits each page once.
 void PageCache::want(uint32_t page, uint32_t priority) {
   Page& state = pages_[page];
-  if (std::exchange(state.visited_in, walk_) == walk_) {
+  if (state.is_wanted) {
     state.priority = std::max(state.priority, priority);
     return;
   }
   state.priority = priority;
+  state.is_wanted = true;
   state.is_refused = false;
   wanted_.push_back({state.rank, page});
-  PAVE_PREFETCH(&pages_[state.first_parent]);
+  fetch_parent(state);
   PAVE_PREFETCH(granules_of(page).data());
 }
 
@@ -217,10 +223,11 @@ void PageCache::end_walk() {
   radix_sort<Sortable>(wanted_, {wanted_.end(), wanted_.size()});
   while (!wanted_.empty()) {
     const uint32_t page = wanted_.pop_back().page;
-    const Page& state = pages_[page];
+    Page& state = pages_[page];
+    state.is_wanted = false;
     for (const uint32_t parent : parents_of(page))
       pages_[parent].priority = std::max(pages_[parent].priority, state.priority);
-    if (!state.is_admitted()) {
+    if (!is_admitted(page)) {
       absent_.push_back({state.priority, page});
       absent_bytes_ += state.size;
       continue;
@@ -262,17 +269,21 @@ Result<> PageCache::admit(uint32_t page) {
   if (state.has_failed && retry_in_[page] > round_) return {};
   if (!find_room(page)) {
     // A request that cannot be served must not hold its ancestors for ever.
-    if (state.is_refused && state.asked_in + grace_rounds <= round_) state.asked_in = 0;
+    if (state.is_refused && state.age == oldest_request) state.age = 0;
     return {};
   }
 
   if (spare_loads_.empty()) PAVE_TRY(add_loads());
-  state.load = spare_loads_.pop_front();
-  state.load->page = page;
-  state.load->size = state.size;
-  state.load->admitted_in = round_;
-  loads_.push_back(state.load);
-  if (!first_untaken_) first_untaken_ = state.load;
+  Load* const load = spare_loads_.pop_front();
+  load->offset = state.offset;
+  load->page = page;
+  load->size = state.size;
+  load->sole_parent = state.sole_parent;
+  load->admitted_in = round_;
+  loads_.push_back(load);
+  if (!first_untaken_) first_untaken_ = load;
+  states_[page] = State::loading;
+  load_indices_[page] = load->index;
   statistics_.loading_bytes += range(page).size;
   --statistics_.waiting_pages;
   for (const uint32_t parent : parents_of(page)) ++pages_[parent].admitted_children;
@@ -303,7 +314,7 @@ bool PageCache::find_room(uint32_t page) {
   for (;;) {
     bool has_parents = true;
     for (const uint32_t parent : parents_of(page)) {
-      has_parents = has_parents && pages_[parent].is_admitted();
+      has_parents = has_parents && is_admitted(parent);
       state.is_refused = state.is_refused || pages_[parent].is_refused;
     }
     if (!has_parents) return false;
@@ -403,19 +414,20 @@ void PageCache::fetch_victims(uint64_t count) {
   }
   for (const Granule* granule : victims_) {
     for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count))
-      PAVE_PREFETCH(&pages_[pages_[page].first_parent]);
+      fetch_parent(pages_[page]);
   }
 }
 
 /// Takes out the page and its descendants.
 void PageCache::remove(uint32_t page) {
   const auto take_out = [&](uint32_t each) {
+    const State was = std::exchange(states_[each], State::absent);
+    if (was == State::absent) return;
     Page& state = pages_[each];
-    if (!state.is_admitted()) return;
-    if (state.load) end(state.load);
-    if (state.is_pinned || state.asked_in != 0) list(each);
-    if (state.is_resident) {
-      state.is_resident = false;
+    if (was == State::loading) end(&load_of(each));
+    if (was == State::resident && !state.is_listed) state.age = 0;  // that request was served
+    if (state.is_pinned || state.age != 0) list(each);
+    if (was == State::resident) {
       evicted_.push_back(each);
       ++statistics_.evicted_pages;
       --statistics_.resident_pages;
@@ -457,27 +469,18 @@ void PageCache::fail(Load* load, uint32_t delay) {
   remove(load->page);
 }
 
-PageCache::Load* PageCache::first_complete() const {
-  for (const Load* load = loads_.front(); load != first_untaken_; load = load->link.next) {
-    if (load->bytes) PAVE_PREFETCH(&pages_[load->page]);
-  }
-  return next_complete(nullptr);
-}
-
 PageCache::Load* PageCache::next_complete(const Load* after) const {
   const auto has_come = [&](uint32_t parent) { return is_resident(parent); };
   for (Load* load = after ? after->link.next : loads_.front(); load != first_untaken_;
        load = load->link.next) {
-    if (load->bytes && std::ranges::all_of(parents_of(load->page), has_come)) return load;
+    if (load->bytes && std::ranges::all_of(parents_of(load->page, load->sole_parent), has_come)) return load;
   }
   return nullptr;
 }
 
 PageCache::Load* PageCache::finish(Load* load) {
   const uint64_t size = load->size;
-  Page& state = pages_[load->page];
-  state.is_resident = true;
-  if (!state.is_listed) state.asked_in = 0;
+  states_[load->page] = State::resident;
   ++statistics_.resident_pages;
   statistics_.live_bytes += size;
   statistics_.uploaded_bytes += size;
@@ -491,7 +494,6 @@ void PageCache::end(Load* load) {
   loads_.remove(load);
   statistics_.loading_bytes -= load->size;
   load->serial += load->serial % 2;
-  pages_[load->page].load = nullptr;
   load->bytes = {};
   spare_loads_.push_back(load);
 }
@@ -502,8 +504,8 @@ std::span<PageCache::Granule> PageCache::granules_of(uint32_t page) {
           granules_.begin() + ((bytes.end() - 1) >> shift_) + 1};
 }
 
-std::span<const uint32_t> PageCache::parents_of(uint32_t page) const {
-  return pages_[page].has_sole_parent ? std::span(&pages_[page].first_parent, 1) : graph_.parents(page);
+std::span<const uint32_t> PageCache::parents_of(uint32_t page, const uint32_t& sole_parent) const {
+  return sole_parent != no_page ? std::span(&sole_parent, 1) : graph_.parents(page);
 }
 
 }  // namespace pave::core

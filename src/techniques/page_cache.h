@@ -18,10 +18,12 @@ namespace pave::core {
 /// Not thread-safe.
 class PageCache {
  public:
-  /// A page on its way, in one cache line.
+  /// A page on its way. It has all that its upload needs, as the rest has left the cache by then.
   struct Load {
+    uint64_t offset = 0;
     uint32_t page = 0;
     uint32_t size = 0;
+    uint32_t sole_parent = 0;
     uint32_t index = 0;
     /// Odd from when it is taken until it ends. Its ticket is this above the index.
     uint32_t serial = 0;
@@ -60,37 +62,34 @@ class PageCache {
   void fail(Load* load, uint32_t delay);
 
   /// The first load that has its bytes and resident parents. Only `plan` can take such a one away.
-  [[nodiscard]] Load* first_complete() const;
+  [[nodiscard]] Load* first_complete() const { return next_complete(nullptr); }
   /// Makes its page resident and ends the load. Returns the next complete one.
   Load* finish(Load* load);
 
   /// It never changes, so any thread may ask.
   [[nodiscard]] ByteRange range(uint32_t page) const { return {pages_[page].offset, pages_[page].size}; }
-  [[nodiscard]] bool is_resident(uint32_t page) const { return pages_[page].is_resident; }
+  [[nodiscard]] bool is_resident(uint32_t page) const { return states_[page] == State::resident; }
   [[nodiscard]] const StreamerStatistics& statistics() const { return statistics_; }
 
  private:
-  /// A round's time goes on fetching these, so each is one cache line and repeats what it needs of the graph.
-  struct alignas(64) Page {
-    Load* load;
-    uint64_t visited_in;  // the last walk that came to it
-    uint64_t asked_in;    // the round of its own request, or 0 if none stands
+  enum class State : uint8_t { absent, loading, resident };
+  /// A round's time goes on fetching these, so each is half a cache line and repeats what it needs of the
+  /// graph.
+  struct alignas(32) Page {
     uint64_t offset;
     uint32_t size;
-    uint32_t first_parent;
-    uint32_t priority;  // in the walk `visited_in`
+    uint32_t sole_parent;  // or `no_page`
+    uint32_t priority;     // in the last walk that came to it
     uint32_t rank;
-    uint32_t pins;  // its own, and one for each child that has any
     uint32_t admitted_children;
     uint16_t asked_priority;
-    bool has_sole_parent : 1;
+    /// Of its own request: 0 if none stands, 1 when it is made, and one more for each round that weighs it.
+    uint8_t age;
     bool has_failed : 1;  // ever, so that `retry_in_` says when
-    bool is_resident : 1;
     bool is_pinned : 1;
     bool is_listed : 1;   // in `asked_`
-    bool is_refused : 1;  // in the walk `visited_in`, for want of room
-
-    [[nodiscard]] bool is_admitted() const { return load || is_resident; }
+    bool is_wanted : 1;   // in `wanted_`
+    bool is_refused : 1;  // since that walk, for want of room
   };
   struct Granule {
     uint64_t wanted_in;
@@ -110,7 +109,15 @@ class PageCache {
   };
 
   [[nodiscard]] std::span<Granule> granules_of(uint32_t page);
-  [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page) const;
+  [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page, const uint32_t& sole_parent) const;
+  [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page) const {
+    return parents_of(page, pages_[page].sole_parent);
+  }
+  [[nodiscard]] bool is_admitted(uint32_t page) const { return states_[page] != State::absent; }
+  [[nodiscard]] Load& load_of(uint32_t page) { return all_loads_[load_indices_[page]]; }
+  PAVE_ALWAYS_INLINE void fetch_parent(const Page& page) const {
+    PAVE_PREFETCH(&pages_[std::min<size_t>(page.sole_parent, pages_.size() - 1)]);
+  }
   void list(uint32_t page);
   void change_pins(uint32_t page, int change);
   [[nodiscard]] Error over_budget(const char* what, uint64_t granules, uint64_t budget) const;
@@ -146,10 +153,12 @@ class PageCache {
   uint64_t pinned_ = 0;
   uint64_t loading_limit_ = 0;
   uint64_t round_ = 0;
-  uint64_t walk_ = 0;
   uint64_t loads_weighed_in_ = 0;
 
   Vector<Page> pages_;
+  Vector<State> states_;
+  Vector<uint32_t> load_indices_;  // while it is loading
+  Vector<uint32_t> pins_;          // its own, and one for each child that has any
   Vector<uint64_t> retry_in_;
   Vector<Granule> granules_;
   /// The granules in use, in the order in which age evicts them: by round, and within one descendants first.

@@ -195,7 +195,7 @@ Result<> Streamer::upload(Commands commands) {
   CopyBatch copies(context_->backend, commands, buffer().handle);
   std::unique_lock lock(mutex_);
   for (PageCache::Load* load = cache_.first_complete(); load;) {
-    const ByteRange range = cache_.range(load->page);
+    const ByteRange range{load->offset, load->size};
     if (range.size > upload_room_) break;
     const Handle source = PageStager::buffer_of(load->bytes);
     const std::span<uint32_t> users = users_under(range);

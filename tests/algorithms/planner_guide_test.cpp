@@ -85,6 +85,17 @@ TEST(PlanGuide, AWrongGuessGivesNoBadPlanAndNoFalseProof) {
   }
 }
 
+TEST(PlanGuide, LeavesAloneWhatItWouldNeedMuchMemoryFor) {
+  const auto can_take = [](const Problem& problem) {
+    Workspace workspace{Host()};
+    Model model;
+    model.build(problem.view(), workspace).value();
+    return Ties::can_take(model);
+  };
+  EXPECT_TRUE(can_take(bench::jigsaw(1000, 1)));
+  EXPECT_FALSE(can_take({.items = std::vector<PlanItem>(1000, {1, 1, 0, 1})}));
+}
+
 TEST(PlanGuide, SurvivesEachRefusalOfHostMemory) {
   const Problem problem = bench::jigsaw(60, 9);
   std::vector<uint64_t> offsets(problem.items.size());

@@ -46,24 +46,26 @@ TEST(Resources, BlocksStartSmallGrowAndGoBack) {
 TEST(Resources, BlocksNeverAddUpToMoreThanTheCustomaryOnes) {
   Rig rig;
   std::vector<api::Memory> all;
-  for (uint64_t customary = 0, next = customary_block / 8; customary < 1_GiB;
-       next = std::min(2 * next, customary_block)) {
-    customary += next;
-    while (all.size() < customary / 256_KiB) all.push_back(allocate_raw(rig.pave, 256_KiB, 64_KiB).value());
+  all.push_back(allocate_raw(rig.pave, 21_MiB, 64_KiB).value());
+  for (uint64_t customary = customary_block / 8 * 7; customary < 1_GiB; customary += customary_block) {
+    while (rig.pave.statistics().live_bytes < customary)
+      all.push_back(allocate_raw(rig.pave, 256_KiB, 64_KiB).value());
     EXPECT_EQ(rig.gpu.allocated_bytes(), customary);
   }
 }
 
-TEST(Resources, ALargeOneTakesRoomThatIsThereOrElseABlockOfItsSize) {
+TEST(Resources, LargeOnesThatGrowEachFrameLeaveNothingBehind) {
   Rig rig;
-  std::vector<api::Memory> all;
-  while (all.size() < 3) all.push_back(allocate_raw(rig.pave, 21_MiB, 64_KiB).value());
-  EXPECT_EQ(rig.gpu.allocated_bytes(), 63_MiB);
-  while (rig.pave.statistics().free_bytes < 21_MiB)
-    all.push_back(allocate_raw(rig.pave, 1_MiB, 64_KiB).value());
-  const uint64_t before = rig.gpu.allocated_bytes();
-  all.push_back(allocate_raw(rig.pave, 21_MiB, 64_KiB).value());
-  EXPECT_EQ(rig.gpu.allocated_bytes(), before);
+  std::vector<api::Memory> targets(6);
+  for (uint64_t size = 17_MiB; size < 24_MiB; size += 64_KiB) {
+    for (api::Memory& target : targets) target = allocate_raw(rig.pave, size, 64_KiB).value();
+    rig.end_frame();
+    ASSERT_LE(rig.gpu.allocated_bytes(), 4 * targets.size() * size);
+  }
+  const api::Buffer small = rig.buffer(256);
+  targets.clear();
+  rig.settle();
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 2_MiB);
 }
 
 TEST(Resources, NoEdgeThrashesAsAPoolWithNoFramesGrows) {

@@ -88,7 +88,7 @@ class Planner {
     for (uint32_t section = 1; section < model_.sections(); ++section)
       uneven += model_.load(section) != model_.load(section - 1);
     entrants_[3].charged = uneven * start_for_each;
-    return 2 * uneven < model_.sections() && !model_.has_pairs() && model_.peak() <= Ties::max_peak;
+    return 2 * uneven + 1 < model_.sections() && Ties::can_take(model_);
   }
 
   Result<> give_turn(Entrant& entrant, Budget& budget) {

@@ -11,8 +11,19 @@ namespace {
 constexpr size_t max_changes = 48;
 /// Of the latest balances, which are mostly of the same section.
 constexpr size_t compared = 8;
+constexpr uint32_t max_pairs = 1 << 17;
+
+uint32_t later_ones_met(const Model& model, uint32_t box) {
+  return model.first_from(model[box].end) - box - 1;
+}
 
 }  // namespace
+
+bool Ties::can_take(const Model& model) {
+  uint32_t pairs = 0;
+  for (uint32_t box = 0; box < model.count(); ++box) pairs += later_ones_met(model, box);
+  return pairs <= max_pairs && !model.has_pairs() && model.peak() <= INT64_MAX / 4;
+}
 
 Result<> Ties::build(Workspace& workspace, Budget& budget) {
   std::span<uint32_t> scratch;
@@ -25,7 +36,7 @@ Result<> Ties::build(Workspace& workspace, Budget& budget) {
   size_t crossings = 0;
   for (uint32_t box = 0; box < model_.count(); ++box) {
     rows_[box] = pairs - box - 1;
-    pairs += model_.first_from(model_[box].end) - box - 1;
+    pairs += later_ones_met(model_, box);
     crossings += model_[box].end - model_[box].begin - 1;
     ++sections[model_[box].begin].key;
     if (model_[box].end < model_.sections()) ++sections[model_[box].end].key;

@@ -23,10 +23,9 @@ namespace pave::core::planner {
 /// sections, which then give more ties. Thousands of claims come down to hundreds, and a few dozen balances.
 class Ties {
  public:
-  /// For the sums to fit.
-  static constexpr uint64_t max_peak = INT64_MAX / 4;
+  /// For a small model. Memory goes by the pairs of boxes that meet, so those must be few.
+  [[nodiscard]] static bool can_take(const Model& model);
 
-  /// The model is small, and has no pairs.
   Ties(const Model& model, const Host& host) : model_(model), terms_(host), balances_(host) {}
   Result<> build(Workspace& workspace, Budget& budget);
 

@@ -100,12 +100,21 @@ TEST(Placement, CommitsWhatIsLargeOrAskedFor) {
     EXPECT_EQ(resource.heap(), seen(rig, resource).heap);
     return committed;
   };
-  EXPECT_FALSE(is_committed(rig.buffer(32_MiB)));
-  EXPECT_TRUE(is_committed(rig.buffer(33_MiB)));
+  EXPECT_FALSE(is_committed(rig.buffer(15_MiB)));
+  EXPECT_TRUE(is_committed(rig.buffer(16_MiB)));
   EXPECT_TRUE(is_committed(rig.buffer(1, {.dedicated = true})));
   EXPECT_FALSE(is_committed(rig.image(multisampled_info(256, 256))));
-  EXPECT_TRUE(is_committed(rig.image(multisampled_info(1024, 1024))));
+  EXPECT_TRUE(is_committed(rig.image(multisampled_info(700, 700))));
   EXPECT_EQ(rig.pave.statistics().held_bytes, rig.gpu.allocated_bytes());
+}
+
+TEST(Placement, ALargeOneUsesRoomThatIsThere) {
+  Rig rig;
+  std::vector<api::Buffer> small;
+  while (rig.pave.statistics().free_bytes < 21_MiB) small.push_back(rig.buffer(1_MiB));
+  const api::Buffer placed = rig.buffer(21_MiB);
+  EXPECT_FALSE(placed.is_dedicated());
+  EXPECT_TRUE(rig.buffer(21_MiB).is_dedicated());
 }
 
 TEST(Placement, OnlyAPlacedTargetNeedsItsFirstDiscard) {

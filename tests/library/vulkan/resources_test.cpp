@@ -53,8 +53,8 @@ TEST(Resources, RawMemoryTakesAliasesThatTheCallerBinds) {
 
 TEST(Resources, LargeOnesAndThoseThatTheDriverAsksForAreDedicated) {
   Rig rig;
-  EXPECT_FALSE(info_of(rig, rig.buffer(32_MiB)).dedicated);
-  EXPECT_TRUE(info_of(rig, rig.buffer(33_MiB)).dedicated);
+  EXPECT_FALSE(info_of(rig, rig.buffer(15_MiB)).dedicated);
+  EXPECT_TRUE(info_of(rig, rig.buffer(16_MiB)).dedicated);
   EXPECT_TRUE(info_of(rig, rig.image(image_info({4096, 4096, 1}))).dedicated);
   for (bool fake::Profile::* wish : {&fake::Profile::prefers_dedicated, &fake::Profile::requires_dedicated}) {
     fake::Profile profile = fake::discrete();

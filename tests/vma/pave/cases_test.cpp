@@ -265,5 +265,18 @@ TEST(KnownCase, DefragmentingKeepsBlocksThatJustHoldWhatIsLeft) {
   }
 }
 
+TEST(KnownCase, NoEdgeThrashesInASmallHeap) {
+  VmaSetup setup{.options = {}};
+  setup.profile.memory.memoryHeaps[0].size = 1024 * mib;
+  VmaRig rig(setup);
+  for (int i = 0; i < 1000; ++i) {
+    const Made made = rig.memory(256 * kib, of_type(device_type));
+    const size_t blocks = rig.gpu.live_memory_count();
+    rig.destroy(made);
+    ASSERT_EQ(rig.gpu.live_memory_count(), blocks) << "beside " << i;
+    rig.memory(256 * kib, of_type(device_type));
+  }
+}
+
 }  // namespace
 }  // namespace pave::test
