@@ -1,6 +1,6 @@
 #pragma once
 
-// The library's only use of compiler extensions. For Pave's own use.
+// The library's only use of compiler extensions. These macros are not for its callers.
 
 #if defined(__GNUC__) || defined(__clang__)
 #define PAVE_ALWAYS_INLINE [[gnu::always_inline]] inline

@@ -29,8 +29,8 @@ uint64_t grown_size(uint64_t held, bool is_sparing) {
 uint64_t room_to_customary_total(const Context& context, uint32_t type, uint64_t largest, uint64_t needed,
                                  uint64_t held) {
   if (const Dedicated* dedicated = context.pools.dedicated()) held += dedicated->bytes_of(type, largest / 2);
-  const uint64_t total = round_up(held + needed + largest / 8, largest) - largest / 8;
-  return (total - held) / smallest_block * smallest_block;
+  held = round_up(held, smallest_block);
+  return round_up(held + needed + largest / 8, largest) - largest / 8 - held;
 }
 
 uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {

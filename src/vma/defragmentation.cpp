@@ -4,8 +4,6 @@
 // A round plans the moves of one pool from a copy of its layout, and keeps no place for them. A pass then
 // takes each place if it is still free, so other threads can go on allocating and freeing.
 
-#include <ranges>
-
 #include "algorithms/packing.h"
 #include "vma/layout.h"
 
@@ -185,9 +183,9 @@ class Defragmentation {
     if (missing <= 0) return;
     // The smallest spare block holds the remainder, and perhaps so much more that others are not needed.
     set_spare(*std::ranges::find(blocks, true, &Layout::Block::is_spare), false);
-    for (Layout::Block& block : blocks | std::views::reverse) {
-      if (!block.is_spare && !block.has_pinned && std::cmp_less_equal(block.size, -missing))
-        set_spare(block, true);
+    for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
+      if (!block->is_spare && !block->has_pinned && std::cmp_less_equal(block->size, -missing))
+        set_spare(*block, true);
     }
     sort();
   }

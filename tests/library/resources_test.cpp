@@ -54,6 +54,17 @@ TEST(Resources, BlocksNeverAddUpToMoreThanTheCustomaryOnes) {
   }
 }
 
+TEST(Resources, NoTinyBlocksFillTheLastBytesBelowACustomaryTotal) {
+  Rig rig;
+  std::vector<api::Memory> all;
+  all.push_back(allocate_raw(rig.pave, 21_MiB + memory_multiple, memory_multiple).value());
+  while (rig.pave.statistics().live_bytes < customary_block / 8 * 7 - 1_MiB)
+    all.push_back(allocate_raw(rig.pave, 256_KiB, 256).value());
+  const size_t before = rig.gpu.live_memory_count();
+  for (int i = 0; i < 8192; ++i) all.push_back(allocate_raw(rig.pave, 256, 256).value());
+  EXPECT_LE(rig.gpu.live_memory_count(), before + 2);
+}
+
 TEST(Resources, LargeOnesThatGrowEachFrameLeaveNothingBehind) {
   Rig rig;
   std::vector<api::Memory> targets(6);
