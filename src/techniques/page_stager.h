@@ -13,7 +13,7 @@ struct StagingPiece {
   std::atomic<uint32_t> owners = 1;
 
   void release(uint32_t count = 1) {
-    if ((owners -= count) == 0) host.destroy(this);
+    if (owners.fetch_sub(count) == count) host.destroy(this);
   }
 };
 

@@ -183,10 +183,10 @@ class Defragmentation {
     if (missing <= 0) return;
     // The smallest spare block holds the remainder, and perhaps so much more that others are not needed.
     set_spare(*std::ranges::find(blocks, true, &Layout::Block::is_spare), false);
-    for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-      if (!block->is_spare && !block->has_pinned && std::cmp_less_equal(block->size, -missing))
-        set_spare(*block, true);
-    }
+    std::for_each(blocks.rbegin(), blocks.rend(), [&](Layout::Block& block) {
+      if (!block.is_spare && !block.has_pinned && std::cmp_less_equal(block.size, -missing))
+        set_spare(block, true);
+    });
     sort();
   }
 

@@ -60,11 +60,12 @@ class Planner {
     // more than reading them.
     const bool is_dense = !model_.is_small() && pairs >= uint64_t{model_.count()} * model_.count() / 256;
     Budget unlimited;
-    return give_turn(entrants_[is_dense ? 1 : 0], unlimited);
+    return give_turn(entrants_[is_dense ? 2 : 1], unlimited);
   }
 
   Result<> improve(Budget& budget) {
-    const auto entrants = std::span(entrants_).first(!model_.is_small() ? 2 : enter_guided() ? 4 : 3);
+    const size_t first = model_.is_small() && enter_guided() ? 0 : 1;
+    const auto entrants = std::span(entrants_).first(model_.is_small() ? 4 : 3).subspan(first);
     while (!best_.is_optimal() && budget.spend(0))
       PAVE_TRY(give_turn(*std::ranges::min_element(entrants, {}, &Entrant::charged), budget));
     return {};
@@ -87,7 +88,7 @@ class Planner {
     uint32_t uneven = 0;
     for (uint32_t section = 1; section < model_.sections(); ++section)
       uneven += model_.load(section) != model_.load(section - 1);
-    entrants_[3].charged = uneven * start_for_each;
+    entrants_[0].charged = uneven * start_for_each;
     return 2 * uneven + 1 < model_.sections() && Ties::can_take(model_);
   }
 
@@ -111,7 +112,8 @@ class Planner {
   Restarts restarts_;
   Restarts guided_;
   /// The search is cheap even when it does not lead, since only it can prove a plan optimal and end the work.
-  Entrant entrants_[4] = {{bottom_up_, 8}, {lowest_gap_, 8}, {restarts_, 1}, {guided_, 1}};
+  /// Ties go to the earlier one.
+  Entrant entrants_[4] = {{guided_, 1}, {bottom_up_, 8}, {lowest_gap_, 8}, {restarts_, 1}};
   const Entrant* leader_ = nullptr;
 };
 
