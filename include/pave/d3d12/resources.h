@@ -30,7 +30,7 @@ struct MemoryDesc {
   /// For a buffer of up to 1 MiB: make it a slice of a buffer that others share, with no driver call, aligned
   /// to 256 bytes in place of 64 KiB. Always add its `offset()`. All slices of a buffer share its state.
   bool shared = false;
-  /// Insist on a committed resource or, for raw memory, a heap of its own. Large ones get that anyway.
+  /// Insist on a committed resource or, for raw memory, a heap of its own. Most large ones get that anyway.
   bool dedicated = false;
   /// Let `next_move` offer to move it, and find it by its `user`.
   bool movable = false;
