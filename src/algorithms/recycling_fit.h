@@ -57,7 +57,7 @@ class RecyclingFit {
   [[nodiscard]] bool is_live(Handle range) const { return fit_.is_live(range); }
 
   /// Ends a handle's life ahead of its `free`.
-  void withdraw(Handle range) { fit_.withdraw(range, 0); }
+  void withdraw(Handle range) { fit_.withdraw(range); }
   /// Requires a live or withdrawn range, with its offset and size.
   PAVE_ALWAYS_INLINE void free(Handle range, ByteRange bounds) {
     live_bytes_ -= bounds.size;

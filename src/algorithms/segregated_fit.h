@@ -112,13 +112,13 @@ class SegregatedFit {
   [[nodiscard]] bool free(Handle range) { return withdraw_or_free(range, 0, 0); }
   void merge_batch();
 
-  /// Ends a handle's life but keeps its range, to be freed or reissued. Its stamp holds a node's number
-  /// meanwhile.
-  void withdraw(Handle range, uint32_t link) {
+  /// Ends a handle's life but keeps its range, to be freed or reissued.
+  void withdraw(Handle range) {
     prefetch(range.node);
-    stamps_[range.node] = 2 * link + no_handle;
+    stamps_[range.node] = no_handle;
   }
-  /// `withdraw` if `keeps` is 1 and `free` if it is 0, with no branch.
+  /// `withdraw` if `keeps` is 1 and `free` if it is 0, with no branch. A kept range's stamp holds `link`, a
+  /// node's number.
   [[nodiscard]] bool withdraw_or_free(Handle range, uint32_t link, uint32_t keeps) {
     stamps_[range.node] = (2 * link + no_handle) & (0 - keeps);
     Node* node = &nodes_[range.node];

@@ -40,6 +40,9 @@ uint64_t doubled_size(uint64_t largest, uint64_t needed, uint64_t held) {
 }
 
 uint64_t ordinary_size(const Context& context, const PoolSpec& spec, uint64_t needed, uint64_t held) {
+  if (spec.records && spec.records->blocks_double && !spec.is_side_lane)
+    return doubled_size(spec.records->largest_block, needed, held);
+
   const bool is_sparing = context.device.blocks_cost_time;
   const uint64_t cap = is_sparing ? largest_sparing_block : largest_usual_block;
   const uint64_t usual = largest_block_of(context, spec.type, cap);
@@ -47,11 +50,9 @@ uint64_t ordinary_size(const Context& context, const PoolSpec& spec, uint64_t ne
                             room_to_customary_total(context, spec.type, cap, needed, held)});
   if (!spec.records) return size;
 
-  const uint64_t largest = spec.records->largest_block;
-  if (spec.records->blocks_double && !spec.is_side_lane) return doubled_size(largest, needed, held);
   // Those who ask for no new block count on room for a few more of the same in the first.
   if (held == 0) size = std::max(size, std::min(std::bit_ceil(4 * needed), largest_usual_block / 2));
-  return std::min({size, usual, largest});
+  return std::min({size, usual, spec.records->largest_block});
 }
 
 }  // namespace

@@ -97,12 +97,13 @@ Result<Lease> Pools::allocate(Request request, Pool* users, uint64_t route) {
       must_be_alone || (wants_own_block(best, request) && context_.heaps.has_allocations_to_spare());
   const auto attempt = [&](uint32_t type, Ceiling ceiling) -> Result<Lease> {
     if (!alone) return allocate_pooled(type, type != best, request, ceiling);
-    if (may_take_room(type, request)) {
+    const bool room_first = may_take_room(type, request);
+    if (room_first) {
       Result<Lease> pooled = allocate_pooled(type, type != best, request, Ceiling::none);
       if (pooled || !is_shortage(pooled.error())) return pooled;
     }
     Result<Lease> own = allocate_dedicated(type, type != best, request, ceiling);
-    if (own || must_be_alone || !is_shortage(own.error())) return own;
+    if (own || must_be_alone || room_first || !is_shortage(own.error())) return own;
     // There is no room for a block of its own, but there may be in one that is here.
     const Result<Lease> pooled = allocate_pooled(type, type != best, request, Ceiling::none);
     return pooled || !is_shortage(pooled.error()) ? pooled : own;

@@ -280,8 +280,7 @@ Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> b
 Result<bool> Streamer::supply(const PageLoad& load, PageStaging& bytes) {
   PAVE_TRY(check_page(load.page));
   const uint64_t size = PageStager::size_of(bytes);
-  if (size == 0) PAVE_TRY(check_size(load.page, size));
-  PAVE_TRY(stager_.flush(bytes));
+  if (bytes) PAVE_TRY(stager_.flush(bytes));
   const std::scoped_lock lock(mutex_);
   PageCache::Load* own = cache_.find(load);
   if (!own || own->size != size) {
