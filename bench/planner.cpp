@@ -89,7 +89,7 @@ Row measure_first_plan(const char* name, std::span<const Problem> problems) {
 }
 
 std::vector<Problem> generate(Problem (*kind)(size_t, uint64_t), size_t size, uint64_t seed) {
-  constexpr uint64_t count = 8;
+  constexpr uint64_t count = 32;
   std::vector<Problem> problems;
   problems.reserve(count);
   for (uint64_t i = 0; i < count; ++i) problems.push_back(kind(size, seed * count + i));
@@ -114,6 +114,7 @@ void run_planner(const Options& options, Report& report) {
   const std::vector<Problem> graphs = generate(render_graph, 200, options.seed);
   const std::vector<Problem> async_graphs = generate(async_graph, 200, options.seed);
   const std::vector<Problem> jigsaws = generate(jigsaw, 60, options.seed);
+  const std::vector<Problem> long_jigsaws = generate(jigsaw, 120, options.seed);
   const std::vector<Problem> gappy_jigsaws = generate(gappy_jigsaw, 60, options.seed);
 
   std::fputs("planner: heights\n", stderr);
@@ -126,6 +127,7 @@ void run_planner(const Options& options, Report& report) {
   }
   for (const Limit& limit : limits) report.add(measure_heights("render graphs", graphs, limit));
   for (const Limit& limit : limits) report.add(measure_heights("jigsaws", jigsaws, limit));
+  for (const Limit& limit : limits) report.add(measure_heights("long jigsaws", long_jigsaws, limit));
   for (const Limit& limit : limits) report.add(measure_heights("jigsaws with gaps", gappy_jigsaws, limit));
   // Pairs put the bound out of reach, so these need only match greedy.
   for (Limit limit : std::span(limits).first(2)) {

@@ -11,12 +11,14 @@ pave_add_library(core
   algorithms/page_layout.cpp
   algorithms/page_table.cpp
   algorithms/pass_order.cpp
+  algorithms/planner/bundles.cpp
   algorithms/planner/cliques.cpp
   algorithms/planner/first_fit_packer.cpp
   algorithms/planner/guide.cpp
   algorithms/planner/level_packer.cpp
   algorithms/planner/model.cpp
   algorithms/planner/plan.cpp
+  algorithms/planner/portfolio.cpp
   algorithms/planner/restarts.cpp
   algorithms/planner/search.cpp
   algorithms/planner/skyline_packer.cpp

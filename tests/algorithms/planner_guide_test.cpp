@@ -33,6 +33,25 @@ struct Guided {
   uint64_t steps = 0;
 };
 
+TEST(PlanBalance, VisitsEachSetThatBalancesOnce) {
+  std::mt19937_64 random(1);
+  for (size_t round = 0; round < 150; ++round) {
+    std::vector<Balance::Term> terms(round % (Balance::max_solved + 1));
+    for (Balance::Term& term : terms) term.size = static_cast<int64_t>(random() % 41) - 20;
+    const int64_t least = static_cast<int64_t>(random() % 9) - 4;
+    const Balance balance{terms, least, least + static_cast<int64_t>(round % 2 * 3)};
+    std::vector<uint32_t> expected, visited;
+    for (uint32_t set = 0; set < 1u << terms.size(); ++set) {
+      int64_t total = 0;
+      for (size_t term = 0; term < terms.size(); ++term) total += set >> term & 1 ? terms[term].size : 0;
+      if (balance.least <= total && total <= balance.most) expected.push_back(set);
+    }
+    balance.solve([&](uint32_t set) { visited.push_back(set); });
+    std::ranges::sort(visited);
+    ASSERT_EQ(visited, expected) << "round " << round;
+  }
+}
+
 TEST(PlanGuide, KeepsBoxesThatBalanceOnOneSideOfAnother) {
   // The first is replaced by the next two, beside one that lives on.
   Guided guided({.items = {{5, 1, 0, 1}, {2, 1, 1, 2}, {3, 1, 1, 2}, {7, 1, 0, 2}}});

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "../../bench/plan_problems.h"
 #include "algorithms/planner/model.h"
 #include "plan_model.h"
 #include "support/counting_host.h"
@@ -116,9 +117,10 @@ TEST(Planner, GivesTheSamePlanEverywhere) {
                            [](uint64_t sum, uint64_t offset) { return sum * 31 + offset; });
   };
   EXPECT_EQ(digest(seeded_problem(1, 200, 0), 0), 7969936823890706417u);
-  EXPECT_EQ(digest(seeded_problem(2, 200, 0), 2'000'000), 8587876260819986535u);
-  EXPECT_EQ(digest(seeded_problem(3, 200, 2'000), 2'000'000), 12363160729748486666u);
+  EXPECT_EQ(digest(seeded_problem(2, 200, 0), 2'000'000), 4697812732752771689u);
+  EXPECT_EQ(digest(seeded_problem(3, 200, 2'000), 2'000'000), 2386800884847301642u);
   EXPECT_EQ(digest(seeded_problem(4, large, 100), 8'000'000), 7357795970225983846u);
+  EXPECT_EQ(digest({bench::gappy_jigsaw(60, 1).items}, 6'000'000), 5160112425689105408u);
 }
 
 TEST(Planner, GivesTheFirstPlanWhenThereIsNoTime) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "algorithms/planner/bits.h"
 
@@ -17,37 +18,64 @@ struct Balance {
 
     friend bool operator==(const Term&, const Term&) = default;
   };
-  /// With more, there are too many ways to try, and too many of them work for anything to follow.
-  static constexpr size_t max_solved = 12;
+  /// With more terms there are too many ways to try, and too many of them work for anything to follow.
+  static constexpr size_t max_solved = 14;
+  [[nodiscard]] size_t most_solved() const { return is_exact() ? max_solved : 12; }
+  [[nodiscard]] bool is_exact() const { return least == most; }
 
   /// Calls `visit` with each set of terms that balances, as bits. Returns the steps that it took.
   template <class Visit>
   uint64_t solve(Visit visit) const {
     // Each total is one from the low terms and one from the high.
-    constexpr size_t half = max_solved / 2;
-    const size_t low_count = std::min(terms.size(), half);
-    std::array<int64_t, 1 << half> lows, highs;
-    const auto tabulate = [](std::span<const Term> some, std::span<int64_t> totals) {
-      totals[0] = 0;
-      for (size_t known = 1; const Term& term : some) {
-        for (size_t i = 0; i < known; ++i) totals[known + i] = totals[i] + term.size;
-        known *= 2;
-      }
+    const size_t low_count = terms.size() < half ? terms.size() : (terms.size() + 1) / 2;
+    Totals low_totals, high_totals;
+    const std::span<const int64_t> lows = tabulate(terms.first(low_count), low_totals);
+    const std::span<const int64_t> highs = tabulate(terms.subspan(low_count), high_totals);
+    uint64_t steps = 40;
+    const auto try_pair = [&](uint32_t low, uint32_t high) {
+      if (static_cast<uint64_t>(lows[low] + highs[high] - least) > static_cast<uint64_t>(most - least))
+        return;
+      visit(high << low_count | low);
+      steps += terms.size();
     };
-    tabulate(terms.first(low_count), lows);
-    tabulate(terms.subspan(low_count), highs);
-    for (uint32_t high = 0; high < 1u << (terms.size() - low_count); ++high) {
-      for (uint32_t low = 0; low < 1u << low_count; ++low) {
-        if (static_cast<uint64_t>(lows[low] + highs[high] - least) <= static_cast<uint64_t>(most - least))
-          visit(high << low_count | low);
+    if (!is_exact() || highs.size() == 1) {
+      for (uint32_t high = 0; high < highs.size(); ++high) {
+        for (uint32_t low = 0; low < lows.size(); ++low) try_pair(low, high);
       }
+      return steps + lows.size() * highs.size() / 2;
     }
-    return 40 + (uint64_t{1} << terms.size()) / 2;
+
+    // Only one low total will do, so they are listed by a hash. A link is an index plus 1.
+    const auto hash = [](int64_t total) { return static_cast<uint64_t>(total) * 0x9E3779B97F4A7C15 >> 55; };
+    std::array<uint8_t, 512> firsts{};
+    std::array<uint8_t, 1 << half> nexts;
+    for (uint8_t low = 0; low < lows.size(); ++low)
+      nexts[low] = std::exchange(firsts[hash(lows[low])], static_cast<uint8_t>(low + 1));
+    for (uint32_t high = 0; high < highs.size(); ++high) {
+      for (uint32_t link = firsts[hash(least - highs[high])]; link != 0; link = nexts[link - 1])
+        try_pair(link - 1, high);
+    }
+    return steps + 6 * lows.size();
   }
 
   std::span<Term> terms;
   int64_t least;
   int64_t most;
+
+ private:
+  static constexpr size_t half = max_solved / 2;
+  using Totals = std::array<int64_t, 1 << half>;
+
+  /// The total of each set of these terms.
+  static std::span<const int64_t> tabulate(std::span<const Term> some, Totals& totals) {
+    totals[0] = 0;
+    size_t known = 1;
+    for (const Term& term : some) {
+      for (size_t i = 0; i < known; ++i) totals[known + i] = totals[i] + term.size;
+      known *= 2;
+    }
+    return {totals.data(), known};
+  }
 };
 
 }  // namespace pave::core::planner

@@ -58,7 +58,7 @@ bool Guide::follow(const Balance& balance, uint32_t cause, uint64_t& steps) {
     if (holds(term.claim)) {
       total += term.size;
     } else if (!holds(term.claim ^ 1)) {
-      if (count == std::size(open)) return true;
+      if (count == balance.most_solved()) return true;
       open[count++] = term;
     }
   }

@@ -46,6 +46,11 @@ class Model {
   [[nodiscard]] uint32_t first_from(uint32_t section) const { return first_from_[section]; }
   /// The bytes that are live in a section. It has none for an item with an empty lifetime.
   [[nodiscard]] uint64_t load(uint32_t section) const { return loads_[section]; }
+  /// Whether something ends at the start of `section`, and just as much begins.
+  [[nodiscard]] bool is_even(uint32_t section) const {
+    return section > 0 && section < sections_ && loads_[section] == loads_[section - 1] &&
+           loads_[section] > 0;
+  }
   /// The most bytes that are live at once.
   [[nodiscard]] uint64_t peak() const { return peak_; }
 

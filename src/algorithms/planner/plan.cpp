@@ -1,13 +1,9 @@
 #include <pave/planner.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "algorithms/planner/first_fit_packer.h"
-#include "algorithms/planner/level_packer.h"
-#include "algorithms/planner/restarts.h"
-#include "algorithms/planner/skyline_packer.h"
-#include "algorithms/planner/wheel.h"
+#include "algorithms/planner/bundles.h"
+#include "algorithms/planner/portfolio.h"
 
 namespace pave {
 namespace {
@@ -37,85 +33,34 @@ Result<> check(const PlanProblem& problem, size_t offset_count) {
   return {};
 }
 
-/// Makes a first plan with a quick packer, and then shares the budget between four methods. No one of them
-/// is best for every kind of problem, so the one that last lowered the plan gets the greatest share.
-///
-///     Method                  Is best for
-///     Wheel, bottom up        large problems
-///     Wheel, first fit        mixed alignments. Its first turn is greedy by size
-///     Restarts of a search    tight problems, and proofs. It takes small models only
-///     The same, guided        problems whose boxes interlock
-class Planner {
- public:
-  Planner(const Model& model, Workspace& workspace, Best& best)
-      : model_(model),
-        workspace_(workspace),
-        best_(best),
-        guide_(model, workspace.host()),
-        restarts_(model, workspace.host()),
-        guided_(model, workspace.host(), &guide_) {}
+/// Works on the model's bundles first, since that is quicker, and then on both in turn.
+Result<> improve_with_bundles(const Model& model, Portfolio& whole, Best& best, Workspace& workspace,
+                              Budget& budget) {
+  constexpr uint64_t head_start = 2'000'000;
+  Bundles bundles(model);
+  PAVE_TRY(bundles.build(workspace, budget));
+  if (bundles.items().size() > model.count() / 8 * 7 || budget.is_spent()) return {};
+  std::span<uint64_t> offsets;
+  workspace.take(offsets, bundles.items().size());
+  Model smaller;
+  PAVE_TRY(smaller.build({bundles.items()}, workspace));
+  Best lowest(smaller, offsets);
+  Portfolio bundled(smaller, workspace, lowest);
+  PAVE_TRY(bundled.make_first_plan(0));
+  best.offer(bundles.unpack(offsets));
 
-  Result<> make_first_plan(size_t pairs) {
-    // The skyline does badly among many pairs. But then there are so many that a quadratic packer costs no
-    // more than reading them.
-    const bool is_dense = !model_.is_small() && pairs >= uint64_t{model_.count()} * model_.count() / 256;
-    Budget unlimited;
-    return give_turn(entrants_[is_dense ? 2 : 1], unlimited);
-  }
-
-  Result<> improve(Budget& budget) {
-    const size_t first = model_.is_small() && enter_guided() ? 0 : 1;
-    const auto entrants = std::span(entrants_).first(model_.is_small() ? 4 : 3).subspan(first);
-    while (!best_.is_optimal() && budget.spend(0))
-      PAVE_TRY(give_turn(*std::ranges::min_element(entrants, {}, &Entrant::charged), budget));
-    return {};
-  }
-
- private:
-  struct Entrant {
-    Method& method;
-    /// What a step costs it, unless it made the best plan. The turn goes to the one that has been charged
-    /// least.
-    uint64_t price;
-    uint64_t charged = 0;
-    bool is_prepared = false;
-  };
-
-  /// A guide needs most sections to hold just as much as the one before. With each that does not it is less
-  /// likely to succeed at once, so the other methods get a longer start.
-  bool enter_guided() {
-    constexpr uint64_t start_for_each = 200'000;
-    uint32_t uneven = 0;
-    for (uint32_t section = 1; section < model_.sections(); ++section)
-      uneven += model_.load(section) != model_.load(section - 1);
-    entrants_[0].charged = uneven * start_for_each;
-    return 2 * uneven + 1 < model_.sections() && Ties::can_take(model_);
-  }
-
-  Result<> give_turn(Entrant& entrant, Budget& budget) {
+  for (uint64_t bundled_steps = 0; !best.is_optimal() && !lowest.is_optimal() && budget.spend(0);) {
     const uint64_t before = budget.spent();
-    if (!std::exchange(entrant.is_prepared, true)) PAVE_TRY(entrant.method.prepare(workspace_, budget));
-    if (entrant.method.take_turn(best_, budget)) leader_ = &entrant;
-    entrant.charged += (budget.spent() - before) * (&entrant == leader_ ? 1 : entrant.price);
-    return {};
+    if (2 * bundled_steps > head_start + before) {
+      PAVE_TRY(whole.improve(budget));
+      continue;
+    }
+    PAVE_TRY(bundled.improve(budget));
+    if (lowest.height() < best.height()) best.offer(bundles.unpack(offsets));
+    bundled_steps += budget.spent() - before;
   }
-
-  const Model& model_;
-  Workspace& workspace_;
-  Best& best_;
-  LevelPacker level_{model_};
-  SkylinePacker skyline_{model_};
-  FirstFitPacker first_fit_{model_};
-  Wheel bottom_up_{model_, model_.is_small() ? static_cast<Packer&>(level_) : skyline_};
-  Wheel lowest_gap_{model_, first_fit_};
-  Guide guide_;
-  Restarts restarts_;
-  Restarts guided_;
-  /// The search is cheap even when it does not lead, since only it can prove a plan optimal and end the work.
-  /// Ties go to the earlier one.
-  Entrant entrants_[4] = {{guided_, 1}, {bottom_up_, 8}, {lowest_gap_, 8}, {restarts_, 1}};
-  const Entrant* leader_ = nullptr;
-};
+  return {};
+}
 
 Error too_high(std::span<const PlanItem> items, std::span<const uint64_t> offsets) {
   size_t item = 0;
@@ -136,10 +81,14 @@ Result<Plan> plan(const PlanProblem& problem, std::span<uint64_t> offsets, const
   Best best(model, offsets);
   if (model.count() == 0) return Plan{.is_optimal = true};
 
-  Planner planner(model, workspace, best);
-  PAVE_TRY(planner.make_first_plan(problem.apart.size()));
+  Portfolio whole(model, workspace, best);
+  PAVE_TRY(whole.make_first_plan(problem.apart.size()));
   if (best.height() == overflow) return too_high(problem.items, offsets);
-  PAVE_TRY(planner.improve(budget));
+  const auto goes_on = [&] { return !best.is_optimal() && budget.spend(0); };
+  if (goes_on()) PAVE_TRY(whole.make_second_plan(budget));
+  if (goes_on() && Bundles::can_take(model))
+    PAVE_TRY(improve_with_bundles(model, whole, best, workspace, budget));
+  while (goes_on()) PAVE_TRY(whole.improve(budget));
   return Plan{best.height(), model.peak(), best.is_optimal()};
 }
 

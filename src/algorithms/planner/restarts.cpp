@@ -11,8 +11,7 @@ constexpr uint32_t stretches = 8;
 /// The shortest runs stretch after so many dead ends, and one more for every so many boxes.
 constexpr uint64_t least_patience = 8;
 constexpr uint64_t boxes_per_dead_end = 24;
-constexpr uint64_t guided_patience = 4;
-constexpr uint64_t first_guided_runs = 8;
+constexpr uint64_t least_trust = 4;
 
 /// Luby's sequence, 1 1 2 1 1 2 4 1 1 2 1 1 2 4 8 ..., which gives each length of run the same share of the
 /// time.
@@ -54,13 +53,9 @@ Search::Limits Restarts::next_limits(const Best& best) {
   const uint64_t highest = best.height() - 1;
   const uint64_t gap = highest - best.bound();
   const uint64_t stretch = gap / stretches + 1;
-  if (guide_) {
-    const uint64_t run = runs_++;
-    return {best.bound(), guided_patience * luby(run), stretch,
-            run > first_guided_runs && run % 2 == 1 ? highest : best.bound()};
-  }
-  const uint64_t round = runs_ / 3;
+  const uint64_t round = guide_ ? runs_++ : runs_ / 3;
   const uint64_t patience = (least_patience + model_.count() / boxes_per_dead_end) * luby(round);
+  if (guide_) return {best.bound(), patience, stretch, highest, guide_, least_trust * luby(round)};
   const uint64_t turn = runs_++ % 3;
   if (turn == 0) return {best.bound(), patience, stretch, highest};
   if (turn == 1)

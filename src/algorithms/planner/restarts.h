@@ -12,11 +12,11 @@ namespace pave::core::planner {
 /// Most runs start from a capacity that is too low and stretch it when they are stuck. They waste little at
 /// the bottom, where that is easy, and often end with a plan. The others hold to the bound, or to just below
 /// the best plan. Their patience grows without limit, so that one of them finds the optimum and one proves
-/// it. With a guide the first runs hold to the bound, and then every other one stretches.
+/// it. With a guide, every run starts from the bound.
 class Restarts final : public Method {
  public:
   Restarts(const Model& model, const Host& host, Guide* guide = nullptr)
-      : model_(model), guide_(guide), search_(model, cliques_, guide, host) {}
+      : model_(model), guide_(guide), search_(model, cliques_, host) {}
 
   Result<> prepare(Workspace& workspace, Budget& budget) override;
   bool take_turn(Best& best, Budget& budget) override;

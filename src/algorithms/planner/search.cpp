@@ -10,6 +10,7 @@ Result<> Search::prepare(Workspace& workspace) {
   const size_t count = model_.count();
   for (auto* array : {&priorities_, &offsets_, &blame_, &floors_}) workspace.take(*array, count);
   for (Bits* set : {&unplaced_, &ready_, &reason_}) workspace.take(*set, words_for(count));
+  workspace.take(lowest_, count);
   workspace.take(ceilings_, cliques_.count());
   workspace.take(witnesses_, cliques_.count());
   PAVE_TRY(workspace.check());
@@ -32,13 +33,17 @@ Result<> Search::prepare(Workspace& workspace) {
 Search::Outcome Search::run(const Limits& limits, std::span<const uint64_t> priorities, Budget& budget) {
   std::ranges::copy(priorities, priorities_.begin());
   start(limits.capacity);
+  guide_ = limits.guide;
+  if (guide_) guide_->undo_to(0);
   uint64_t dead_ends = 0;
   bool fits = true;
   while (budget.spend(std::exchange(steps_, 0)) && reasons_.size() < max_reversed_ * reason_.size()) {
     if (!fits) {
       // What was reversed before a stretch might fit after it, so then there is no proof.
-      if (!back_up()) return capacity_ == limits.capacity && !guide_ ? Outcome::impossible : Outcome::gave_up;
-      if (++dead_ends % limits.patience == 0) {
+      if (!back_up())
+        return capacity_ == limits.capacity && !limits.guide ? Outcome::impossible : Outcome::gave_up;
+      if (++dead_ends == limits.trust) guide_ = nullptr;
+      if (!guide_ && dead_ends % limits.patience == 0) {
         if (capacity_ == limits.max_capacity) break;
         stretch(std::min(limits.stretch, limits.max_capacity - capacity_));
       }
@@ -64,10 +69,10 @@ void Search::start(uint64_t capacity) {
   fill(ready_, model_.count());
   for (uint32_t clique = 0; clique < cliques_.count(); ++clique)
     ceilings_[clique] = capacity - cliques_.height(clique);
+  lowest_count_ = 0;
   trail_.clear();
   decisions_.clear();
   reasons_.clear();
-  if (guide_) guide_->undo_to(0);
   steps_ = steps_per_move * model_.count();
 }
 
@@ -76,22 +81,31 @@ void Search::stretch(uint64_t bytes) {
   for (uint64_t& ceiling : ceilings_) ceiling += bytes;
 }
 
-// A box whose floor is the lowest, but for its own alignment, counts as lowest too. Otherwise the least
-// aligned would always go first, whatever the priorities.
 uint32_t Search::choose() {
+  const uint32_t box = first_of_lowest();
+  if (box != none) return box;
   uint64_t level = overflow;
+  size_t count = 0;
   uint64_t looks = 0;
-  for_each_in(ready_, [&](uint32_t box) {
-    level = std::min(level, floors_[box]);
+  for_each_in(ready_, [&](uint32_t each) {
+    level = std::min(level, floors_[each]);
+    lowest_[count] = each;
+    count += is_at(level, each);
     ++looks;
   });
+  level_ = level;
+  lowest_count_ = count;
+  steps_ += steps_per_move + 2 * looks;
+  return first_of_lowest();
+}
+
+uint32_t Search::first_of_lowest() {
   uint32_t best = none;
-  for_each_in(ready_, [&](uint32_t box) {
-    if (floors_[box] - level < model_[box].alignment &&
-        (best == none || priorities_[box] > priorities_[best]))
+  for (const uint32_t box : lowest_.first(lowest_count_)) {
+    if (is_at(level_, box) && contains(ready_, box) && (best == none || priorities_[box] > priorities_[best]))
       best = box;
-  });
-  steps_ += 2 * steps_per_move + 2 * looks;
+  }
+  steps_ += steps_per_move + 2 * lowest_count_;
   return best;
 }
 
@@ -223,6 +237,7 @@ void Search::undo(const Decision& decision) {
   }
   steps_ += 2 * steps_per_move + 4 * (trail_.size() - decision.trail_size);
   trail_.truncate(decision.trail_size);
+  lowest_count_ = 0;
   insert(ready_, decision.box);
   if (decision.reversed) return;
   if (guide_) guide_->undo_to(decision.guide_mark);

@@ -35,14 +35,17 @@ class Search {
     uint64_t patience;
     uint64_t stretch;
     uint64_t max_capacity;
+    /// It is followed until there have been `trust` dead ends. Its mistakes cannot be stretched away, but
+    /// what it has placed by then wastes nothing.
+    Guide* guide = nullptr;
+    uint64_t trust = 0;
   };
 
   /// The difference between a first priority and a last.
   static constexpr uint32_t priority_range = 1 << 16;
 
-  /// `guide` may be null.
-  Search(const Model& model, const Cliques& cliques, Guide* guide, const Host& host)
-      : model_(model), cliques_(cliques), guide_(guide), trail_(host), decisions_(host), reasons_(host) {}
+  Search(const Model& model, const Cliques& cliques, const Host& host)
+      : model_(model), cliques_(cliques), trail_(host), decisions_(host), reasons_(host) {}
 
   Result<> prepare(Workspace& workspace);
 
@@ -73,6 +76,12 @@ class Search {
   void start(uint64_t capacity);
   void stretch(uint64_t bytes);
   [[nodiscard]] uint32_t choose();
+  [[nodiscard]] uint32_t first_of_lowest();
+  /// A floor that is above the level only for its box's own alignment counts too. Otherwise the least aligned
+  /// would always go first, whatever the priorities.
+  [[nodiscard]] bool is_at(uint64_t level, uint32_t box) const {
+    return floors_[box] - level < model_[box].alignment;
+  }
   [[nodiscard]] bool decide(uint32_t box);
   [[nodiscard]] bool place(uint32_t box);
   [[nodiscard]] bool reverse(uint64_t lowest_top);
@@ -83,7 +92,7 @@ class Search {
 
   const Model& model_;
   const Cliques& cliques_;
-  Guide* const guide_;
+  Guide* guide_ = nullptr;
   uint64_t capacity_ = 0;
   uint64_t steps_ = 0;
   std::span<uint64_t> priorities_;
@@ -94,6 +103,11 @@ class Search {
   Bits unplaced_;
   /// The unplaced boxes that are not waiting for another to go under them.
   Bits ready_;
+  /// Their lowest floor when it was last sought, and a list that has all that were at it. It serves until
+  /// none of those is left, or a decision is undone.
+  uint64_t level_ = 0;
+  std::span<uint32_t> lowest_;
+  size_t lowest_count_ = 0;
   /// For each clique, the highest that its unplaced members can start, and the one that last could.
   std::span<uint64_t> ceilings_;
   std::span<uint32_t> witnesses_;

@@ -56,11 +56,13 @@ Result<> Ties::build(Workspace& workspace, Budget& budget) {
     if (changes > max_changes || !budget.spend(std::exchange(steps_, 0))) break;
     if (section > 0) add_balances(static_cast<uint32_t>(section), scratch);
   }
-  for (uint32_t before = 0; before != claim_count_ && budget.spend(std::exchange(steps_, 0));) {
+  for (uint32_t before = 0; before != claim_count_;) {
     before = claim_count_;
     const std::span<const Balance> old = balances();
     balances_.clear();
-    for (const Balance& balance : old) keep(balance, false);
+    for (const Balance& balance : old) {
+      if (budget.spend(std::exchange(steps_, 0))) keep(balance, false);
+    }
   }
   renumber();
   return {};
@@ -80,9 +82,8 @@ void Ties::add_balances(uint32_t section, std::span<uint32_t> scratch) {
   steps_ += first;
 
   // If the load changes then so do the gaps, and any of them may.
-  const bool is_even = model_.load(section - 1) == model_.load(section);
   const auto room = [&](uint32_t each) {
-    return is_even ? 0 : static_cast<int64_t>(model_.peak() - model_.load(each));
+    return model_.is_even(section) ? 0 : static_cast<int64_t>(model_.peak() - model_.load(each));
   };
   for (const uint32_t above : crossing.first(crossings)) {
     Balance::Term* const begin = terms_.end();
@@ -106,7 +107,7 @@ void Ties::keep(Balance balance, bool is_new) {
         std::ranges::equal(other.terms, balance.terms))
       return;
   }
-  if ((is_new || balance.terms.size() < before) && balance.terms.size() <= Balance::max_solved) {
+  if ((is_new || balance.terms.size() < before) && balance.terms.size() <= balance.most_solved()) {
     deduce(balance);
     merge_terms(balance);
   }
@@ -144,7 +145,9 @@ void Ties::deduce(const Balance& balance) {
   if (numbers != solved_) {
     solved_ = numbers;
     std::ranges::fill(relations_, Relation{});
-    steps_ += balance.solve([&](uint32_t holding) {
+    // Upside down, an exact solution is another that shows the same ties, so one claim need never hold.
+    const Balance half{balance.terms.first(count - balance.is_exact()), balance.least, balance.most};
+    steps_ += half.solve([&](uint32_t holding) {
       for (size_t term = 0; term < count; ++term) {
         const uint32_t agreeing = holding ^ ((holding >> term & 1) - 1);
         relations_[term].agreed |= agreeing;
