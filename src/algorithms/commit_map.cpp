@@ -14,15 +14,11 @@ constexpr int stretch_bits = 9;
 
 }  // namespace
 
-CommitMap::~CommitMap() {
-  for (Edge* edge = origin_.next; edge;) host_.destroy(std::exchange(edge, edge->next));
-  for (Edge* spare : spares_) host_.destroy(spare);
-}
-
 Result<> CommitMap::prepare() {
-  for (Edge*& spare : spares_) {
-    if (!spare) spare = host_.create<Edge>();
-    if (!spare) return no_host_memory(purpose, sizeof(Edge));
+  if (const uint32_t count = edges_.size(); edge_count_ + 2 > count) {
+    PAVE_TRY(edges_.grow(purpose));
+    for (uint32_t index = count; index < edges_.size(); ++index)
+      edges_[index].next = std::exchange(spares_, &edges_[index]);
   }
   return edge_count_ > few_edges && many_roots_.empty() ? spread() : Result<>();
 }
@@ -105,7 +101,7 @@ const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {
 
 CommitMap::Edge* CommitMap::cut(Edge* before, uint64_t offset) {
   if (before->offset == offset) return before;
-  Edge* edge = std::exchange(spares_[spares_[0] ? 0 : 1], nullptr);
+  Edge* edge = std::exchange(spares_, spares_->next);
   *edge = {.offset = offset, .counts = before->counts, .previous = before, .next = before->next};
   if (edge->next) edge->next->previous = edge;
   before->next = edge;
@@ -121,7 +117,7 @@ void CommitMap::heal(Edge* edge) {
   if (edge->next) edge->next->previous = before;
   finger_ = before;
   erase(edge);
-  host_.destroy(std::exchange(spares_[spares_[0] ? 1 : 0], edge));
+  edge->next = std::exchange(spares_, edge);
 }
 
 void CommitMap::insert(Edge* edge) {

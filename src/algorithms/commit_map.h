@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "algorithms/paged_array.h"
 #include "algorithms/queue.h"
 #include "algorithms/vector.h"
 
@@ -29,8 +30,7 @@ class CommitMap {
     friend bool operator==(const Counts&, const Counts&) = default;
   };
 
-  explicit CommitMap(const Host& host) : host_(host), many_roots_(host), waiting_(host) {}
-  ~CommitMap();
+  explicit CommitMap(const Host& host) : edges_(host), many_roots_(host), waiting_(host) {}
 
   /// No range ends past it. Set it before anything is committed.
   void set_size(uint64_t size) { size_ = size; }
@@ -39,6 +39,9 @@ class CommitMap {
   [[nodiscard]] Result<> prepare();
   /// The same for one `decommit_after`.
   [[nodiscard]] Result<> prepare_to_wait();
+
+  /// Starts to fetch what a call at this offset will need first.
+  void prefetch(uint64_t offset) const { PAVE_PREFETCH(roots_[stretch_of(offset)]); }
 
   void commit(ByteRange range);
   /// Both require that every byte of the range is live. `frame` is never lower than in the call before.
@@ -104,7 +107,7 @@ class CommitMap {
   void insert(Edge* edge);
   void erase(const Edge* edge);
 
-  Host host_;
+  PagedArray<Edge, 32> edges_;
   Edge origin_{.pins = 1};  // at offset 0, and outside the treap
   Edge* root_ = nullptr;
   Vector<Edge*> many_roots_;
@@ -113,7 +116,7 @@ class CommitMap {
   uint64_t size_ = UINT64_MAX;
   uint64_t edge_count_ = 0;
   mutable const Edge* finger_ = &origin_;  // the last that was found, since the next is often beside it
-  Edge* spares_[2] = {};
+  Edge* spares_ = nullptr;                 // linked by `next`
   Queue<Waiting> waiting_;
   uint64_t live_bytes_ = 0;
   uint64_t retiring_bytes_ = 0;

@@ -53,6 +53,7 @@ Result<Commit> SparseBuffer::try_commit(ByteRange range) {
   Reservation::Claim claim(reservation_);
   std::unique_lock lock(mutex_);
   PAVE_TRY(check_open());
+  commits_.prefetch(range.offset);
   for (;;) {
     PAVE_TRY(check_clearable(range));
     if (claim.covers(range)) break;
@@ -113,7 +114,8 @@ Result<> SparseBuffer::record_clears(Commands commands, const Commit& commit) co
 void SparseBuffer::retire(Garbage& garbage) {
   reservation_.retire(garbage);
   const uint64_t retired = context_.frames.retired();
-  while (const auto range = commits_.next_retired(retired)) reservation_.remove(*range, Release::after_frame);
+  while (const auto range = commits_.next_retired(retired))
+    reservation_.remove(*range, spec_.lingers ? Release::after_frame : Release::now);
 }
 
 Statistics SparseBuffer::measure() const {

@@ -15,6 +15,8 @@ struct SparseBufferSpec {
   uint64_t max_held_bytes = 0;
   bool zeroed = false;
   bool safe_stray_access = true;
+  /// Without it, a granule is unbound as soon as its decommit has retired.
+  bool lingers = true;
 };
 
 /// See `BasicSparseBuffer` for the contract. The map counts bytes as the caller sees them, and the

@@ -29,9 +29,11 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
       pins_(host),
       retry_in_(host),
       granules_(host),
-      all_loads_(host),
+      loads_(host),
       asked_(host),
       evicted_(host),
+      emptied_(host),
+      vacated_(host),
       stack_(host),
       wanted_(host),
       absent_(host),
@@ -45,11 +47,12 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
   PAVE_TRY(pages_.assign(count, {}, purpose));
   PAVE_TRY(granules_.assign(static_cast<size_t>(divide_up(graph_.size(), granule)), {}, purpose));
   for (Vector<uint32_t>* each : {&asked_, &evicted_, &stack_}) PAVE_TRY(each->reserve(count, purpose));
-  PAVE_TRY(wanted_.reserve(2 * size_t{count}, purpose));
-  PAVE_TRY(absent_.reserve(count, purpose));
+  PAVE_TRY(wanted_.open(count, purpose));
+  PAVE_TRY(absent_.reserve(2 * size_t{count}, purpose));
   PAVE_TRY(states_.assign(count, State::absent, purpose));
   for (Vector<uint32_t>* each : {&load_indices_, &pins_}) PAVE_TRY(each->assign(count, 0, purpose));
   PAVE_TRY(retry_in_.assign(count, 0, purpose));
+  for (Vector<uint32_t>* each : {&emptied_, &vacated_}) PAVE_TRY(each->reserve(granules_.size(), purpose));
   const auto most = static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granules_.size()));
   PAVE_TRY(victims_.reserve(most, purpose));
   PAVE_TRY(by_priority_.reserve(most, purpose));
@@ -76,14 +79,20 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
 
 // Requests.
 
-void PageCache::request(uint32_t page, uint16_t priority) {
-  Page& state = pages_[page];
-  const bool is_repeat = std::exchange(state.age, uint8_t{1}) == 1;
-  state.asked_priority = is_repeat ? std::max(priority, state.asked_priority) : priority;
-  list(page);
+/// Several at a time, so that their cache misses overlap.
+void PageCache::note_requests() {
+  const std::span<const Request> requests(requests_, std::exchange(request_count_, 0));
+  for (const Request& request : requests) PAVE_PREFETCH(&pages_[request.page]);
+  for (const auto [page, priority] : requests) {
+    Page& state = pages_[page];
+    const bool is_repeat = std::exchange(state.age, uint8_t{1}) == 1;
+    if (!is_repeat || priority > state.asked_priority) state.asked_priority = static_cast<uint16_t>(priority);
+    list(page);
+  }
 }
 
 void PageCache::cancel(uint32_t page) {
+  note_requests();
   pages_[page].age = 0;
   if (states_[page] == State::loading && !load_of(page).bytes && pins_[page] == 0) remove(page);
 }
@@ -144,15 +153,18 @@ Error PageCache::over_budget(const char* what, uint64_t granules, uint64_t budge
 // A round.
 
 Result<> PageCache::plan(std::span<const Request> feedback) {
+  note_requests();
   // A load that nobody has started takes its chances again, so that the queue is always in order of priority.
-  while (first_untaken_) remove(first_untaken_->page);
+  while (const Load* load = loads_.first_untaken()) remove(load->page);
   ++round_;
+  evicted_.clear();
   older_.splice(newest_);
   has_priorities_ = false;
   weigh(feedback);
   if (used_ > budget_) make_room(0, pinned_priority);
   const Result<> admitted = admit_absent();
   unlist_served();
+  list_vacated();
   return admitted;
 }
 
@@ -181,10 +193,18 @@ void PageCache::unlist_served() {
   asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
 }
 
+void PageCache::list_vacated() {
+  for (const uint32_t index : emptied_) {
+    granules_[index].is_emptied = false;
+    if (granules_[index].users == 0) vacated_.push_back(index);
+  }
+  emptied_.clear();
+}
+
 /// The requests that are being served stand too, but that matters only once their granules could be evicted.
 void PageCache::weigh_loads() {
   loads_weighed_in_ = round_;
-  for (const Load* load = loads_.front(); load && load->admitted_in < round_; load = load->link.next)
+  for (const Load* load = loads_.first(); load && round_of(*load) < round_; load = load->link.next)
     weigh_standing(load->page);
   end_walk();
 }
@@ -208,41 +228,40 @@ void PageCache::want(uint32_t page, uint32_t priority) {
   state.priority = priority;
   state.is_wanted = true;
   state.is_refused = false;
-  wanted_.push_back({state.rank, page});
+  wanted_.insert(state.rank);
+  PAVE_PREFETCH(&graph_.by_rank()[state.rank]);
   fetch_parent(state);
   PAVE_PREFETCH(granules_of(page).data());
 }
 
-/// Finds the ancestors of the wanted pages, breadth first so that many are being fetched at once. Then each
-/// page's priority passes to its parents, and to its granules if it is admitted.
+/// Descendants come first, so each page's priority is final when it passes to its parents, and to its
+/// granules if it is admitted.
 void PageCache::end_walk() {
-  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
-  for (size_t i = 0; i < wanted_.size(); ++i) {
-    for (const uint32_t parent : parents_of(wanted_[i].page)) want(parent, 0);
-  }
-  radix_sort<Sortable>(wanted_, {wanted_.end(), wanted_.size()});
-  while (!wanted_.empty()) {
-    const uint32_t page = wanted_.pop_back().page;
+  wanted_.drain([&](uint32_t rank) {
+    const uint32_t page = graph_.by_rank()[rank];
     Page& state = pages_[page];
     state.is_wanted = false;
-    for (const uint32_t parent : parents_of(page))
-      pages_[parent].priority = std::max(pages_[parent].priority, state.priority);
-    if (!is_admitted(page)) {
+    for (const uint32_t parent : parents_of(page)) want(parent, state.priority);
+    if (is_admitted(page)) {
+      for (Granule& granule : granules_of(page)) touch(granule, state.priority);
+    } else {
       absent_.push_back({state.priority, page});
       absent_bytes_ += state.size;
-      continue;
     }
-    for (Granule& granule : granules_of(page)) touch(granule, state.priority);
-  }
+  });
 }
 
-void PageCache::touch(Granule& granule, uint32_t priority) {
+void PageCache::lend(Granule& granule, uint32_t priority) const {
   // What a pin lends to a page is not the granule's to keep.
   priority = std::min(priority, highest_priority);
   if (priority >= granule.priority || granule.priority_in + grace_rounds < round_) {
     granule.priority = priority;
     granule.priority_in = round_;
   }
+}
+
+void PageCache::touch(Granule& granule, uint32_t priority) {
+  lend(granule, priority);
   if (&granule == newest_.back()) return;
   list_of(granule).remove(&granule);
   granule.wanted_in = round_;
@@ -252,7 +271,7 @@ void PageCache::touch(Granule& granule, uint32_t priority) {
 /// Parents come first: their priority is never lower than a child's, and their rank always is.
 Result<> PageCache::admit_absent() {
   statistics_.waiting_pages = absent_.size();
-  radix_sort<Sortable>(absent_, {wanted_.begin(), absent_.size()});
+  radix_sort<Sortable>(absent_, {absent_.end(), absent_.size()});
   // Pages fill about four fifths of their granules.
   const uint64_t coming = std::min(absent_bytes_, loading_limit_ - statistics_.loading_bytes) >> shift_;
   fetch_victims(saturating_sub(used_ + coming + coming / 4, budget_));
@@ -267,42 +286,40 @@ Result<> PageCache::admit_absent() {
 Result<> PageCache::admit(uint32_t page) {
   Page& state = pages_[page];
   if (state.has_failed && retry_in_[page] > round_) return {};
-  if (!find_room(page)) {
+  // Most pages join their siblings.
+  const std::span<Granule> own = granules_of(page);
+  const bool has_room =
+      own.size() == 1 && own[0].users > 0 && state.sole_parent != no_page && is_admitted(state.sole_parent);
+  if (!has_room && !find_room(page)) {
     // A request that cannot be served must not hold its ancestors for ever.
     if (state.is_refused && state.age == oldest_request) state.age = 0;
     return {};
   }
 
-  if (spare_loads_.empty()) PAVE_TRY(add_loads());
-  Load* const load = spare_loads_.pop_front();
-  load->offset = state.offset;
-  load->page = page;
-  load->size = state.size;
-  load->sole_parent = state.sole_parent;
-  load->admitted_in = round_;
-  loads_.push_back(load);
-  if (!first_untaken_) first_untaken_ = load;
+  PAVE_TRY(loads_.prepare());
+  Load& load = loads_.start();
+  load.offset = state.offset;
+  load.page = page;
+  load.size = state.size;
+  load.sole_parent = state.sole_parent;
+  load.started_in = static_cast<uint32_t>(round_);
   states_[page] = State::loading;
-  load_indices_[page] = load->index;
-  statistics_.loading_bytes += range(page).size;
+  load_indices_[page] = load.index;
+  statistics_.loading_bytes += state.size;
   --statistics_.waiting_pages;
   for (const uint32_t parent : parents_of(page)) ++pages_[parent].admitted_children;
-  for (Granule& granule : granules_of(page)) {
-    if (granule.users++ > 0) continue;
-    ++used_;
-    granule.wanted_in = granule.priority_in = round_;
-    granule.priority = std::min(state.priority, highest_priority);
+  for (Granule& granule : own) {
+    const bool is_fresh = granule.users++ == 0;
+    if (is_fresh) {
+      ++used_;
+      granule.priority = 0;
+    }
+    lend(granule, state.priority);
+    if (!is_fresh && granule.wanted_in == round_) continue;
+    if (!is_fresh) older_.remove(&granule);
+    // Ahead of its parents' granules, so that it goes before them.
+    granule.wanted_in = round_;
     newest_.push_front(&granule);
-  }
-  return {};
-}
-
-Result<> PageCache::add_loads() {
-  const uint32_t first = all_loads_.size();
-  PAVE_TRY(all_loads_.grow("the loads of pages"));
-  for (uint32_t index = first; index < all_loads_.size(); ++index) {
-    all_loads_[index].index = index;
-    spare_loads_.push_back(&all_loads_[index]);
   }
   return {};
 }
@@ -325,9 +342,6 @@ bool PageCache::find_room(uint32_t page) {
     for (Granule& granule : own) granule.is_spared = false;
     if (state.is_refused) return false;
   }
-  for (Granule& granule : own) {
-    if (granule.users > 0) touch(granule, state.priority);
-  }
   return true;
 }
 
@@ -347,7 +361,7 @@ void PageCache::line_up(uint64_t count, uint32_t priority) {
   const uint64_t recent = saturating_sub(round_, grace_rounds);
   const auto is_old = [&](const Granule* granule) { return granule->wanted_in < recent; };
   // All that the loads need was wanted in that round or later.
-  const uint64_t served = loads_.empty() ? round_ : std::max(loads_.front()->admitted_in, loads_weighed_in_);
+  const uint64_t served = loads_.first() ? std::max(round_of(*loads_.first()), loads_weighed_in_) : round_;
   if (served <= recent) {
     if (line_up_old(count, served)) return;
     weigh_loads();
@@ -406,11 +420,16 @@ void PageCache::evict(const Granule& granule) {
 /// each step for all of them lets those overlap.
 void PageCache::fetch_victims(uint64_t count) {
   victims_.clear();
-  for (Granule* next = older_.front(); next && victims_.size() < count; next = next->link.next)
+  for (Granule* next = older_.front(); next && victims_.size() < count; next = next->link.next) {
+    // Those that came in together follow each other downwards.
+    for (const ptrdiff_t below : {1, 2, 3}) PAVE_PREFETCH(next - std::min(below, next - granules_.begin()));
     PAVE_PREFETCH(&graph_.by_offset()[victims_.push_back(next)->first_page]);
+  }
   for (const Granule* granule : victims_) {
-    for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count))
+    for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count)) {
       PAVE_PREFETCH(&pages_[page]);
+      PAVE_PREFETCH(&states_[page]);
+    }
   }
   for (const Granule* granule : victims_) {
     for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count))
@@ -424,7 +443,7 @@ void PageCache::remove(uint32_t page) {
     const State was = std::exchange(states_[each], State::absent);
     if (was == State::absent) return;
     Page& state = pages_[each];
-    if (was == State::loading) end(&load_of(each));
+    if (was == State::loading) end(load_of(each));
     if (was == State::resident && !state.is_listed) state.age = 0;  // that request was served
     if (state.is_pinned || state.age != 0) list(each);
     if (was == State::resident) {
@@ -437,6 +456,8 @@ void PageCache::remove(uint32_t page) {
       if (--granule.users > 0) continue;
       --used_;
       list_of(granule).remove(&granule);
+      if (!std::exchange(granule.is_emptied, true))
+        emptied_.push_back(static_cast<uint32_t>(&granule - granules_.begin()));
     }
     for (const uint32_t parent : parents_of(each)) --pages_[parent].admitted_children;
     if (state.admitted_children > 0) stack_.push_back(each);
@@ -448,20 +469,6 @@ void PageCache::remove(uint32_t page) {
 
 // Loads.
 
-std::optional<PageLoad> PageCache::take_load() {
-  if (!first_untaken_) return std::nullopt;
-  Load& load = *std::exchange(first_untaken_, first_untaken_->link.next);
-  return PageLoad{load.page, load.size, uint64_t{++load.serial} << 32 | load.index};
-}
-
-const PageCache::Load* PageCache::find(const PageLoad& load) const {
-  const auto index = static_cast<uint32_t>(load.ticket);
-  const uint64_t serial = load.ticket >> 32;
-  if (index >= all_loads_.size() || serial % 2 == 0) return nullptr;
-  const Load& own = all_loads_[index];
-  return own.serial == serial && own.page == load.page && !own.bytes ? &own : nullptr;
-}
-
 void PageCache::fail(Load* load, uint32_t delay) {
   ++statistics_.failed_loads;
   pages_[load->page].has_failed = true;
@@ -471,11 +478,21 @@ void PageCache::fail(Load* load, uint32_t delay) {
 
 PageCache::Load* PageCache::next_complete(const Load* after) const {
   const auto has_come = [&](uint32_t parent) { return is_resident(parent); };
-  for (Load* load = after ? after->link.next : loads_.front(); load != first_untaken_;
+  for (Load* load = after ? after->link.next : loads_.first(); load != loads_.first_untaken();
        load = load->link.next) {
     if (load->bytes && std::ranges::all_of(parents_of(load->page, load->sole_parent), has_come)) return load;
   }
   return nullptr;
+}
+
+ByteRange PageCache::run_from(const Load& load, uint64_t most) const {
+  ByteRange run{load.offset, load.size};
+  for (const Load* next = load.link.next; next && next->bytes; next = next->link.next) {
+    const uint64_t size = next->offset + next->size - run.offset;
+    if ((next->offset - run.end()) >> shift_ != 0 || size > most) break;
+    run.size = size;
+  }
+  return run;
 }
 
 PageCache::Load* PageCache::finish(Load* load) {
@@ -485,17 +502,13 @@ PageCache::Load* PageCache::finish(Load* load) {
   statistics_.live_bytes += size;
   statistics_.uploaded_bytes += size;
   Load* const next = next_complete(load);
-  end(load);
+  end(*load);
   return next;
 }
 
-void PageCache::end(Load* load) {
-  if (first_untaken_ == load) first_untaken_ = load->link.next;
-  loads_.remove(load);
-  statistics_.loading_bytes -= load->size;
-  load->serial += load->serial % 2;
-  load->bytes = {};
-  spare_loads_.push_back(load);
+void PageCache::end(Load& load) {
+  statistics_.loading_bytes -= load.size;
+  loads_.end(load);
 }
 
 std::span<PageCache::Granule> PageCache::granules_of(uint32_t page) {

@@ -2,9 +2,10 @@
 
 #include <pave/streamer.h>
 
+#include "algorithms/descending_set.h"
 #include "algorithms/list.h"
 #include "algorithms/page_graph.h"
-#include "algorithms/paged_array.h"
+#include "techniques/load_queue.h"
 
 namespace pave::core {
 
@@ -18,19 +19,7 @@ namespace pave::core {
 /// Not thread-safe.
 class PageCache {
  public:
-  /// A page on its way. It has all that its upload needs, as the rest has left the cache by then.
-  struct Load {
-    uint64_t offset = 0;
-    uint32_t page = 0;
-    uint32_t size = 0;
-    uint32_t sole_parent = 0;
-    uint32_t index = 0;
-    /// Odd from when it is taken until it ends. Its ticket is this above the index.
-    uint32_t serial = 0;
-    uint64_t admitted_in = 0;
-    PageStaging bytes = {};
-    Link<Load> link = {};
-  };
+  using Load = LoadQueue::Load;
   struct Request {
     uint32_t page;
     uint32_t priority;
@@ -41,28 +30,33 @@ class PageCache {
   [[nodiscard]] Result<> open(uint64_t granule, uint64_t budget, uint64_t loading_limit);
 
   // Pages are in range.
-  void request(uint32_t page, uint16_t priority);
+  void request(uint32_t page, uint16_t priority) {
+    requests_[request_count_++] = {page, priority};
+    if (request_count_ == std::size(requests_)) note_requests();
+  }
   void cancel(uint32_t page);
   [[nodiscard]] Result<> pin(uint32_t page);
   void unpin(uint32_t page);
   [[nodiscard]] Result<> set_budget(uint64_t budget);
 
   /// Starts a round: weighs these requests with the standing ones, evicts, and admits. A failure only admits
-  /// fewer. It needs `evicted` to be empty.
+  /// fewer. It needs `vacated` to be empty.
   [[nodiscard]] Result<> plan(std::span<const Request> feedback);
-  /// The pages that were resident, for the caller to take.
-  [[nodiscard]] Vector<uint32_t>& evicted() { return evicted_; }
+  /// The pages that were resident before the last round.
+  [[nodiscard]] std::span<const uint32_t> evicted() const { return evicted_; }
+  /// The granules that it left with no admitted page, for the caller to take. Only `plan` adds to them.
+  [[nodiscard]] Vector<uint32_t>& vacated() { return vacated_; }
 
-  [[nodiscard]] std::optional<PageLoad> take_load();
-  /// Null unless it is still waiting for its bytes.
-  [[nodiscard]] const Load* find(const PageLoad& load) const;
-  [[nodiscard]] Load* find(const PageLoad& load) {
-    return const_cast<Load*>(std::as_const(*this).find(load));
-  }
+  [[nodiscard]] std::optional<PageLoad> take_load() { return loads_.take(); }
+  [[nodiscard]] const Load* find(const PageLoad& load) const { return loads_.find(load); }
+  [[nodiscard]] Load* find(const PageLoad& load) { return loads_.find(load); }
   void fail(Load* load, uint32_t delay);
 
   /// The first load that has its bytes and resident parents. Only `plan` can take such a one away.
   [[nodiscard]] Load* first_complete() const { return next_complete(nullptr); }
+  /// Its bytes and those of the loads that follow, while they have come and leave no granule out, up to
+  /// `most`.
+  [[nodiscard]] ByteRange run_from(const Load& load, uint64_t most) const;
   /// Makes its page resident and ends the load. Returns the next complete one.
   Load* finish(Load* load);
 
@@ -101,6 +95,7 @@ class PageCache {
     uint32_t first_page;  // in order of offset
     uint16_t page_count;  // to fetch ahead, so it may be too few
     bool is_spared;
+    bool is_emptied;  // in `emptied_`
     Link<Granule> link;
   };
   struct Sortable {
@@ -114,27 +109,32 @@ class PageCache {
     return parents_of(page, pages_[page].sole_parent);
   }
   [[nodiscard]] bool is_admitted(uint32_t page) const { return states_[page] != State::absent; }
-  [[nodiscard]] Load& load_of(uint32_t page) { return all_loads_[load_indices_[page]]; }
+  [[nodiscard]] Load& load_of(uint32_t page) { return loads_[load_indices_[page]]; }
   PAVE_ALWAYS_INLINE void fetch_parent(const Page& page) const {
     PAVE_PREFETCH(&pages_[std::min<size_t>(page.sole_parent, pages_.size() - 1)]);
   }
+  [[nodiscard]] uint64_t round_of(const Load& load) const {
+    return round_ - (static_cast<uint32_t>(round_) - load.started_in);
+  }
+  void note_requests();
   void list(uint32_t page);
   void change_pins(uint32_t page, int change);
   [[nodiscard]] Error over_budget(const char* what, uint64_t granules, uint64_t budget) const;
 
   void weigh(std::span<const Request> feedback);
   void unlist_served();
+  void list_vacated();
   void weigh_loads();
   void weigh_standing(uint32_t page);
   void want(uint32_t page, uint32_t priority);
   void end_walk();
+  void lend(Granule& granule, uint32_t priority) const;
   void touch(Granule& granule, uint32_t priority);
   [[nodiscard]] List<Granule>& list_of(const Granule& granule) {
     return granule.wanted_in == round_ ? newest_ : older_;
   }
   Result<> admit_absent();
   Result<> admit(uint32_t page);
-  Result<> add_loads();
   bool find_room(uint32_t page);
   bool make_room(uint64_t count, uint32_t priority);
   void line_up(uint64_t count, uint32_t priority);
@@ -143,7 +143,7 @@ class PageCache {
   void fetch_victims(uint64_t count);
   void remove(uint32_t page);
   [[nodiscard]] Load* next_complete(const Load* after) const;
-  void end(Load* load);
+  void end(Load& load);
 
   const PageGraph& graph_;
   int shift_ = 0;
@@ -164,18 +164,19 @@ class PageCache {
   /// The granules in use, in the order in which age evicts them: by round, and within one descendants first.
   List<Granule> older_;
   List<Granule> newest_;
-  PagedArray<Load, 64> all_loads_;
-  List<Load> loads_;  // in order of admission, so parents first
-  List<Load> spare_loads_;
-  Load* first_untaken_ = nullptr;
+  LoadQueue loads_;             // parents first
+  Request requests_[256] = {};  // not yet noted in their pages
+  size_t request_count_ = 0;
   Vector<uint32_t> asked_;  // the pages to weigh in the next round
   Vector<uint32_t> evicted_;
+  Vector<uint32_t> emptied_;  // granules, which may be in use again before the round ends
+  Vector<uint32_t> vacated_;
   StreamerStatistics statistics_;
 
   // Scratch.
   Vector<uint32_t> stack_;
-  Vector<Sortable> wanted_;  // by rank, with as much room again for sorting
-  Vector<Sortable> absent_;  // by priority
+  DescendingSet wanted_;     // ranks
+  Vector<Sortable> absent_;  // by priority, with as much room again for sorting
   uint64_t absent_bytes_ = 0;
   Vector<Granule*> victims_;
   Vector<uint64_t> by_priority_;  // a heap, built in a round that runs out of old granules

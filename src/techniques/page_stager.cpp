@@ -15,7 +15,7 @@ namespace core {
 namespace {
 
 /// One page that is late keeps a whole piece.
-constexpr uint64_t piece_size = 128_KiB;
+constexpr uint64_t piece_size = 256_KiB;
 constexpr uint32_t most_pages = piece_size / staging_alignment;
 
 }  // namespace

@@ -21,6 +21,29 @@ struct StagingPiece {
 /// does. Thread-safe.
 class PageStager {
  public:
+  /// Lets go of pages' memory, with one atomic step for each run of them that share a piece.
+  class Releases {
+   public:
+    Releases() = default;
+    Releases(const Releases&) = delete;
+    Releases& operator=(const Releases&) = delete;
+    ~Releases() { start_run(nullptr); }
+
+    void add(PageStaging& page) {
+      if (page.piece_ != piece_) start_run(page.piece_);
+      page.piece_ = nullptr;
+      ++count_;
+    }
+
+   private:
+    void start_run(StagingPiece* piece) {
+      if (StagingPiece* const old = std::exchange(piece_, piece)) old->release(std::exchange(count_, 0));
+    }
+
+    StagingPiece* piece_ = nullptr;
+    uint32_t count_ = 0;
+  };
+
   explicit PageStager(Context& context) : context_(context) {}
   PageStager(const PageStager&) = delete;
   PageStager& operator=(const PageStager&) = delete;

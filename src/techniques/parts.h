@@ -1,6 +1,6 @@
 #pragma once
 
-// What arrays, bins and streamers are made of. They use each resource only as its public handle could.
+// What arrays, bins and streamers are made of. They use each resource much as its public handle could.
 
 #include <algorithm>
 
@@ -15,6 +15,7 @@ template <class T>
 class Part : public Owner {
  public:
   explicit Part(T* part = nullptr) : Owner(part) {}
+  T& operator*() const { return *operator->(); }
   T* operator->() const { return static_cast<T*>(resource()); }
 
   void release(bool now) { now ? reset_now() : reset(); }

@@ -1,6 +1,5 @@
 #include "techniques/streamer.h"
 
-#include <bit>
 #include <cstring>
 
 namespace pave::core {
@@ -70,7 +69,7 @@ Streamer::Streamer(Context& context, const StreamerSpec& spec)
     : context_(context),
       spec_(spec),
       graph_(*spec.layout.get()),
-      users_(context.host),
+      commits_(context.host),
       table_(context),
       feedback_(context),
       stager_(context),
@@ -120,10 +119,12 @@ Result<> Streamer::open_buffer() {
                                        .placement = spec_.placement,
                                        .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
                                        .max_held_bytes = spec_.budget,
-                                       .safe_stray_access = spec_.safe_stray_access});
+                                       .safe_stray_access = spec_.safe_stray_access,
+                                       // That would only keep the budget from the pages that wait for it.
+                                       .lingers = false});
     if (sparse) {
       sparse_ = std::move(*sparse);
-      return users_.assign(static_cast<size_t>(divide_up(size(), sparse_->granule())), 0, "a streamer");
+      return commits_.open(*sparse_);
     }
     refusal = sparse.error();
     if (spec_.backing ||
@@ -176,13 +177,13 @@ Result<> Streamer::update(Commands commands) {
   keep_first(result, plan());
   keep_first(result, upload(commands));
   const Result<> patched = table_.record(commands, *patches);
-  keep_first(result, patched ? decommit_evicted() : patched);
+  keep_first(result, patched ? commits_.release(cache_.vacated()) : patched);
   return result;
 }
 
 Result<> Streamer::plan() {
-  // A failure has left some pages to decommit. There is room to list each only once.
-  if (!cache_.evicted().empty()) return {};
+  // A failure has left some granules to decommit, which must not be given to other pages first.
+  if (!cache_.vacated().empty()) return {};
   const std::scoped_lock lock(mutex_);
   const Result<> planned = cache_.plan(feedback_.requests());
   for (const uint32_t page : cache_.evicted()) table_.set(page, false);
@@ -192,62 +193,31 @@ Result<> Streamer::plan() {
 Result<> Streamer::upload(Commands commands) {
   if (const uint64_t frame = context_->frames.current(); std::exchange(upload_frame_, frame) != frame)
     upload_room_ = spec_.upload_limit;
+  PageStager::Releases releases;
   CopyBatch copies(context_->backend, commands, buffer().handle);
+  bool is_tight = false;  // too much so to commit for several pages at once
   std::unique_lock lock(mutex_);
   for (PageCache::Load* load = cache_.first_complete(); load;) {
     const ByteRange range{load->offset, load->size};
     if (range.size > upload_room_) break;
     const Handle source = PageStager::buffer_of(load->bytes);
-    const std::span<uint32_t> users = users_under(range);
-    const ByteRange fresh = granules_with(0, users);
-    if (fresh.size > 0 || !copies.has_room_for(source)) lock.unlock();
-    if (fresh.size > 0) {
+    const bool is_backed = commits_.covers(range);
+    const ByteRange run = is_backed || is_tight ? range : cache_.run_from(*load, upload_room_);
+    if (!is_backed || !copies.has_room_for(source)) lock.unlock();
+    if (!is_backed && !commits_.cover(run)) {
+      is_tight = true;
       // If it is busy, the granules that were evicted for it are on their way back, or have yet to be
       // decommitted.
-      const Result<Commit> backed = sparse_->try_commit(fresh);
-      if (!backed) return backed.error().code() == ErrorCode::busy ? Result<>() : backed.error();
+      const Result<> backed = commits_.cover(range);
+      if (!backed) return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
     }
-    for (uint32_t& count : users) ++count;
     copies.add(source, PageStager::offset_of(load->bytes), range);
     table_.set(load->page, true);
     upload_room_ -= range.size;
     if (!lock) lock.lock();
+    releases.add(load->bytes);
     load = cache_.finish(load);
   }
-  return {};
-}
-
-// A granule is committed once for all its pages.
-
-Result<> Streamer::decommit(ByteRange page) {
-  const std::span<uint32_t> users = users_under(page);
-  if (const ByteRange emptied = granules_with(1, users); emptied.size > 0)
-    PAVE_TRY(sparse_->decommit(emptied, Release::after_frame));
-  for (uint32_t& count : users) --count;
-  return {};
-}
-
-std::span<uint32_t> Streamer::users_under(ByteRange page) {
-  if (!sparse_) return {};
-  const int shift = std::countr_zero(sparse_->granule());
-  return {users_.begin() + (page.offset >> shift), users_.begin() + ((page.end() - 1) >> shift) + 1};
-}
-
-/// Those of one page's granules that have `count` users. Only the first and the last can be shared.
-ByteRange Streamer::granules_with(uint32_t count, std::span<const uint32_t> users) const {
-  if (!users.empty() && users.front() != count) users = users.subspan(1);
-  if (!users.empty() && users.back() != count) users = users.first(users.size() - 1);
-  if (users.empty()) return {};
-  const uint64_t offset = static_cast<uint64_t>(users.data() - users_.begin()) * sparse_->granule();
-  return {offset, std::min(users.size() * sparse_->granule(), sparse_->size() - offset)};
-}
-
-Result<> Streamer::decommit_evicted() {
-  for (Vector<uint32_t>& evicted = cache_.evicted(); !evicted.empty(); evicted.pop_back()) {
-    PAVE_TRY(decommit(cache_.range(evicted.back())));
-  }
-  // What lingered would only keep the budget from the pages that are waiting for it.
-  sparse_.trim();
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "techniques/feedback.h"
+#include "techniques/granule_commits.h"
 #include "techniques/page_cache.h"
 #include "techniques/page_stager.h"
 #include "techniques/residency_table.h"
@@ -70,12 +71,8 @@ class Streamer {
   Result<> open();
   Result<> open_buffer();
   [[nodiscard]] Result<> check_page(uint32_t page) const;
-  Result<> plan();
   [[nodiscard]] Result<> check_size(uint32_t page, uint64_t size) const;
-  Result<> decommit(ByteRange page);
-  [[nodiscard]] std::span<uint32_t> users_under(ByteRange page);
-  [[nodiscard]] ByteRange granules_with(uint32_t count, std::span<const uint32_t> users) const;
-  Result<> decommit_evicted();
+  Result<> plan();
   Result<> upload(Commands commands);
 
   const ContextHold context_;
@@ -83,7 +80,7 @@ class Streamer {
   const PageGraph& graph_;
   Part<SparseBuffer> sparse_;
   PlainBuffer plain_;
-  Vector<uint32_t> users_;  // the committed pages in each granule
+  GranuleCommits commits_;
   ResidencyTable table_;
   Feedback feedback_;
   PageStager stager_;

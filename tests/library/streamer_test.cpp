@@ -106,15 +106,21 @@ TEST_F(Streamer, APriorityOutlastsAFrameThatSkipsIt) {
 }
 
 TEST_F(Streamer, AnIdleTreeLosesItsLeavesFirst) {
-  const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page % 85 > 0, (page - 1) / 4); };
-  Streaming s(rig, {.layout = layout_of(std::vector<uint64_t>(86, 64_KiB), parents), .budget = 85 * 64_KiB});
-  std::vector<uint32_t> leaves(64);
-  std::iota(leaves.begin(), leaves.end(), 21);
-  s.run(1, leaves);
-  s.idle(8);
-  s.run(turnover, {85});
-  EXPECT_TRUE(s.streamer.is_resident(85));
-  EXPECT_EQ(s.streamer.statistics().evicted_pages, 1u);
+  // Its 85 pages have a granule each, or share them by fives.
+  for (const uint64_t sharing : {1u, 5u}) {
+    const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page > 1, (page + 2) / 4); };
+    std::vector<uint64_t> sizes(86, 64_KiB / sharing / 256 * 256);
+    sizes[0] = 64_KiB;
+    Streaming s(rig, {.layout = layout_of(sizes, parents), .budget = 85 / sharing * 64_KiB});
+    std::vector<uint32_t> leaves(64);
+    std::iota(leaves.begin(), leaves.end(), 22);
+    s.run(1, leaves);
+    s.idle(8);
+    ASSERT_EQ(s.resident().size(), 85u);
+    s.run(turnover, {0});
+    EXPECT_TRUE(s.streamer.is_resident(0));
+    EXPECT_LE(s.streamer.statistics().evicted_pages, sharing + sharing / 5);
+  }
 }
 
 TEST_F(Streamer, ARequestThatFindsNoRoomLapsesAndOneThatWillIsServed) {
@@ -232,6 +238,39 @@ TEST_F(Streamer, ACancelledOrDisplacedLoadIsNoLongerWanted) {
   s.run(2, {1}, 1);
   EXPECT_FALSE(s.supply(second).value());
   EXPECT_THAT(s.resident(), ElementsAre(1));
+}
+
+TEST_F(Streamer, WhatWasCommittedAheadForACancelledLoadGoesBack) {
+  // The loads are 0, 1 and 2, and 2 has two parents. 1 and 2 lie together, so they are committed together.
+  const auto parents = [](uint32_t page) {
+    return page == 2 ? std::vector<uint32_t>{0, 1} : std::vector<uint32_t>();
+  };
+  Streaming s(
+      rig,
+      {.layout = layout_of(std::vector<uint64_t>(3, 2_MiB), parents), .budget = 6_MiB, .granule = 2_MiB});
+  ASSERT_OK(s.streamer.request(2));
+  s.idle();
+  for (const PageLoad& load : s.take_loads()) {
+    if (load.page != 0) ASSERT_TRUE(s.supply(load).value());
+  }
+  s.idle();
+  EXPECT_THAT(s.resident(), ElementsAre(1));
+  EXPECT_EQ(s.streamer.statistics().held_bytes, 4_MiB);
+  ASSERT_OK(s.streamer.cancel(2));
+  ASSERT_OK(s.streamer.cancel(0));
+  s.idle(turnover);
+  EXPECT_EQ(s.streamer.statistics().held_bytes, 2_MiB);
+}
+
+TEST_F(Streamer, ManyRequestsAreCancelledInOrder) {
+  Streaming s(rig, {.layout = flat_layout(700, 256), .budget = 1_MiB});
+  for (uint32_t page = 0; page < 700; ++page) ASSERT_OK(s.streamer.request(page));
+  ASSERT_OK(s.streamer.cancel(698));
+  ASSERT_OK(s.streamer.cancel(699));
+  s.run(1, {699});
+  s.idle();
+  EXPECT_EQ(s.resident().size(), 699u);
+  EXPECT_FALSE(s.streamer.is_resident(698));
 }
 
 TEST_F(Streamer, ShadersAskThroughTheFeedback) {
