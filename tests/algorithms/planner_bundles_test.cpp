@@ -57,11 +57,9 @@ TEST(PlanBundles, LeavesThoseThatMayBelongElsewhere) {
   EXPECT_EQ(with(6), 4u);
 }
 
-TEST(PlanBundles, KeepsAlignments) {
-  EXPECT_EQ(bundle_count({{8, 4, 0, 1}, {8, 4, 1, 2}}), 1u);
-  EXPECT_EQ(bundle_count({{8, 4, 0, 1}, {8, 3, 1, 2}}), 2u);
-  EXPECT_EQ(bundle_count({{8, 4, 0, 1}, {6, 4, 0, 1}}), 1u);
-  EXPECT_EQ(bundle_count({{6, 4, 0, 1}, {6, 4, 0, 1}}), 2u);
+TEST(PlanBundles, TakeNoProblemWhoseAlignmentsCanLeaveAGap) {
+  EXPECT_TRUE(Bundles::can_take(Bundled({{{8, 4, 0, 1}, {12, 2, 0, 1}}}).model));
+  EXPECT_FALSE(Bundles::can_take(Bundled({{{8, 4, 0, 1}, {6, 2, 0, 1}}}).model));
 }
 
 TEST(PlanBundles, APlanForThemIsOneForTheBoxes) {
@@ -71,8 +69,12 @@ TEST(PlanBundles, APlanForThemIsOneForTheBoxes) {
     Problem problem = seed % 3 == 0   ? random_problem(dice, 30, 0)
                       : seed % 3 == 1 ? cut_rectangle(dice, 40)
                                       : Problem{bench::gappy_jigsaw(8, seed).items};
-    for (PlanItem& item : problem.items) item.alignment *= dice.roll(8) == 0 ? 3 : 1;
+    for (PlanItem& item : problem.items) {
+      item.size *= 6;
+      item.alignment = 1 + dice.roll(3);
+    }
     Bundled bundled(problem);
+    ASSERT_TRUE(Bundles::can_take(bundled.model));
     const Problem smaller{{bundled.bundles.items().begin(), bundled.bundles.items().end()}};
     joins += bundled.model.count() - smaller.items.size();
     Offsets packed(smaller.items.size());

@@ -20,7 +20,7 @@ struct Balance {
   };
   /// With more terms there are too many ways to try, and too many of them work for anything to follow.
   static constexpr size_t max_solved = 14;
-  [[nodiscard]] size_t most_solved() const { return is_exact() ? max_solved : 12; }
+
   [[nodiscard]] bool is_exact() const { return least == most; }
 
   /// Calls `visit` with each set of terms that balances, as bits. Returns the steps that it took.

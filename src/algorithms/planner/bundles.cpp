@@ -1,5 +1,6 @@
 #include "algorithms/planner/bundles.h"
 
+#include <numeric>
 #include <ranges>
 
 #include "algorithms/planner/balance.h"
@@ -12,7 +13,22 @@ constexpr uint32_t max_weighed = 11;
 /// Each is compared with each, so where more change they are left alone.
 constexpr size_t max_changes = 48;
 
+/// What every size is a multiple of.
+uint64_t unit_of(const Model& model) {
+  uint64_t unit = 0;
+  for (const Box& box : model.boxes()) {
+    if (unit == 0 || box.size % unit != 0) unit = std::gcd(unit, box.size);
+  }
+  return unit;
+}
+
 }  // namespace
+
+bool Bundles::can_take(const Model& model) {
+  if (!model.is_small() || model.has_pairs() || model.peak() > INT64_MAX / 4) return false;
+  const uint64_t unit = unit_of(model);
+  return std::ranges::all_of(model.boxes(), [&](const Box& box) { return unit % box.alignment == 0; });
+}
 
 Result<> Bundles::build(Workspace& workspace, Budget& budget) {
   const uint32_t count = model_.count();
@@ -38,9 +54,10 @@ Result<> Bundles::build(Workspace& workspace, Budget& budget) {
     steps_ += boundaries_.size();
   }
 
+  const uint64_t unit = unit_of(model_);
   auto item = items_.begin();
   for (const Bundle& bundle : bundles_) {
-    if (!bundle.is_joined) *item++ = {bundle.size, bundle.alignment, bundle.begin, bundle.end};
+    if (!bundle.is_joined) *item++ = {bundle.size, unit, bundle.begin, bundle.end};
   }
   items_ = {items_.begin(), item};
   return {};
@@ -121,7 +138,6 @@ void Bundles::stack(std::span<const uint32_t> side, uint32_t Bundle::* kin) {
     for (const uint32_t other : side.subspan(index + 1)) {
       const Bundle& high = bundles_[other];
       if (!lives_as_long(high) || high.is_joined || high.*kin != low.*kin) continue;
-      if (high.alignment != low.alignment || low.size % low.alignment != 0) continue;
       const bool is_kin_twice = high.first_kin == low.first_kin && high.last_kin == low.last_kin;
       if (!is_kin_twice && !std::ranges::all_of(side, is_harmless)) continue;
       join(other, side[index], low.size);
@@ -135,8 +151,7 @@ void Bundles::chain(std::span<const uint32_t> ending, std::span<const uint32_t> 
     Bundle& early = bundles_[first];
     const auto second = std::ranges::find_if(beginning, [&](uint32_t other) {
       const Bundle& late = bundles_[other];
-      return late.size == early.size && late.first_kin == early.last_kin &&
-             late.alignment == early.alignment && !late.is_joined;
+      return late.size == early.size && late.first_kin == early.last_kin && !late.is_joined;
     });
     if (early.is_joined || second == beginning.end()) continue;
     join(*second, first, 0);

@@ -22,9 +22,8 @@ namespace pave::core::planner {
 /// every such group has both or neither. In a plan with no waste, nothing that lives on lies between kin.
 class Bundles {
  public:
-  [[nodiscard]] static bool can_take(const Model& model) {
-    return model.is_small() && !model.has_pairs() && model.peak() <= INT64_MAX / 4;
-  }
+  /// Alignments must be unable to leave a gap, since small boxes that are joined could no longer fill one.
+  [[nodiscard]] static bool can_take(const Model& model);
 
   explicit Bundles(const Model& model) : model_(model) {}
   Result<> build(Workspace& workspace, Budget& budget);

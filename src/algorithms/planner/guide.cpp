@@ -3,6 +3,12 @@
 #include <numeric>
 
 namespace pave::core::planner {
+namespace {
+
+/// A balance is followed at each change, so with more claims open than this it is not worth the time.
+constexpr size_t max_open = 10;
+
+}  // namespace
 
 Result<> Guide::prepare(Workspace& workspace, Budget& budget) {
   PAVE_TRY(ties_.build(workspace, budget));
@@ -51,14 +57,14 @@ std::optional<Guide::Objection> Guide::accept(uint32_t box, ConstBits unplaced, 
 /// any.
 bool Guide::follow(const Balance& balance, uint32_t cause, uint64_t& steps) {
   steps += steps_per_move + 3 * balance.terms.size();
-  Balance::Term open[Balance::max_solved];
+  Balance::Term open[max_open];
   size_t count = 0;
   int64_t total = 0;
   for (const Balance::Term& term : balance.terms) {
     if (holds(term.claim)) {
       total += term.size;
     } else if (!holds(term.claim ^ 1)) {
-      if (count == balance.most_solved()) return true;
+      if (count == std::size(open)) return true;
       open[count++] = term;
     }
   }

@@ -36,10 +36,12 @@ Result<> check(const PlanProblem& problem, size_t offset_count) {
 /// Works on the model's bundles first, since that is quicker, and then on both in turn.
 Result<> improve_with_bundles(const Model& model, Portfolio& whole, Best& best, Workspace& workspace,
                               Budget& budget) {
-  constexpr uint64_t head_start = 2'000'000;
+  // Less than the default effort, in case a join was a bad one.
+  constexpr uint64_t head_start = 700'000;
   Bundles bundles(model);
   PAVE_TRY(bundles.build(workspace, budget));
-  if (bundles.items().size() > model.count() / 8 * 7 || budget.is_spent()) return {};
+  const bool is_worth_it = model.count() - bundles.items().size() > model.count() / 8;
+  if (!is_worth_it || budget.is_spent()) return {};
   std::span<uint64_t> offsets;
   workspace.take(offsets, bundles.items().size());
   Model smaller;

@@ -95,7 +95,7 @@ uint32_t Search::choose() {
   });
   level_ = level;
   lowest_count_ = count;
-  steps_ += steps_per_move + 2 * looks;
+  steps_ += steps_per_move + looks;
   return first_of_lowest();
 }
 
@@ -105,7 +105,7 @@ uint32_t Search::first_of_lowest() {
     if (is_at(level_, box) && contains(ready_, box) && (best == none || priorities_[box] > priorities_[best]))
       best = box;
   }
-  steps_ += steps_per_move + 2 * lowest_count_;
+  steps_ += steps_per_move + lowest_count_ / 2;
   return best;
 }
 

@@ -11,6 +11,8 @@ namespace {
 constexpr size_t max_changes = 48;
 /// Of the latest balances, which are mostly of the same section.
 constexpr size_t compared = 8;
+/// A balance with some room is solved by trying every set of its terms.
+constexpr size_t max_inexact = 12;
 constexpr uint32_t max_pairs = 1 << 17;
 
 uint32_t later_ones_met(const Model& model, uint32_t box) {
@@ -107,7 +109,8 @@ void Ties::keep(Balance balance, bool is_new) {
         std::ranges::equal(other.terms, balance.terms))
       return;
   }
-  if ((is_new || balance.terms.size() < before) && balance.terms.size() <= balance.most_solved()) {
+  const size_t most = balance.is_exact() ? Balance::max_solved : max_inexact;
+  if ((is_new || balance.terms.size() < before) && balance.terms.size() <= most) {
     deduce(balance);
     merge_terms(balance);
   }
