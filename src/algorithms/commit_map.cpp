@@ -85,6 +85,10 @@ void CommitMap::change(std::pair<Edge*, Edge*> ends, int commits, int retiring) 
     edge->pins += static_cast<uint64_t>(retiring);
     heal(edge);
   }
+  if (edge_count_ == 0 && edges_.size() > few_edges) {
+    edges_.clear();
+    spares_ = nullptr;
+  }
 }
 
 const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {

@@ -12,7 +12,7 @@ class DescendingSet {
  public:
   explicit DescendingSet(const Host& host) : words_(host), summaries_(host) {}
   /// For the numbers below `count`.
-  [[nodiscard]] Result<> open(uint32_t count, const char* purpose) {
+  [[nodiscard]] Result<> open(size_t count, const char* purpose) {
     PAVE_TRY(words_.assign(count / 64 + 1, 0, purpose));
     return summaries_.assign(count / 64 / 64 + 1, 0, purpose);
   }

@@ -11,8 +11,10 @@ template <class T, uint32_t page_items = 256>
 class PagedArray {
  public:
   explicit PagedArray(const Host& host) : pages_(host), host_(host) {}
-  ~PagedArray() {
-    for (Page* page : pages_) host_.destroy(page);
+  ~PagedArray() { clear(); }
+
+  void clear() {
+    while (!pages_.empty()) host_.destroy(pages_.pop_back());
   }
 
   /// Adds a page of value-initialised items.

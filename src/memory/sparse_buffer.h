@@ -15,7 +15,7 @@ struct SparseBufferSpec {
   uint64_t max_held_bytes = 0;
   bool zeroed = false;
   bool safe_stray_access = true;
-  /// Without it, a granule is unbound as soon as its decommit has retired.
+  /// If false, a granule is unbound as soon as its decommit has retired.
   bool lingers = true;
 };
 

@@ -24,7 +24,6 @@ Result<> GranuleCommits::release(Vector<uint32_t>& granules) {
   const auto is_absent = [&](uint32_t granule) { return !buffer_ || !is_committed_[granule]; };
   granules.truncate(granules.size() - std::ranges::remove_if(granules, is_absent).size());
   while (!granules.empty()) {
-    // Those that came in together are evicted from the highest down.
     size_t rest = granules.size() - 1;
     while (rest > 0 && granules[rest - 1] == granules[rest] + 1) --rest;
     PAVE_TRY(buffer_->decommit(bytes_of(granules.back(), size_t{granules[rest]} + 1), Release::after_frame));

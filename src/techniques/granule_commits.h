@@ -18,7 +18,8 @@ class GranuleCommits {
   }
   /// It is `busy` if the buffer holds all that it may. What it committed before a failure stays so.
   [[nodiscard]] Result<> cover(ByteRange range);
-  /// Decommits those that are committed, after the frame. Only a failure leaves any in the list.
+  /// Decommits those that are committed, after the frame. They come highest first, and only a failure leaves
+  /// any in the list.
   [[nodiscard]] Result<> release(Vector<uint32_t>& granules);
 
  private:

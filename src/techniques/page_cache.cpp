@@ -36,6 +36,7 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
       vacated_(host),
       stack_(host),
       wanted_(host),
+      entered_(host),
       absent_(host),
       victims_(host),
       by_priority_(host) {}
@@ -52,7 +53,8 @@ Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_lim
   PAVE_TRY(states_.assign(count, State::absent, purpose));
   for (Vector<uint32_t>* each : {&load_indices_, &pins_}) PAVE_TRY(each->assign(count, 0, purpose));
   PAVE_TRY(retry_in_.assign(count, 0, purpose));
-  for (Vector<uint32_t>* each : {&emptied_, &vacated_}) PAVE_TRY(each->reserve(granules_.size(), purpose));
+  PAVE_TRY(vacated_.reserve(granules_.size(), purpose));
+  for (DescendingSet* each : {&emptied_, &entered_}) PAVE_TRY(each->open(granules_.size(), purpose));
   const auto most = static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granules_.size()));
   PAVE_TRY(victims_.reserve(most, purpose));
   PAVE_TRY(by_priority_.reserve(most, purpose));
@@ -164,7 +166,10 @@ Result<> PageCache::plan(std::span<const Request> feedback) {
   if (used_ > budget_) make_room(0, pinned_priority);
   const Result<> admitted = admit_absent();
   unlist_served();
-  list_vacated();
+  order_entered();
+  emptied_.drain([&](uint32_t index) {
+    if (granules_[index].users == 0) vacated_.push_back(index);
+  });
   return admitted;
 }
 
@@ -193,12 +198,16 @@ void PageCache::unlist_served() {
   asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
 }
 
-void PageCache::list_vacated() {
-  for (const uint32_t index : emptied_) {
-    granules_[index].is_emptied = false;
-    if (granules_[index].users == 0) vacated_.push_back(index);
-  }
-  emptied_.clear();
+/// Pages are admitted by priority, but descendants must go first, and they mostly lie higher.
+void PageCache::order_entered() {
+  List<Granule> ordered;
+  entered_.drain([&](uint32_t index) {
+    if (granules_[index].users == 0) return;
+    newest_.remove(&granules_[index]);
+    ordered.push_back(&granules_[index]);
+  });
+  ordered.splice(newest_);
+  newest_.splice(ordered);
 }
 
 /// The requests that are being served stand too, but that matters only once their granules could be evicted.
@@ -309,17 +318,18 @@ Result<> PageCache::admit(uint32_t page) {
   --statistics_.waiting_pages;
   for (const uint32_t parent : parents_of(page)) ++pages_[parent].admitted_children;
   for (Granule& granule : own) {
-    const bool is_fresh = granule.users++ == 0;
-    if (is_fresh) {
+    if (granule.users++ == 0) {
       ++used_;
       granule.priority = 0;
+      granule.wanted_in = 0;
+      older_.push_back(&granule);
     }
-    lend(granule, state.priority);
-    if (!is_fresh && granule.wanted_in == round_) continue;
-    if (!is_fresh) older_.remove(&granule);
-    // Ahead of its parents' granules, so that it goes before them.
-    granule.wanted_in = round_;
-    newest_.push_front(&granule);
+    if (granule.wanted_in == round_) {
+      lend(granule, state.priority);
+    } else {
+      touch(granule, state.priority);
+      entered_.insert(index_of(granule));
+    }
   }
   return {};
 }
@@ -456,8 +466,7 @@ void PageCache::remove(uint32_t page) {
       if (--granule.users > 0) continue;
       --used_;
       list_of(granule).remove(&granule);
-      if (!std::exchange(granule.is_emptied, true))
-        emptied_.push_back(static_cast<uint32_t>(&granule - granules_.begin()));
+      emptied_.insert(index_of(granule));
     }
     for (const uint32_t parent : parents_of(each)) --pages_[parent].admitted_children;
     if (state.admitted_children > 0) stack_.push_back(each);
@@ -489,7 +498,7 @@ ByteRange PageCache::run_from(const Load& load, uint64_t most) const {
   ByteRange run{load.offset, load.size};
   for (const Load* next = load.link.next; next && next->bytes; next = next->link.next) {
     const uint64_t size = next->offset + next->size - run.offset;
-    if ((next->offset - run.end()) >> shift_ != 0 || size > most) break;
+    if (next->offset < run.end() || (next->offset - run.end()) >> shift_ != 0 || size > most) break;
     run.size = size;
   }
   return run;

@@ -44,7 +44,8 @@ class PageCache {
   [[nodiscard]] Result<> plan(std::span<const Request> feedback);
   /// The pages that were resident before the last round.
   [[nodiscard]] std::span<const uint32_t> evicted() const { return evicted_; }
-  /// The granules that it left with no admitted page, for the caller to take. Only `plan` adds to them.
+  /// The granules that it left with no admitted page, highest first, for the caller to take. Only `plan`
+  /// touches them, so its caller needs no lock.
   [[nodiscard]] Vector<uint32_t>& vacated() { return vacated_; }
 
   [[nodiscard]] std::optional<PageLoad> take_load() { return loads_.take(); }
@@ -54,8 +55,8 @@ class PageCache {
 
   /// The first load that has its bytes and resident parents. Only `plan` can take such a one away.
   [[nodiscard]] Load* first_complete() const { return next_complete(nullptr); }
-  /// Its bytes and those of the loads that follow, while they have come and leave no granule out, up to
-  /// `most`.
+  /// Its range, extended over the next loads for as long as their bytes have come and no granule is left out,
+  /// up to `most`. Their parents need not be resident.
   [[nodiscard]] ByteRange run_from(const Load& load, uint64_t most) const;
   /// Makes its page resident and ends the load. Returns the next complete one.
   Load* finish(Load* load);
@@ -95,7 +96,6 @@ class PageCache {
     uint32_t first_page;  // in order of offset
     uint16_t page_count;  // to fetch ahead, so it may be too few
     bool is_spared;
-    bool is_emptied;  // in `emptied_`
     Link<Granule> link;
   };
   struct Sortable {
@@ -107,6 +107,9 @@ class PageCache {
   [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page, const uint32_t& sole_parent) const;
   [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page) const {
     return parents_of(page, pages_[page].sole_parent);
+  }
+  [[nodiscard]] uint32_t index_of(const Granule& granule) const {
+    return static_cast<uint32_t>(&granule - granules_.begin());
   }
   [[nodiscard]] bool is_admitted(uint32_t page) const { return states_[page] != State::absent; }
   [[nodiscard]] Load& load_of(uint32_t page) { return loads_[load_indices_[page]]; }
@@ -123,7 +126,7 @@ class PageCache {
 
   void weigh(std::span<const Request> feedback);
   void unlist_served();
-  void list_vacated();
+  void order_entered();
   void weigh_loads();
   void weigh_standing(uint32_t page);
   void want(uint32_t page, uint32_t priority);
@@ -169,13 +172,14 @@ class PageCache {
   size_t request_count_ = 0;
   Vector<uint32_t> asked_;  // the pages to weigh in the next round
   Vector<uint32_t> evicted_;
-  Vector<uint32_t> emptied_;  // granules, which may be in use again before the round ends
+  DescendingSet emptied_;  // granules, which may be in use again before the round ends
   Vector<uint32_t> vacated_;
   StreamerStatistics statistics_;
 
   // Scratch.
   Vector<uint32_t> stack_;
   DescendingSet wanted_;     // ranks
+  DescendingSet entered_;    // the granules that only an admission wanted in this round
   Vector<Sortable> absent_;  // by priority, with as much room again for sorting
   uint64_t absent_bytes_ = 0;
   Vector<Granule*> victims_;

@@ -113,6 +113,7 @@ Result<> Streamer::open_buffer() {
 
   Error refusal(ErrorCode::limit_exceeded, "the backing fixed was asked for");
   if (wanted == Backing::sparse) {
+    // A lingering granule would only keep the budget from the pages that are waiting for it.
     Result<Part<SparseBuffer>> sparse =
         create_sparse_part(*context_, {.size = size(),
                                        .use = spec_.use,
@@ -120,7 +121,6 @@ Result<> Streamer::open_buffer() {
                                        .granule = spec_.granule > 0 ? spec_.granule : graph_.granule(),
                                        .max_held_bytes = spec_.budget,
                                        .safe_stray_access = spec_.safe_stray_access,
-                                       // That would only keep the budget from the pages that wait for it.
                                        .lingers = false});
     if (sparse) {
       sparse_ = std::move(*sparse);
@@ -195,7 +195,7 @@ Result<> Streamer::upload(Commands commands) {
     upload_room_ = spec_.upload_limit;
   PageStager::Releases releases;
   CopyBatch copies(context_->backend, commands, buffer().handle);
-  bool is_tight = false;  // too much so to commit for several pages at once
+  bool is_tight = false;  // a run has been refused, so each page commits for itself
   std::unique_lock lock(mutex_);
   for (PageCache::Load* load = cache_.first_complete(); load;) {
     const ByteRange range{load->offset, load->size};

@@ -80,5 +80,19 @@ TEST(CommitMap, KeepsNothingForAdjacentCommitsOrRetiredDecommits) {
   EXPECT_LT(host.bytes(), 4096u);
 }
 
+TEST(CommitMap, GivesItsEdgesBackOnceNothingIsCommitted) {
+  test::CountingHost host;
+  CommitMap map{Host(host.hooks())};
+  for (int round = 0; round < 2; ++round) {
+    for (const auto change : {&CommitMap::commit, &CommitMap::decommit}) {
+      for (uint64_t i = 0; i < 10'000; ++i) {
+        map.prepare().value();
+        (map.*change)({i * 20, 10});
+      }
+    }
+    EXPECT_LT(host.bytes(), 16_KiB);
+  }
+}
+
 }  // namespace
 }  // namespace pave::core

@@ -123,6 +123,18 @@ TEST_F(Streamer, AnIdleTreeLosesItsLeavesFirst) {
   }
 }
 
+TEST_F(Streamer, DescendantsGoFirstWhateverTheirPriorities) {
+  // 3 and 4 share a granule, and are the children of 1 and 2.
+  const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page > 2, page - 2); };
+  Streaming s(rig,
+              {.layout = layout_of({64_KiB, 64_KiB, 64_KiB, 32_KiB, 32_KiB}, parents), .budget = 192_KiB});
+  ASSERT_OK(s.streamer.request(3, 9));
+  s.run(1, {4});
+  s.idle(8);
+  s.run(turnover, {0});
+  EXPECT_THAT(s.resident(), ElementsAre(0, 1, 2));
+}
+
 TEST_F(Streamer, ARequestThatFindsNoRoomLapsesAndOneThatWillIsServed) {
   const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page % 4 > 0, page - 1); };
   Streaming s(rig, {.layout = layout_of(std::vector<uint64_t>(5, 64_KiB), parents), .budget = 192_KiB});
