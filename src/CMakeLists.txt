@@ -82,7 +82,6 @@ pave_add_library(core
   techniques/bins_space.cpp
   techniques/feedback.cpp
   techniques/granule_commits.cpp
-  techniques/load_queue.cpp
   techniques/page_cache.cpp
   techniques/page_stager.cpp
   techniques/residency_table.cpp

@@ -64,7 +64,9 @@ class PageStaging {
     size_ = old.size_;
     return *this;
   }
-  ~PageStaging();
+  ~PageStaging() {
+    if (piece_) release();
+  }
 
   explicit operator bool() const { return piece_ != nullptr; }
   /// Fill them in order, and never read them: they may be write-combined.
@@ -74,6 +76,7 @@ class PageStaging {
   friend core::PageStager;
   PageStaging(core::StagingPiece* piece, uint64_t offset, uint64_t size)
       : piece_(piece), offset_(static_cast<uint32_t>(offset)), size_(static_cast<uint32_t>(size)) {}
+  void release();
 
   core::StagingPiece* piece_ = nullptr;
   uint32_t offset_ = 0;

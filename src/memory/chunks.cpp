@@ -346,6 +346,7 @@ void Chunks::destroy_chunk(Chunk* chunk) {
 void Chunks::take_spare(Stash& stash, ChunkPool* pool, uint64_t count) {
   for (List<Chunk>& shelf : pool->shelves) {
     while (stash.count_ < count && !shelf.empty()) take(stash, shelf.front(), count);
+    if (stash.count_ >= count) return;
   }
 }
 

@@ -11,7 +11,6 @@ namespace pave::core {
 namespace {
 
 constexpr const char* purpose = "a streamer";
-constexpr uint32_t no_page = UINT32_MAX;
 constexpr uint32_t pinned_priority = PageCache::highest_priority + 1;
 /// For so many rounds after it was last asked for, a page yields only to a higher priority.
 constexpr uint64_t grace_rounds = 3;
@@ -137,9 +136,9 @@ void PageCache::change_pins(uint32_t page, int change) {
     for (Granule& granule : granules_of(next)) {
       if (flips(granule.pins)) change > 0 ? ++pinned_ : --pinned_;
     }
-    for (const uint32_t parent : parents_of(next)) {
+    for_each_parent(next, pages_[next].sole_parent, [&](uint32_t parent) {
       if (flips(pins_[parent])) stack_.push_back(parent);
-    }
+    });
   }
 }
 
@@ -157,7 +156,7 @@ Error PageCache::over_budget(const char* what, uint64_t granules, uint64_t budge
 Result<> PageCache::plan(std::span<const Request> feedback) {
   note_requests();
   // A load that nobody has started takes its chances again, so that the queue is always in order of priority.
-  while (const Load* load = loads_.first_untaken()) remove(load->page);
+  while (loads_.first_untaken() != loads_.first_spare()) remove(loads_.first_untaken()->page);
   ++round_;
   evicted_.clear();
   older_.splice(newest_);
@@ -213,7 +212,8 @@ void PageCache::order_entered() {
 /// The requests that are being served stand too, but that matters only once their granules could be evicted.
 void PageCache::weigh_loads() {
   loads_weighed_in_ = round_;
-  for (const Load* load = loads_.first(); load && round_of(*load) < round_; load = load->link.next)
+  for (const Load* load = loads_.first(); load != loads_.first_spare() && round_of(*load) < round_;
+       load = load->link.next)
     weigh_standing(load->page);
   end_walk();
 }
@@ -228,7 +228,7 @@ void PageCache::weigh_standing(uint32_t page) {
 }
 
 /// A walk visits each page once.
-void PageCache::want(uint32_t page, uint32_t priority) {
+PAVE_ALWAYS_INLINE void PageCache::want(uint32_t page, uint32_t priority) {
   Page& state = pages_[page];
   if (state.is_wanted) {
     state.priority = std::max(state.priority, priority);
@@ -240,7 +240,7 @@ void PageCache::want(uint32_t page, uint32_t priority) {
   wanted_.insert(state.rank);
   PAVE_PREFETCH(&graph_.by_rank()[state.rank]);
   fetch_parent(state);
-  PAVE_PREFETCH(granules_of(page).data());
+  PAVE_PREFETCH(&granules_[static_cast<size_t>(state.offset >> shift_)]);
 }
 
 /// Descendants come first, so each page's priority is final when it passes to its parents, and to its
@@ -250,7 +250,7 @@ void PageCache::end_walk() {
     const uint32_t page = graph_.by_rank()[rank];
     Page& state = pages_[page];
     state.is_wanted = false;
-    for (const uint32_t parent : parents_of(page)) want(parent, state.priority);
+    for_each_parent(page, state.sole_parent, [&](uint32_t parent) { want(parent, state.priority); });
     if (is_admitted(page)) {
       for (Granule& granule : granules_of(page)) touch(granule, state.priority);
     } else {
@@ -292,7 +292,7 @@ Result<> PageCache::admit_absent() {
   return {};
 }
 
-Result<> PageCache::admit(uint32_t page) {
+PAVE_ALWAYS_INLINE Result<> PageCache::admit(uint32_t page) {
   Page& state = pages_[page];
   if (state.has_failed && retry_in_[page] > round_) return {};
   // Most pages join their siblings.
@@ -316,7 +316,7 @@ Result<> PageCache::admit(uint32_t page) {
   load_indices_[page] = load.index;
   statistics_.loading_bytes += state.size;
   --statistics_.waiting_pages;
-  for (const uint32_t parent : parents_of(page)) ++pages_[parent].admitted_children;
+  for_each_parent(page, state.sole_parent, [&](uint32_t parent) { ++pages_[parent].admitted_children; });
   for (Granule& granule : own) {
     if (granule.users++ == 0) {
       ++used_;
@@ -340,10 +340,10 @@ bool PageCache::find_room(uint32_t page) {
   // Its own granules must not be among those that make room for it. They may fall empty all the same.
   for (;;) {
     bool has_parents = true;
-    for (const uint32_t parent : parents_of(page)) {
+    for_each_parent(page, state.sole_parent, [&](uint32_t parent) {
       has_parents = has_parents && is_admitted(parent);
       state.is_refused = state.is_refused || pages_[parent].is_refused;
-    }
+    });
     if (!has_parents) return false;
     const auto fresh = static_cast<uint64_t>(std::ranges::count(own, 0u, &Granule::users));
     if (used_ + fresh <= budget_) break;
@@ -371,7 +371,8 @@ void PageCache::line_up(uint64_t count, uint32_t priority) {
   const uint64_t recent = saturating_sub(round_, grace_rounds);
   const auto is_old = [&](const Granule* granule) { return granule->wanted_in < recent; };
   // All that the loads need was wanted in that round or later.
-  const uint64_t served = loads_.first() ? std::max(round_of(*loads_.first()), loads_weighed_in_) : round_;
+  const bool has_loads = loads_.first() != loads_.first_spare();
+  const uint64_t served = has_loads ? std::max(round_of(*loads_.first()), loads_weighed_in_) : round_;
   if (served <= recent) {
     if (line_up_old(count, served)) return;
     weigh_loads();
@@ -468,7 +469,7 @@ void PageCache::remove(uint32_t page) {
       list_of(granule).remove(&granule);
       emptied_.insert(index_of(granule));
     }
-    for (const uint32_t parent : parents_of(each)) --pages_[parent].admitted_children;
+    for_each_parent(each, state.sole_parent, [&](uint32_t parent) { --pages_[parent].admitted_children; });
     if (state.admitted_children > 0) stack_.push_back(each);
   };
   for (take_out(page); !stack_.empty();) {
@@ -485,18 +486,9 @@ void PageCache::fail(Load* load, uint32_t delay) {
   remove(load->page);
 }
 
-PageCache::Load* PageCache::next_complete(const Load* after) const {
-  const auto has_come = [&](uint32_t parent) { return is_resident(parent); };
-  for (Load* load = after ? after->link.next : loads_.first(); load != loads_.first_untaken();
-       load = load->link.next) {
-    if (load->bytes && std::ranges::all_of(parents_of(load->page, load->sole_parent), has_come)) return load;
-  }
-  return nullptr;
-}
-
 ByteRange PageCache::run_from(const Load& load, uint64_t most) const {
   ByteRange run{load.offset, load.size};
-  for (const Load* next = load.link.next; next && next->bytes; next = next->link.next) {
+  for (const Load* next = load.link.next; next->bytes; next = next->link.next) {
     const uint64_t size = next->offset + next->size - run.offset;
     if (next->offset < run.end() || (next->offset - run.end()) >> shift_ != 0 || size > most) break;
     run.size = size;
@@ -504,30 +496,10 @@ ByteRange PageCache::run_from(const Load& load, uint64_t most) const {
   return run;
 }
 
-PageCache::Load* PageCache::finish(Load* load) {
-  const uint64_t size = load->size;
-  states_[load->page] = State::resident;
-  ++statistics_.resident_pages;
-  statistics_.live_bytes += size;
-  statistics_.uploaded_bytes += size;
-  Load* const next = next_complete(load);
-  end(*load);
-  return next;
-}
-
-void PageCache::end(Load& load) {
-  statistics_.loading_bytes -= load.size;
-  loads_.end(load);
-}
-
 std::span<PageCache::Granule> PageCache::granules_of(uint32_t page) {
   const ByteRange bytes = range(page);
   return {granules_.begin() + (bytes.offset >> shift_),
           granules_.begin() + ((bytes.end() - 1) >> shift_) + 1};
-}
-
-std::span<const uint32_t> PageCache::parents_of(uint32_t page, const uint32_t& sole_parent) const {
-  return sole_parent != no_page ? std::span(&sole_parent, 1) : graph_.parents(page);
 }
 
 }  // namespace pave::core

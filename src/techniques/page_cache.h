@@ -54,12 +54,20 @@ class PageCache {
   void fail(Load* load, uint32_t delay);
 
   /// The first load that has its bytes and resident parents. Only `plan` can take such a one away.
-  [[nodiscard]] Load* first_complete() const { return next_complete(nullptr); }
+  [[nodiscard]] Load* first_complete() const { return complete_from(loads_.first()); }
   /// Its range, extended over the next loads for as long as their bytes have come and no granule is left out,
   /// up to `most`. Their parents need not be resident.
   [[nodiscard]] ByteRange run_from(const Load& load, uint64_t most) const;
   /// Makes its page resident and ends the load. Returns the next complete one.
-  Load* finish(Load* load);
+  PAVE_ALWAYS_INLINE Load* finish(Load* load) {
+    states_[load->page] = State::resident;
+    ++statistics_.resident_pages;
+    statistics_.live_bytes += load->size;
+    statistics_.uploaded_bytes += load->size;
+    Load* const next = load->link.next;
+    end(*load);
+    return complete_from(next);
+  }
 
   /// It never changes, so any thread may ask.
   [[nodiscard]] ByteRange range(uint32_t page) const { return {pages_[page].offset, pages_[page].size}; }
@@ -67,6 +75,8 @@ class PageCache {
   [[nodiscard]] const StreamerStatistics& statistics() const { return statistics_; }
 
  private:
+  static constexpr uint32_t no_page = UINT32_MAX;
+
   enum class State : uint8_t { absent, loading, resident };
   /// A round's time goes on fetching these, so each is half a cache line and repeats what it needs of the
   /// graph.
@@ -104,9 +114,10 @@ class PageCache {
   };
 
   [[nodiscard]] std::span<Granule> granules_of(uint32_t page);
-  [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page, const uint32_t& sole_parent) const;
-  [[nodiscard]] std::span<const uint32_t> parents_of(uint32_t page) const {
-    return parents_of(page, pages_[page].sole_parent);
+  template <class Visit>
+  PAVE_ALWAYS_INLINE void for_each_parent(uint32_t page, uint32_t sole_parent, Visit visit) const {
+    if (sole_parent != no_page) return visit(sole_parent);
+    for (const uint32_t parent : graph_.parents(page)) visit(parent);
   }
   [[nodiscard]] uint32_t index_of(const Granule& granule) const {
     return static_cast<uint32_t>(&granule - granules_.begin());
@@ -145,8 +156,20 @@ class PageCache {
   void evict(const Granule& granule);
   void fetch_victims(uint64_t count);
   void remove(uint32_t page);
-  [[nodiscard]] Load* next_complete(const Load* after) const;
-  void end(Load& load);
+  [[nodiscard]] PAVE_ALWAYS_INLINE Load* complete_from(Load* load) const {
+    for (; load != loads_.first_untaken(); load = load->link.next) {
+      if (!load->bytes) continue;
+      bool has_parents = true;
+      for_each_parent(load->page, load->sole_parent,
+                      [&](uint32_t parent) { has_parents &= is_resident(parent); });
+      if (has_parents) return load;
+    }
+    return nullptr;
+  }
+  void end(Load& load) {
+    statistics_.loading_bytes -= load.size;
+    loads_.end(load);
+  }
 
   const PageGraph& graph_;
   int shift_ = 0;

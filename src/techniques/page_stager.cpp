@@ -2,9 +2,7 @@
 
 namespace pave {
 
-PageStaging::~PageStaging() {
-  if (piece_) piece_->release();
-}
+void PageStaging::release() { piece_->release(); }
 
 std::span<std::byte> PageStaging::bytes() const {
   std::byte* const data = piece_ ? piece_->memory.data() : nullptr;
@@ -12,27 +10,16 @@ std::span<std::byte> PageStaging::bytes() const {
 }
 
 namespace core {
-namespace {
 
-/// One page that is late keeps a whole piece.
-constexpr uint64_t piece_size = 256_KiB;
-constexpr uint32_t most_pages = piece_size / staging_alignment;
-
-}  // namespace
-
-Result<PageStaging> PageStager::stage(uint64_t size) {
-  std::unique_lock lock(mutex_);
-  if (piece_ && used_ + size <= piece_size) {
-    --spare_owners_;
-    return PageStaging(piece_, std::exchange(used_, round_up(used_ + size, staging_alignment)), size);
-  }
-  lock.unlock();
-
+Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size) {
   const bool is_shared = size <= piece_size / 4;
   Result<Staging> memory = Staging::create(context_, is_shared ? piece_size : size, Direction::to_device);
   PAVE_TRY(memory);
   auto* const fresh = context_.host.create<StagingPiece>();
   if (!fresh) return no_host_memory("a page's staging", sizeof(StagingPiece));
+  fresh->context = &context_;
+  fresh->buffer = memory->buffer();
+  fresh->is_coherent = context_.device.types[memory->lease().block->block.type].coherent;
   fresh->host = context_.host;
   fresh->memory = std::move(*memory);
   if (is_shared) {
@@ -49,13 +36,6 @@ void PageStager::replace_piece(StagingPiece* fresh, uint64_t used) {
   used_ = used;
   lock.unlock();
   if (old) old->release(spare);
-}
-
-Result<> PageStager::flush(const PageStaging& page) const {
-  const Lease& lease = page.piece_->memory.lease();
-  if (&lease.block->supplier->context() != &context_)
-    return Error(ErrorCode::invalid_argument, "the staging memory is another allocator's");
-  return sync(lease, {page.offset_, page.size_}, Sync::flush);
 }
 
 }  // namespace core

@@ -8,6 +8,9 @@ namespace pave::core {
 
 /// Staging memory that some pages share. It goes, by the frame model, with the last of them.
 struct StagingPiece {
+  const Context* context = nullptr;
+  Handle buffer = 0;
+  bool is_coherent = false;
   Host host;
   Staging memory;
   std::atomic<uint32_t> owners = 1;
@@ -49,18 +52,35 @@ class PageStager {
   PageStager& operator=(const PageStager&) = delete;
   ~PageStager() { finish_piece(); }
 
-  [[nodiscard]] Result<PageStaging> stage(uint64_t size);
+  [[nodiscard]] PAVE_ALWAYS_INLINE Result<PageStaging> stage(uint64_t size) {
+    if (const std::scoped_lock lock(mutex_); piece_ && used_ + size <= piece_size) {
+      --spare_owners_;
+      return PageStaging(piece_, std::exchange(used_, round_up(used_ + size, staging_alignment)), size);
+    }
+    return stage_in_new_piece(size);
+  }
   /// Lets the rest of the current piece go unused, so that an idle streamer keeps none.
   void finish_piece() { replace_piece(nullptr, 0); }
 
-  [[nodiscard]] Result<> flush(const PageStaging& page) const;
+  [[nodiscard]] Result<> flush(const PageStaging& page) const {
+    const StagingPiece& piece = *page.piece_;
+    if (piece.context != &context_)
+      return Error(ErrorCode::invalid_argument, "the staging memory is another allocator's");
+    return piece.is_coherent ? Result<>()
+                             : sync(piece.memory.lease(), {page.offset_, page.size_}, Sync::flush);
+  }
   [[nodiscard]] static uint64_t size_of(const PageStaging& page) { return page ? page.size_ : 0; }
-  [[nodiscard]] static Handle buffer_of(const PageStaging& page) { return page.piece_->memory.buffer(); }
+  [[nodiscard]] static Handle buffer_of(const PageStaging& page) { return page.piece_->buffer; }
   [[nodiscard]] static uint64_t offset_of(const PageStaging& page) {
     return page.piece_->memory.memory_offset() + page.offset_;
   }
 
  private:
+  /// One page that is late keeps a whole piece.
+  static constexpr uint64_t piece_size = 256_KiB;
+  static constexpr uint32_t most_pages = piece_size / staging_alignment;
+
+  Result<PageStaging> stage_in_new_piece(uint64_t size);
   void replace_piece(StagingPiece* fresh, uint64_t used);
 
   Context& context_;

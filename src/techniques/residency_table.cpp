@@ -3,13 +3,6 @@
 #include <cstring>
 
 namespace pave::core {
-namespace {
-
-constexpr uint32_t word_bits = 32;
-/// A copy of this much costs no more than one of a word.
-constexpr uint32_t span_bytes = 1024;
-
-}  // namespace
 
 Result<> ResidencyTable::open(uint32_t page_count, const BufferUse& use, const Placement& placement) {
   constexpr const char* purpose = "a residency table";
@@ -20,13 +13,6 @@ Result<> ResidencyTable::open(uint32_t page_count, const BufferUse& use, const P
   PAVE_TRY(buffer);
   buffer_ = std::move(*buffer);
   return {};
-}
-
-void ResidencyTable::set(uint32_t page, bool is_resident) {
-  uint32_t& word = words_[page / word_bits];
-  const uint32_t bit = 1u << page % word_bits;
-  word = is_resident ? word | bit : word & ~bit;
-  changed_[page / 8 / span_bytes] = true;
 }
 
 Result<> ResidencyTable::record(Commands commands, const Staging& staging) {

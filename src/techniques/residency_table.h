@@ -14,7 +14,12 @@ class ResidencyTable {
   [[nodiscard]] Result<> open(uint32_t page_count, const BufferUse& use, const Placement& placement);
   void release(bool now) { buffer_.release(now); }
 
-  void set(uint32_t page, bool is_resident);
+  void set(uint32_t page, bool is_resident) {
+    uint32_t& word = words_[page / word_bits];
+    const uint32_t bit = 1u << page % word_bits;
+    word = is_resident ? word | bit : word & ~bit;
+    changed_[page / 8 / span_bytes] = true;
+  }
   /// Takes what `record` needs, so that changes can be made in the knowledge that they will show.
   [[nodiscard]] Result<Staging> prepare() const {
     return Staging::create(context_, size(), Direction::to_device);
@@ -26,6 +31,10 @@ class ResidencyTable {
   [[nodiscard]] uint64_t size() const { return words_.size() * sizeof(uint32_t); }
 
  private:
+  static constexpr uint32_t word_bits = 32;
+  /// A copy of this much costs no more than one of a word.
+  static constexpr uint32_t span_bytes = 1024;
+
   Context& context_;
   PlainBuffer buffer_;
   Vector<uint32_t> words_;

@@ -141,12 +141,6 @@ Result<> Streamer::open_buffer() {
   return {};
 }
 
-Result<> Streamer::check_page(uint32_t page) const {
-  PAVE_TRY(context_.check_open(noun));
-  if (page < graph_.page_count()) return {};
-  return Error(ErrorCode::out_of_bounds, "there is no page {}: the layout has {}", page, graph_.page_count());
-}
-
 Result<> Streamer::set_budget(uint64_t bytes) {
   PAVE_TRY(context_.check_open(noun));
   if (bytes > spec_.budget) {
@@ -223,19 +217,9 @@ Result<> Streamer::upload(Commands commands) {
 
 // Loads.
 
-std::optional<PageLoad> Streamer::next_load() {
-  const std::scoped_lock lock(mutex_);
-  return cache_.take_load();
-}
-
 bool Streamer::is_wanted(const PageLoad& load) const {
   const std::scoped_lock lock(mutex_);
   return cache_.find(load) != nullptr;
-}
-
-Result<PageStaging> Streamer::stage(const PageLoad& load) {
-  PAVE_TRY(check_page(load.page));
-  return stager_.stage(cache_.range(load.page).size);
 }
 
 Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> bytes) {

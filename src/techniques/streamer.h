@@ -50,10 +50,16 @@ class Streamer {
   [[nodiscard]] Result<> set_budget(uint64_t bytes);
   [[nodiscard]] Result<> update(Commands commands);
 
-  [[nodiscard]] std::optional<PageLoad> next_load();
+  [[nodiscard]] std::optional<PageLoad> next_load() {
+    const std::scoped_lock lock(mutex_);
+    return cache_.take_load();
+  }
   [[nodiscard]] bool is_wanted(const PageLoad& load) const;
   [[nodiscard]] Result<bool> supply(const PageLoad& load, std::span<const std::byte> bytes);
-  [[nodiscard]] Result<PageStaging> stage(const PageLoad& load);
+  [[nodiscard]] Result<PageStaging> stage(const PageLoad& load) {
+    PAVE_TRY(check_page(load.page));
+    return stager_.stage(cache_.range(load.page).size);
+  }
   [[nodiscard]] Result<bool> supply(const PageLoad& load, PageStaging& bytes);
   void fail(const PageLoad& load);
 
@@ -70,7 +76,11 @@ class Streamer {
  private:
   Result<> open();
   Result<> open_buffer();
-  [[nodiscard]] Result<> check_page(uint32_t page) const;
+  [[nodiscard]] PAVE_ALWAYS_INLINE Result<> check_page(uint32_t page) const {
+    PAVE_TRY(context_.check_open(noun));
+    if (page < page_count_) return {};
+    return Error(ErrorCode::out_of_bounds, "there is no page {}: the layout has {}", page, page_count_);
+  }
   [[nodiscard]] Result<> check_size(uint32_t page, uint64_t size) const;
   Result<> plan();
   Result<> upload(Commands commands);
@@ -78,6 +88,7 @@ class Streamer {
   const ContextHold context_;
   const StreamerSpec spec_;
   const PageGraph& graph_;
+  const uint32_t page_count_ = graph_.page_count();
   Part<SparseBuffer> sparse_;
   PlainBuffer plain_;
   GranuleCommits commits_;
