@@ -56,12 +56,11 @@ class PageStaging {
  public:
   PageStaging() = default;
   PageStaging(PageStaging&& other) noexcept
-      : piece_(std::exchange(other.piece_, nullptr)), offset_(other.offset_), size_(other.size_) {}
+      : piece_(std::exchange(other.piece_, nullptr)), range_(other.range_) {}
   PageStaging& operator=(PageStaging&& other) noexcept {
     PageStaging old(std::move(other));
     std::swap(piece_, old.piece_);
-    offset_ = old.offset_;
-    size_ = old.size_;
+    range_ = old.range_;
     return *this;
   }
   ~PageStaging() {
@@ -75,12 +74,12 @@ class PageStaging {
  private:
   friend core::PageStager;
   PageStaging(core::StagingPiece* piece, uint64_t offset, uint64_t size)
-      : piece_(piece), offset_(static_cast<uint32_t>(offset)), size_(static_cast<uint32_t>(size)) {}
+      : piece_(piece), range_(offset << 32 | size) {}
+  [[nodiscard]] ByteRange range() const { return {range_ >> 32, range_ & UINT32_MAX}; }
   void release();
 
   core::StagingPiece* piece_ = nullptr;
-  uint32_t offset_ = 0;
-  uint32_t size_ = 0;
+  uint64_t range_ = 0;  // one word, since a move just after two stores would stall
 };
 
 /// `live_bytes` are those of the resident pages, and `held_bytes` what counts against the budget.

@@ -23,6 +23,20 @@ Result<uint64_t> Binds::completed() {
 
 Result<> Binds::reserve(size_t count) { return batch_.reserve(batch_.size() + count, "a batch of binds"); }
 
+// Neighbours often come in turn, and joining those here leaves fewer to sort.
+void Binds::add(const Bind& bind) {
+  if (batch_.size() > merged_) {
+    Bind& last = batch_.back();
+    if (const bool is_before = continues(bind, last); is_before || continues(last, bind)) {
+      const uint64_t size = last.range.size + bind.range.size;
+      if (is_before) last = bind;
+      last.range.size = size;
+      return;
+    }
+  }
+  batch_.push_back(bind);
+}
+
 // The driver's cost follows the number of ranges, and it merges none itself.
 void Binds::merge() {
   const std::span fresh(batch_.begin() + merged_, batch_.end());

@@ -25,7 +25,7 @@ class Binds {
   /// Makes room for the changes of one buffer, which `add` takes in any order and `merge` then joins into
   /// runs.
   [[nodiscard]] Result<> reserve(size_t count);
-  void add(const Bind& bind) { batch_.push_back(bind); }
+  void add(const Bind& bind);
   void merge();
 
   /// Takes out one buffer's changes. The batch keeps its number even if none is left, since slots wait for

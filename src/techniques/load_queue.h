@@ -66,6 +66,11 @@ class LoadQueue {
   [[nodiscard]] const Load* first_untaken() const { return first_untaken_; }
   [[nodiscard]] const Load* first_spare() const { return first_spare_; }
   [[nodiscard]] Load& operator[](uint32_t index) { return all_[index]; }
+  /// Loads mostly end in the order in which they start, so they are used in that of their indices.
+  PAVE_ALWAYS_INLINE void fetch_later(uint32_t index) const {
+    constexpr uint32_t ahead = 12;
+    if (index + ahead < all_.size()) PAVE_PREFETCH(&all_[index + ahead]);
+  }
 
  private:
   Result<> grow() {
@@ -77,11 +82,6 @@ class LoadQueue {
     }
     if (first == 0) first_untaken_ = first_spare_ = list_.front();
     return {};
-  }
-  /// Loads mostly end in the order in which they start, so they are used in that of their indices.
-  PAVE_ALWAYS_INLINE void fetch_later(uint32_t index) const {
-    constexpr uint32_t ahead = 12;
-    if (index + ahead < all_.size()) PAVE_PREFETCH(&all_[index + ahead]);
   }
 
   PagedArray<Load, 64> all_;

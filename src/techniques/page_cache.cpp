@@ -218,7 +218,7 @@ void PageCache::weigh_loads() {
   end_walk();
 }
 
-void PageCache::weigh_standing(uint32_t page) {
+PAVE_ALWAYS_INLINE void PageCache::weigh_standing(uint32_t page) {
   const Page& state = pages_[page];
   if (state.is_pinned && !is_resident(page)) {
     want(page, pinned_priority);
@@ -422,9 +422,35 @@ bool PageCache::line_up_old(uint64_t count, uint64_t wanted_before) {
   return false;
 }
 
+/// If it has admitted children it is left on the stack.
+PAVE_ALWAYS_INLINE void PageCache::take_out(uint32_t page) {
+  const State was = std::exchange(states_[page], State::absent);
+  if (was == State::absent) return;
+  Page& state = pages_[page];
+  if (was == State::loading) {
+    end(load_of(page));
+  } else {
+    if (!state.is_listed) state.age = 0;  // that request was served
+    evicted_.push_back(page);
+    ++statistics_.evicted_pages;
+    --statistics_.resident_pages;
+    statistics_.live_bytes -= state.size;
+  }
+  if (state.is_pinned || state.age != 0) list(page);
+  for (Granule& granule : granules_of(page)) {
+    if (--granule.users > 0) continue;
+    --used_;
+    list_of(granule).remove(&granule);
+    emptied_.insert(index_of(granule));
+  }
+  for_each_parent(page, state.sole_parent, [&](uint32_t parent) { --pages_[parent].admitted_children; });
+  if (state.admitted_children > 0) stack_.push_back(page);
+}
+
 void PageCache::evict(const Granule& granule) {
   for (const uint32_t* page = &graph_.by_offset()[granule.first_page]; granule.users > 0; ++page)
-    remove(*page);
+    take_out(*page);
+  take_out_orphans();
 }
 
 /// The way to the pages of the oldest granules, and then to their parents, is a chain of cache misses. Taking
@@ -450,29 +476,12 @@ void PageCache::fetch_victims(uint64_t count) {
 
 /// Takes out the page and its descendants.
 void PageCache::remove(uint32_t page) {
-  const auto take_out = [&](uint32_t each) {
-    const State was = std::exchange(states_[each], State::absent);
-    if (was == State::absent) return;
-    Page& state = pages_[each];
-    if (was == State::loading) end(load_of(each));
-    if (was == State::resident && !state.is_listed) state.age = 0;  // that request was served
-    if (state.is_pinned || state.age != 0) list(each);
-    if (was == State::resident) {
-      evicted_.push_back(each);
-      ++statistics_.evicted_pages;
-      --statistics_.resident_pages;
-      statistics_.live_bytes -= range(each).size;
-    }
-    for (Granule& granule : granules_of(each)) {
-      if (--granule.users > 0) continue;
-      --used_;
-      list_of(granule).remove(&granule);
-      emptied_.insert(index_of(granule));
-    }
-    for_each_parent(each, state.sole_parent, [&](uint32_t parent) { --pages_[parent].admitted_children; });
-    if (state.admitted_children > 0) stack_.push_back(each);
-  };
-  for (take_out(page); !stack_.empty();) {
+  take_out(page);
+  take_out_orphans();
+}
+
+void PageCache::take_out_orphans() {
+  while (!stack_.empty()) {
     for (const uint32_t child : graph_.children(stack_.pop_back())) take_out(child);
   }
 }
@@ -489,6 +498,7 @@ void PageCache::fail(Load* load, uint32_t delay) {
 ByteRange PageCache::run_from(const Load& load, uint64_t most) const {
   ByteRange run{load.offset, load.size};
   for (const Load* next = load.link.next; next->bytes; next = next->link.next) {
+    loads_.fetch_later(next->index);
     const uint64_t size = next->offset + next->size - run.offset;
     if (next->offset < run.end() || (next->offset - run.end()) >> shift_ != 0 || size > most) break;
     run.size = size;

@@ -153,6 +153,8 @@ class PageCache {
   bool make_room(uint64_t count, uint32_t priority);
   void line_up(uint64_t count, uint32_t priority);
   bool line_up_old(uint64_t count, uint64_t wanted_before);
+  void take_out(uint32_t page);
+  void take_out_orphans();
   void evict(const Granule& granule);
   void fetch_victims(uint64_t count);
   void remove(uint32_t page);

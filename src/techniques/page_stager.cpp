@@ -6,7 +6,7 @@ void PageStaging::release() { piece_->release(); }
 
 std::span<std::byte> PageStaging::bytes() const {
   std::byte* const data = piece_ ? piece_->memory.data() : nullptr;
-  return data ? std::span(data + offset_, size_) : std::span<std::byte>();
+  return data ? std::span(data + range().offset, static_cast<size_t>(range().size)) : std::span<std::byte>();
 }
 
 namespace core {

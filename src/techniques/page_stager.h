@@ -66,13 +66,12 @@ class PageStager {
     const StagingPiece& piece = *page.piece_;
     if (piece.context != &context_)
       return Error(ErrorCode::invalid_argument, "the staging memory is another allocator's");
-    return piece.is_coherent ? Result<>()
-                             : sync(piece.memory.lease(), {page.offset_, page.size_}, Sync::flush);
+    return piece.is_coherent ? Result<>() : sync(piece.memory.lease(), page.range(), Sync::flush);
   }
-  [[nodiscard]] static uint64_t size_of(const PageStaging& page) { return page ? page.size_ : 0; }
+  [[nodiscard]] static uint64_t size_of(const PageStaging& page) { return page ? page.range().size : 0; }
   [[nodiscard]] static Handle buffer_of(const PageStaging& page) { return page.piece_->buffer; }
   [[nodiscard]] static uint64_t offset_of(const PageStaging& page) {
-    return page.piece_->memory.memory_offset() + page.offset_;
+    return page.piece_->memory.memory_offset() + page.range().offset;
   }
 
  private:
