@@ -120,7 +120,7 @@ TEST(Planner, GivesTheSamePlanEverywhere) {
   EXPECT_EQ(digest(seeded_problem(2, 200, 0), 2'000'000), 4697812732752771689u);
   EXPECT_EQ(digest(seeded_problem(3, 200, 2'000), 2'000'000), 2386800884847301642u);
   EXPECT_EQ(digest(seeded_problem(4, large, 100), 8'000'000), 7357795970225983846u);
-  EXPECT_EQ(digest({bench::gappy_jigsaw(60, 1).items}, 6'000'000), 16166175589592535040u);
+  EXPECT_EQ(digest({bench::gappy_jigsaw(60, 1).items}, 6'000'000), 11071144984409134080u);
 }
 
 TEST(Planner, GivesTheFirstPlanWhenThereIsNoTime) {

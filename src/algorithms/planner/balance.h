@@ -58,6 +58,20 @@ struct Balance {
     return steps + 6 * lows.size();
   }
 
+  /// For terms that add up to nothing, as they must: gives each the first that no solution parts it from.
+  /// Returns the steps.
+  uint64_t find_kin(std::span<uint32_t> kin) const {
+    // What a solution leaves over is one too, so those without the last term tell all.
+    uint32_t parted[max_solved] = {};
+    const uint64_t steps = Balance{terms.first(terms.size() - 1), 0, 0}.solve([&](uint32_t holding) {
+      for (size_t term = 0; term < terms.size(); ++term)
+        parted[term] |= holding ^ (0 - (holding >> term & 1));
+    });
+    for (size_t term = 0; term < terms.size(); ++term)
+      kin[term] = static_cast<uint32_t>(std::countr_one(parted[term]));
+    return steps;
+  }
+
   std::span<Term> terms;
   int64_t least;
   int64_t most;

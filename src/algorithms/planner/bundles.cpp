@@ -9,7 +9,7 @@ namespace pave::core::planner {
 namespace {
 
 /// Where more change, some group would balance by chance and part nearly any two.
-constexpr uint32_t max_weighed = 11;
+constexpr uint32_t max_weighed = 9;
 /// Each is compared with each, so where more change they are left alone.
 constexpr size_t max_changes = 48;
 
@@ -104,23 +104,16 @@ void Bundles::find_kin(uint32_t boundary, std::span<const uint32_t> ending,
                        std::span<const uint32_t> beginning) {
   const size_t count = ending.size() + beginning.size();
   if (!model_.is_even(boundary) || count < 2 || count > max_weighed) return;
-  const auto kin = [&](size_t term) -> uint32_t& {
-    return term < ending.size() ? bundles_[ending[term]].last_kin
-                                : bundles_[beginning[term - ending.size()]].first_kin;
-  };
-
   Balance::Term terms[max_weighed];
   for (size_t term = 0; term < count; ++term) {
     const auto size = static_cast<int64_t>(bundles_[changing_[term]].size);
     terms[term] = {0, term < ending.size() ? size : -size};
   }
-  // What a group leaves over balances too, so the groups without the last box tell all.
-  uint32_t parted[max_weighed] = {};
-  steps_ += Balance{{terms, count - 1}, 0, 0}.solve([&](uint32_t group) {
-    for (size_t term = 0; term < count; ++term) parted[term] |= group ^ (0 - (group >> term & 1));
-  });
-  for (size_t term = 0; term < count; ++term)
-    kin(term) = static_cast<uint32_t>(std::countr_one(parted[term]));
+  uint32_t kin[max_weighed];
+  steps_ += Balance{{terms, count}, 0, 0}.find_kin(kin);
+  const uint32_t* next = kin;
+  for (const uint32_t each : ending) bundles_[each].last_kin = *next++;
+  for (const uint32_t each : beginning) bundles_[each].first_kin = *next++;
 }
 
 /// Two of one lifetime can be moved together if they are kin at both ends. If only at this one, they are

@@ -6,16 +6,20 @@
 namespace pave::core::planner {
 
 // A guide needs most sections to hold just as much as the one before. With each that does not it is less
-// likely to succeed at once, so the other methods get a longer start.
+// likely to succeed at once, so the other methods get a longer start. If all do, the start is the guide's.
 Portfolio::Portfolio(const Model& model, Workspace& workspace, Best& best)
     : model_(model), workspace_(workspace), best_(best), entered_(std::span(entrants_).subspan(1, 2)) {
   if (!model.is_small()) return;
   constexpr uint64_t start_for_each = 100'000;
+  constexpr uint64_t start_for_guide = 700'000;
   uint32_t uneven = 0;
   for (uint32_t section = 1; section < model.sections(); ++section) uneven += !model.is_even(section);
   entrants_[0].charged = uneven * start_for_each;
   const bool is_guided = 2 * uneven + 1 < model.sections() && Ties::can_take(model);
   entered_ = std::span(entrants_).subspan(is_guided ? 0 : 1);
+  if (is_guided && uneven == 0) {
+    for (Entrant& other : entered_.subspan(1)) other.charged = start_for_guide;
+  }
 }
 
 Result<> Portfolio::make_first_plan(size_t pairs) {

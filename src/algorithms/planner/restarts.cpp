@@ -55,7 +55,7 @@ Search::Limits Restarts::next_limits(const Best& best) {
   const uint64_t stretch = gap / stretches + 1;
   const uint64_t round = guide_ ? runs_++ : runs_ / 3;
   const uint64_t patience = (least_patience + model_.count() / boxes_per_dead_end) * luby(round);
-  if (guide_) return {best.bound(), patience, stretch, highest, guide_, least_trust * luby(round)};
+  if (guide_) return {best.bound(), patience / 2, stretch, highest, guide_, least_trust * luby(round)};
   const uint64_t turn = runs_++ % 3;
   if (turn == 0) return {best.bound(), patience, stretch, highest};
   if (turn == 1)

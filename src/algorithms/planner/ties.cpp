@@ -63,7 +63,14 @@ Result<> Ties::build(Workspace& workspace, Budget& budget) {
     const std::span<const Balance> old = balances();
     balances_.clear();
     for (const Balance& balance : old) {
-      if (budget.spend(std::exchange(steps_, 0))) keep(balance, false);
+      steps_ += 2 * balance.terms.size();
+      bool is_stale = false;
+      for (const Balance::Term& term : balance.terms) is_stale |= claims_[term.claim] != term.claim;
+      if (!is_stale) {
+        balances_.push_back(balance);
+      } else if (budget.spend(std::exchange(steps_, 0))) {
+        keep(balance, false);
+      }
     }
   }
   renumber();
@@ -87,15 +94,32 @@ void Ties::add_balances(uint32_t section, std::span<uint32_t> scratch) {
   const auto room = [&](uint32_t each) {
     return model_.is_even(section) ? 0 : static_cast<int64_t>(model_.peak() - model_.load(each));
   };
+  // What follows from the sizes alone is the same for all of them, and mostly leaves nothing to balance.
+  Balance::Term groups[max_changes];
+  uint32_t kin[max_changes];
+  for (uint32_t term = 0; term < changes; ++term) {
+    const auto size = static_cast<int64_t>(model_[changing[term]].size);
+    groups[term].size = changing[term] < first ? size : -size;
+    kin[term] = term;
+  }
+  const bool has_kin = model_.is_even(section) && changes <= Balance::max_solved;
+  if (has_kin) steps_ += Balance{{groups, changes}, 0, 0}.find_kin(kin);
+  for (uint32_t term = 0; term < changes; ++term) {
+    if (kin[term] != term) groups[kin[term]].size += std::exchange(groups[term].size, 0);
+  }
+
+  steps_ += 6 * changes * crossings;
   for (const uint32_t above : crossing.first(crossings)) {
-    Balance::Term* const begin = terms_.end();
-    for (const uint32_t box : changing.first(changes)) {
-      const auto size = static_cast<int64_t>(model_[box].size);
-      terms_.push_back({under(box, above), box < first ? size : -size});
+    const size_t start = terms_.size();
+    for (uint32_t term = 0; term < changes; ++term) {
+      groups[term].claim = under(changing[term], above);
+      if (kin[term] != term) tie(groups[term].claim, groups[kin[term]].claim);
+      if (groups[term].size != 0) terms_.push_back(groups[term]);
     }
+    if (terms_.size() == start) continue;
     const size_t count = balances_.size();
-    keep({{begin, changes}, -room(section - 1), room(section)}, true);
-    terms_.truncate(terms_.size() - changes + (balances_.size() > count ? balances_.back().terms.size() : 0));
+    keep({{&terms_[start], terms_.end()}, -room(section - 1), room(section)}, !has_kin);
+    terms_.truncate(start + (balances_.size() > count ? balances_.back().terms.size() : 0));
   }
 }
 
@@ -111,8 +135,9 @@ void Ties::keep(Balance balance, bool is_new) {
   }
   const size_t most = balance.is_exact() ? Balance::max_solved : max_inexact;
   if ((is_new || balance.terms.size() < before) && balance.terms.size() <= most) {
+    const uint32_t claims = claim_count_;
     deduce(balance);
-    merge_terms(balance);
+    if (claim_count_ != claims) merge_terms(balance);
   }
   if (balance.terms.size() >= 2) balances_.push_back(balance);
 }
@@ -123,8 +148,9 @@ void Ties::merge_terms(Balance& balance) {
   auto end = balance.terms.begin();
   for (auto [claim, size] : balance.terms) {
     claim = find(claim);
-    auto same = balance.terms.begin();
-    while (same != end && same->claim / 2 != claim / 2) ++same;
+    auto same = end;
+    for (auto each = balance.terms.begin(); each != end; ++each)
+      same = (each->claim ^ claim) < 2 ? each : same;
     if (same == end) {
       *end++ = {claim, size};
     } else if (same->claim == claim) {
