@@ -260,6 +260,7 @@ void PageCache::end_walk() {
   });
 }
 
+/// A granule has the highest priority that its pages have had lately.
 void PageCache::lend(Granule& granule, uint32_t priority) const {
   // What a pin lends to a page is not the granule's to keep.
   priority = std::min(priority, highest_priority);

@@ -42,7 +42,7 @@ class PageCache {
   /// Starts a round: weighs these requests with the standing ones, evicts, and admits. A failure only admits
   /// fewer. It needs `vacated` to be empty.
   [[nodiscard]] Result<> plan(std::span<const Request> feedback);
-  /// The pages that were resident before the last round.
+  /// The resident pages that the last round evicted.
   [[nodiscard]] std::span<const uint32_t> evicted() const { return evicted_; }
   /// The granules that it left with no admitted page, highest first, for the caller to take. Only `plan`
   /// touches them, so its caller needs no lock.

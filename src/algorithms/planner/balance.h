@@ -49,7 +49,7 @@ struct Balance {
     const auto hash = [](int64_t total) { return static_cast<uint64_t>(total) * 0x9E3779B97F4A7C15 >> 55; };
     std::array<uint8_t, 512> firsts{};
     std::array<uint8_t, 1 << half> nexts;
-    for (uint8_t low = 0; low < lows.size(); ++low)
+    for (uint32_t low = 0; low < lows.size(); ++low)
       nexts[low] = std::exchange(firsts[hash(lows[low])], static_cast<uint8_t>(low + 1));
     for (uint32_t high = 0; high < highs.size(); ++high) {
       for (uint32_t link = firsts[hash(least - highs[high])]; link != 0; link = nexts[link - 1])
@@ -58,7 +58,7 @@ struct Balance {
     return steps + 6 * lows.size();
   }
 
-  /// For terms that add up to nothing, as they must: gives each the first that no solution parts it from.
+  /// For terms whose sizes add up to 0: gives each the first that no set which adds up to 0 parts it from.
   /// Returns the steps.
   uint64_t find_kin(std::span<uint32_t> kin) const {
     // What a solution leaves over is one too, so those without the last term tell all.

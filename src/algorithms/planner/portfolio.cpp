@@ -6,7 +6,7 @@
 namespace pave::core::planner {
 
 // A guide needs most sections to hold just as much as the one before. With each that does not it is less
-// likely to succeed at once, so the other methods get a longer start. If all do, the start is the guide's.
+// likely to succeed at once, so the other methods get a longer start. Where all are even, the guide gets one.
 Portfolio::Portfolio(const Model& model, Workspace& workspace, Best& best)
     : model_(model), workspace_(workspace), best_(best), entered_(std::span(entrants_).subspan(1, 2)) {
   if (!model.is_small()) return;
