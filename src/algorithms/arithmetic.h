@@ -28,9 +28,15 @@ constexpr uint64_t round_up(uint64_t value, uint64_t unit) {
 
 constexpr uint64_t divide_up(uint64_t value, uint64_t unit) { return value / unit + (value % unit != 0); }
 
+inline constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
+/// An index into a table of 2 to the power of `bits`, for one multiplication.
+constexpr uint32_t hash_to_bits(uint64_t value, int bits) {
+  return static_cast<uint32_t>(value * golden_ratio >> (64 - bits));
+}
+
 /// Spreads neighbouring inputs over all 64 bits.
 constexpr uint64_t scramble(uint64_t value) {
-  constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
   value = (value ^ (value >> 32)) * golden_ratio;
   value = (value ^ (value >> 29)) * golden_ratio;
   return value ^ (value >> 32);

@@ -107,7 +107,7 @@ class CommitMap {
   void insert(Edge* edge);
   void erase(const Edge* edge);
 
-  PagedArray<Edge, 32> edges_;
+  PagedArray<Edge, 8> edges_;
   Edge origin_{.pins = 1};  // at offset 0, and outside the treap
   Edge* root_ = nullptr;
   Vector<Edge*> many_roots_;

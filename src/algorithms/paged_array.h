@@ -14,7 +14,8 @@ class PagedArray {
   ~PagedArray() { clear(); }
 
   void clear() {
-    while (!pages_.empty()) host_.destroy(pages_.pop_back());
+    for (Page* page : pages_) host_.destroy(page);
+    Vector<Page*>(host_).swap(pages_);
   }
 
   /// Adds a page of value-initialised items.

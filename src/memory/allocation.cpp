@@ -12,10 +12,6 @@ namespace {
 
 Context& context_of(const Lease& lease) { return lease.block->supplier->context(); }
 
-const MemoryType& type_of(const Lease& lease) {
-  return context_of(lease).device.types[lease.block->block.type];
-}
-
 /// The object of one that has none of its own: a shared buffer, or memory that was created as a resource.
 Handle block_object_of(const Lease& lease) {
   return lease.block->buffer.handle != 0 ? lease.block->buffer.handle : lease.block->block.memory.handle;
@@ -69,6 +65,10 @@ Result<> sync_checked(const Lease& lease, const char* action, ByteRange range, S
 }
 
 }  // namespace
+
+const MemoryType& type_of(const Lease& lease) {
+  return context_of(lease).device.types[lease.block->block.type];
+}
 
 MemoryRange in_atoms(const Lease& lease, ByteRange range) {
   const Block& block = lease.block->block;

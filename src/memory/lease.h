@@ -4,6 +4,8 @@
 
 namespace pave::core {
 
+[[nodiscard]] const MemoryType& type_of(const Lease& lease);
+
 [[nodiscard]] inline uint64_t size_of(const Lease& lease) {
   return lease.is_dedicated() ? lease.block->lease_size : lease.size;
 }

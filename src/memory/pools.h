@@ -6,6 +6,7 @@
 #include <optional>
 #include <thread>
 
+#include "algorithms/arithmetic.h"
 #include "memory/dedicated.h"
 #include "memory/pool.h"
 
@@ -17,7 +18,7 @@ inline uint32_t thread_slot() {
   uint64_t bits = 0;
   static_assert(sizeof id <= sizeof bits && std::is_trivially_copyable_v<std::thread::id>);
   std::memcpy(&bits, &id, sizeof id);
-  return static_cast<uint32_t>(bits * 0x9E3779B97F4A7C15 >> 52);
+  return hash_to_bits(bits, 12);
 }
 
 /// Finds the memory for each buffer, image and raw allocation.
@@ -110,9 +111,7 @@ class Pools {
     Route* next;
   };
 
-  static constexpr size_t bucket_of(uint64_t key) {
-    return static_cast<size_t>(key * 0x9E3779B97F4A7C15 >> 58);
-  }
+  static constexpr size_t bucket_of(uint64_t key) { return hash_to_bits(key, 6); }
   [[nodiscard]] const Route* find_route(uint64_t key) const {
     const Route* route = routes_[bucket_of(key)].load(std::memory_order_acquire);
     while (route && route->key != key) route = route->next;

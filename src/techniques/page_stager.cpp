@@ -19,7 +19,7 @@ Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size) {
   if (!fresh) return no_host_memory("a page's staging", sizeof(StagingPiece));
   fresh->context = &context_;
   fresh->buffer = memory->buffer();
-  fresh->is_coherent = context_.device.types[memory->lease().block->block.type].coherent;
+  fresh->is_coherent = type_of(memory->lease()).coherent;
   fresh->host = context_.host;
   fresh->memory = std::move(*memory);
   if (is_shared) {

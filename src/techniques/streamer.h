@@ -78,8 +78,9 @@ class Streamer {
   Result<> open_buffer();
   [[nodiscard]] PAVE_ALWAYS_INLINE Result<> check_page(uint32_t page) const {
     PAVE_TRY(context_.check_open(noun));
-    if (page < page_count_) return {};
-    return Error(ErrorCode::out_of_bounds, "there is no page {}: the layout has {}", page, page_count_);
+    if (page < graph_.page_count()) return {};
+    return Error(ErrorCode::out_of_bounds, "there is no page {}: the layout has {}", page,
+                 graph_.page_count());
   }
   [[nodiscard]] Result<> check_size(uint32_t page, uint64_t size) const;
   Result<> plan();
@@ -88,7 +89,6 @@ class Streamer {
   const ContextHold context_;
   const StreamerSpec spec_;
   const PageGraph& graph_;
-  const uint32_t page_count_ = graph_.page_count();
   Part<SparseBuffer> sparse_;
   PlainBuffer plain_;
   GranuleCommits commits_;

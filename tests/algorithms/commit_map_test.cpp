@@ -77,7 +77,7 @@ TEST(CommitMap, KeepsNothingForAdjacentCommitsOrRetiredDecommits) {
     ASSERT_TRUE(map.next_retired(i));
   }
   EXPECT_EQ(map.live_bytes(), 500'000u);
-  EXPECT_LT(host.bytes(), 4096u);
+  EXPECT_LT(host.bytes(), 1024u);
 }
 
 TEST(CommitMap, GivesItsEdgesBackOnceNothingIsCommitted) {

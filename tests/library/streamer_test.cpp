@@ -119,7 +119,7 @@ TEST_F(Streamer, AnIdleTreeLosesItsLeavesFirst) {
     ASSERT_EQ(s.resident().size(), 85u);
     s.run(turnover, {0});
     EXPECT_TRUE(s.streamer.is_resident(0));
-    EXPECT_LE(s.streamer.statistics().evicted_pages, sharing + sharing / 5);
+    EXPECT_EQ(s.streamer.statistics().evicted_pages, sharing);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "algorithms/arithmetic.h"
 #include "algorithms/planner/bits.h"
 
 namespace pave::core::planner {
@@ -20,6 +21,8 @@ struct Balance {
   };
   /// With more terms there are too many ways to try, and too many of them work for anything to follow.
   static constexpr size_t max_solved = 14;
+  /// Of a model, for the sums to fit.
+  static constexpr uint64_t max_peak = INT64_MAX / 4;
 
   [[nodiscard]] bool is_exact() const { return least == most; }
 
@@ -46,8 +49,8 @@ struct Balance {
     }
 
     // Only one low total will do, so they are listed by a hash. A link is an index plus 1.
-    const auto hash = [](int64_t total) { return static_cast<uint64_t>(total) * 0x9E3779B97F4A7C15 >> 55; };
-    std::array<uint8_t, 512> firsts{};
+    const auto hash = [](int64_t total) { return hash_to_bits(static_cast<uint64_t>(total), 9); };
+    std::array<uint8_t, 1 << 9> firsts{};
     std::array<uint8_t, 1 << half> nexts;
     for (uint32_t low = 0; low < lows.size(); ++low)
       nexts[low] = std::exchange(firsts[hash(lows[low])], static_cast<uint8_t>(low + 1));

@@ -25,7 +25,7 @@ uint64_t unit_of(const Model& model) {
 }  // namespace
 
 bool Bundles::can_take(const Model& model) {
-  if (!model.is_small() || model.has_pairs() || model.peak() > INT64_MAX / 4) return false;
+  if (!model.is_small() || model.has_pairs() || model.peak() > Balance::max_peak) return false;
   const uint64_t unit = unit_of(model);
   return std::ranges::all_of(model.boxes(), [&](const Box& box) { return unit % box.alignment == 0; });
 }

@@ -24,7 +24,7 @@ uint32_t later_ones_met(const Model& model, uint32_t box) {
 bool Ties::can_take(const Model& model) {
   uint32_t pairs = 0;
   for (uint32_t box = 0; box < model.count(); ++box) pairs += later_ones_met(model, box);
-  return pairs <= max_pairs && !model.has_pairs() && model.peak() <= INT64_MAX / 4;
+  return pairs <= max_pairs && !model.has_pairs() && model.peak() <= Balance::max_peak;
 }
 
 Result<> Ties::build(Workspace& workspace, Budget& budget) {
@@ -124,7 +124,7 @@ void Ties::add_balances(uint32_t section, std::span<uint32_t> scratch) {
 }
 
 /// Draws ties from the balance, and lists it unless they say all that it does, or another does.
-void Ties::keep(Balance balance, bool is_new) {
+void Ties::keep(Balance balance, bool is_unsolved) {
   const size_t before = balance.terms.size();
   merge_terms(balance);
   if (balance.terms.size() < 2) return;
@@ -134,7 +134,7 @@ void Ties::keep(Balance balance, bool is_new) {
       return;
   }
   const size_t most = balance.is_exact() ? Balance::max_solved : max_inexact;
-  if ((is_new || balance.terms.size() < before) && balance.terms.size() <= most) {
+  if ((is_unsolved || balance.terms.size() < before) && balance.terms.size() <= most) {
     const uint32_t claims = claim_count_;
     deduce(balance);
     if (claim_count_ != claims) merge_terms(balance);

@@ -52,7 +52,7 @@ class Ties {
   };
 
   void add_balances(uint32_t section, std::span<uint32_t> scratch);
-  void keep(Balance balance, bool is_new);
+  void keep(Balance balance, bool is_unsolved);
   void merge_terms(Balance& balance);
   void deduce(const Balance& balance);
   [[nodiscard]] Claim find(Claim claim);
