@@ -103,6 +103,9 @@ struct SparseBufferDesc {
   /// that would pass this fails at once: with `ErrorCode::busy` if it will fit once what was decommitted has
   /// been unbound, and otherwise with `limit_exceeded`.
   uint64_t max_held_bytes = 0;
+  /// An empty granule stays bound for four frames, in case it is committed again. Turn this off if the memory
+  /// is wanted elsewhere sooner, as it is when a cache fills its `max_held_bytes`.
+  bool lingers = true;
   /// Fresh bytes are to read zero; see `record_clears`. Bytes whose decommit has not retired then cannot be
   /// committed, since the GPU may still be using what the clear would overwrite.
   bool zeroed = false;

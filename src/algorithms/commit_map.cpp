@@ -51,13 +51,40 @@ void CommitMap::decommit_after(ByteRange range, uint64_t frame) {
   waiting_.push({first, last, frame});
 }
 
-std::optional<ByteRange> CommitMap::next_retired(uint64_t frame) {
-  if (waiting_.empty() || waiting_.front().frame > frame) return std::nullopt;
-  const Waiting oldest = waiting_.front();
-  waiting_.pop();
-  const ByteRange range{oldest.first->offset, oldest.last->offset - oldest.first->offset};
-  change({oldest.first, oldest.last}, 0, -1);
-  return range;
+std::span<const ByteRange> CommitMap::next_retired(uint64_t frame, ByteRange (&room)[batch_size]) {
+  size_t count = 0;
+  for (uint64_t at = waiting_.head(); at != waiting_.tail() && count < batch_size; ++at) {
+    const auto [first, last, until] = waiting_[at];
+    if (until > frame) break;
+    room[count++] = {first->offset, last->offset - first->offset};
+    for (const Edge* near : {first->previous, last->next, roots_[stretch_of(first->offset)]})
+      PAVE_PREFETCH(near);
+  }
+  for (size_t i = 0; i < count; ++i, waiting_.pop())
+    change({waiting_.front().first, waiting_.front().last}, 0, -1);
+  return {room, count};
+}
+
+void CommitMap::prefetch(std::span<const ByteRange> ranges) const {
+  struct Search {
+    const Edge* edge;
+    uint64_t offset;
+  } searches[batch_size];
+  size_t count = 0;
+  for (const ByteRange& range : ranges) {
+    const Edge* const root = root_for(range.offset);
+    searches[count] = {root, range.offset};
+    count += root != nullptr;
+  }
+  while (count > 0) {
+    for (const auto [edge, offset] : std::span(searches, std::exchange(count, 0))) {
+      PAVE_PREFETCH(edge->previous);
+      PAVE_PREFETCH(edge->next);
+      const Edge* const children[] = {edge->left, edge->right};
+      searches[count] = {children[edge->offset <= offset], offset};
+      count += children[edge->offset <= offset] != nullptr;
+    }
+  }
 }
 
 /// Makes edges at both ends.
@@ -91,14 +118,19 @@ void CommitMap::change(std::pair<Edge*, Edge*> ends, int commits, int retiring) 
   }
 }
 
+/// That of its stretch, or else of the nearest before it that has one.
+const CommitMap::Edge* CommitMap::root_for(uint64_t offset) const {
+  size_t stretch = stretch_of(offset);
+  while (stretch > 0 && !roots_[stretch]) --stretch;
+  return roots_[stretch];
+}
+
 const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {
   for (const Edge* near : {finger_, static_cast<const Edge*>(finger_->next)}) {
     if (near && near->offset <= offset && (!near->next || offset < near->next->offset)) return finger_ = near;
   }
-  size_t stretch = stretch_of(offset);
-  while (stretch > 0 && !roots_[stretch]) --stretch;
   const Edge* nearest = &origin_;
-  for (const Edge* edge = roots_[stretch]; edge; edge = edge->offset <= offset ? edge->right : edge->left)
+  for (const Edge* edge = root_for(offset); edge; edge = edge->offset <= offset ? edge->right : edge->left)
     nearest = edge;
   return finger_ = nearest->offset <= offset ? nearest : nearest->previous;
 }
@@ -106,6 +138,7 @@ const CommitMap::Edge* CommitMap::floor(uint64_t offset) const {
 CommitMap::Edge* CommitMap::cut(Edge* before, uint64_t offset) {
   if (before->offset == offset) return before;
   Edge* edge = std::exchange(spares_, spares_->next);
+  PAVE_PREFETCH(spares_);
   *edge = {.offset = offset, .counts = before->counts, .previous = before, .next = before->next};
   if (edge->next) edge->next->previous = edge;
   before->next = edge;

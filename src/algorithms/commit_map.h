@@ -30,6 +30,8 @@ class CommitMap {
     friend bool operator==(const Counts&, const Counts&) = default;
   };
 
+  static constexpr size_t batch_size = 32;
+
   explicit CommitMap(const Host& host) : edges_(host), many_roots_(host), waiting_(host) {}
 
   /// No range ends past it. Set it before anything is committed.
@@ -42,13 +44,16 @@ class CommitMap {
 
   /// Starts to fetch what a call at this offset will need first.
   void prefetch(uint64_t offset) const { PAVE_PREFETCH(roots_[stretch_of(offset)]); }
+  /// Fetches the edges around up to `batch_size` ranges. Each search is a chain of cache misses, and these
+  /// go side by side.
+  void prefetch(std::span<const ByteRange> ranges) const;
 
   void commit(ByteRange range);
   /// Both require that every byte of the range is live. `frame` is never lower than in the call before.
   void decommit(ByteRange range);
   void decommit_after(ByteRange range, uint64_t frame);
-  /// Completes the oldest decommit that waits for `frame` or an earlier one, and returns its range.
-  [[nodiscard]] std::optional<ByteRange> next_retired(uint64_t frame);
+  /// Completes the oldest decommits that wait for `frame` or an earlier one, and returns their ranges.
+  [[nodiscard]] std::span<const ByteRange> next_retired(uint64_t frame, ByteRange (&room)[batch_size]);
 
   /// Calls `visit` with each longest stretch of `range` whose counts satisfy `test`, until it returns false.
   template <class Test, class Visit>
@@ -96,6 +101,7 @@ class CommitMap {
 
   [[nodiscard]] std::pair<Edge*, Edge*> cut_out(ByteRange range);
   void change(std::pair<Edge*, Edge*> ends, int commits, int retiring);
+  [[nodiscard]] const Edge* root_for(uint64_t offset) const;
   [[nodiscard]] const Edge* floor(uint64_t offset) const;
   Edge* floor(uint64_t offset) { return const_cast<Edge*>(std::as_const(*this).floor(offset)); }
   Edge* cut(Edge* before, uint64_t offset);

@@ -35,7 +35,7 @@ class DescendingSet {
 
  private:
   static size_t take_highest(uint64_t& bits) {
-    const auto bit = static_cast<size_t>(63 - std::countl_zero(bits | 1));
+    const auto bit = static_cast<size_t>(63 ^ std::countl_zero(bits | 1));
     bits ^= uint64_t{1} << bit;
     return bit;
   }

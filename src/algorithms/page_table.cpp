@@ -6,6 +6,18 @@ PageTable::~PageTable() {
   for (Leaf* leaf : leaves_) host_.destroy(leaf);
 }
 
+void PageTable::prefetch(std::span<const ByteRange> ranges) const {
+  for (const ByteRange& range : ranges) {
+    for (const uint64_t index : {range.offset >> shift_, (range.end() - 1) >> shift_}) {
+      const auto leaf = static_cast<size_t>(index / leaf_size);
+      if (leaf >= leaves_.size() || !leaves_[leaf]) continue;
+      const Granule& granule = leaves_[leaf]->granules[index % leaf_size];
+      PAVE_PREFETCH(&granule.slot);
+      PAVE_PREFETCH(&granule.state);
+    }
+  }
+}
+
 uint64_t PageTable::missing(ByteRange range) const {
   const uint64_t first = range.offset >> shift_;
   const uint64_t end = ((range.end() - 1) >> shift_) + 1;
@@ -30,8 +42,11 @@ Result<> PageTable::prepare(ByteRange range) {
     while (last >= leaves_.size()) leaves_.push_back(nullptr);
   }
   for (size_t i = first; i <= last; ++i) {
-    if (!leaves_[i]) leaves_[i] = host_.create<Leaf>();
+    if (leaves_[i]) continue;
+    PAVE_TRY(changed_.reserve((leaf_count_ + 1) * leaf_size, purpose));
+    leaves_[i] = host_.create<Leaf>();
     if (!leaves_[i]) return no_host_memory(purpose, sizeof(Leaf));
+    ++leaf_count_;
   }
   return {};
 }
@@ -93,8 +108,7 @@ void PageTable::mark_expired(uint32_t index) {
 void PageTable::mark_changed(uint32_t index) {
   Granule& granule = at(index);
   if (std::exchange(granule.changed, true)) return;
-  granule.next_changed = std::exchange(changed_, index);
-  ++change_count_;
+  changed_.push_back(index);
 }
 
 }  // namespace pave::core

@@ -35,12 +35,14 @@ class PageTable {
     Slot* slot;
   };
 
-  explicit PageTable(const Host& host) : host_(host), leaves_(host) {}
+  explicit PageTable(const Host& host) : host_(host), leaves_(host), changed_(host) {}
   ~PageTable();
 
   /// A power of two. Set it before anything is added.
   void set_granule(uint64_t size) { shift_ = std::countr_zero(size); }
 
+  /// Starts to fetch the entries at both ends of each.
+  void prefetch(std::span<const ByteRange> ranges) const;
   /// How many slots `add(range)` would take.
   [[nodiscard]] uint64_t missing(ByteRange range) const;
   [[nodiscard]] Result<> prepare(ByteRange range);
@@ -79,13 +81,15 @@ class PageTable {
   [[nodiscard]] Slot* replace(uint32_t index, Slot* slot);
 
   /// No more than this many changes are pending.
-  [[nodiscard]] uint32_t change_count() const { return change_count_; }
+  [[nodiscard]] uint32_t change_count() const { return static_cast<uint32_t>(changed_.size()); }
 
   /// Calls `visit` with each pending change, in no useful order.
   template <class Visit>
   void take_changes(Visit visit) {
-    for (; change_count_ > 0; --change_count_) {
-      const uint32_t index = std::exchange(changed_, at(changed_).next_changed);
+    for (const uint32_t index : changed_) PAVE_PREFETCH(&at(index).state);
+    for (const uint32_t index : changed_) PAVE_PREFETCH(at(index).slot);
+    while (!changed_.empty()) {
+      const uint32_t index = changed_.pop_back();
       Granule& granule = at(index);
       granule.changed = false;
       if (granule.state == State::expired) {
@@ -132,7 +136,6 @@ class PageTable {
     uint64_t bytes;  // a byte that was added twice counts twice
     uint64_t linger_until;
     uint32_t older, newer;  // among the lingering
-    uint32_t next_changed;
     State state;
     bool bound;
     bool changed;
@@ -160,11 +163,11 @@ class PageTable {
 
   Host host_;
   Vector<Leaf*> leaves_;
+  size_t leaf_count_ = 0;
+  Vector<uint32_t> changed_;  // with room for all
   int shift_ = 0;
   uint32_t oldest_ = none;
   uint32_t newest_ = none;
-  uint32_t changed_ = none;
-  uint32_t change_count_ = 0;
   uint32_t backed_count_ = 0;
   uint32_t idle_count_ = 0;
 };

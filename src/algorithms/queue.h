@@ -22,7 +22,7 @@ class Queue {
   ~Queue() { host_.free_array(items_, capacity_); }
 
   [[nodiscard]] Result<> reserve_more(size_t count, const char* purpose) {
-    const size_t needed = static_cast<size_t>(tail_ - head_) + count;
+    const size_t needed = size() + count;
     if (needed <= capacity_) return {};
     const size_t capacity = std::bit_ceil(std::max(needed, size_t{16}));
     T* items = host_.allocate_array<T>(capacity);
@@ -45,10 +45,13 @@ class Queue {
   T pop_back() { return (*this)[--tail_]; }
 
   [[nodiscard]] bool empty() const { return head_ == tail_; }
+  [[nodiscard]] bool is_full() const { return size() == capacity_; }
+  [[nodiscard]] size_t size() const { return static_cast<size_t>(tail_ - head_); }
   [[nodiscard]] uint64_t head() const { return head_; }
   [[nodiscard]] uint64_t tail() const { return tail_; }
   T& front() { return (*this)[head_]; }
   T& operator[](uint64_t position) { return items_[position & (capacity_ - 1)]; }
+  const T& operator[](uint64_t position) const { return items_[position & (capacity_ - 1)]; }
 
  private:
   T* items_ = nullptr;

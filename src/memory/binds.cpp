@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "algorithms/radix_sort.h"
+
 namespace pave::core {
 namespace {
 
@@ -21,7 +23,10 @@ Result<uint64_t> Binds::completed() {
   return value;
 }
 
-Result<> Binds::reserve(size_t count) { return batch_.reserve(batch_.size() + count, "a batch of binds"); }
+// Sorting takes as much room again.
+Result<> Binds::reserve(size_t count) {
+  return batch_.reserve(batch_.size() + 2 * count, "a batch of binds");
+}
 
 // Neighbours often come in turn, and joining those here leaves fewer to sort.
 void Binds::add(const Bind& bind) {
@@ -41,7 +46,7 @@ void Binds::add(const Bind& bind) {
 void Binds::merge() {
   const std::span fresh(batch_.begin() + merged_, batch_.end());
   if (fresh.empty()) return;
-  std::ranges::sort(fresh, {}, [](const Bind& bind) { return bind.range.offset; });
+  radix_sort<Bind>(fresh, {batch_.end(), fresh.size()}, [](const Bind& bind) { return bind.range.offset; });
   size_t last = 0;
   for (const Bind& bind : fresh.subspan(1)) {
     if (continues(fresh[last], bind)) {

@@ -13,11 +13,15 @@ struct Chunk {
   ChunkPool* pool;
   Block block;
   Slot* slots;
+  uint64_t* taken;  // a bit for each
   uint32_t slot_count;
   uint32_t free_count;
-  uint32_t first_free;  // no free slot lies below it
+  uint32_t first_word;  // no free slot lies in a lower one
   Link<Chunk> link;
   Chunks::Member member;
+
+  [[nodiscard]] static size_t word_count(uint32_t slots) { return static_cast<size_t>(divide_up(slots, 64)); }
+  [[nodiscard]] bool is_taken(uint32_t slot) const { return (taken[slot / 64] >> slot % 64 & 1) != 0; }
 };
 
 struct ChunkPool {
@@ -83,9 +87,10 @@ Result<> list_candidates(const ChunkPool& pool, uint64_t frame, Vector<Candidate
   for (const List<Chunk>& shelf : std::span(pool.shelves, ChunkPool::empty_shelf)) {
     for (Chunk* chunk = shelf.front(); chunk; chunk = List<Chunk>::next(chunk)) {
       Candidate candidate{chunk, static_cast<uint32_t>(candidates.size())};
-      for (const Slot& slot : std::span(chunk->slots, chunk->slot_count)) {
-        candidate.is_pinned |= slot.taken && slot.offer.until <= frame;
-        candidate.movable += slot.offer.mover != nullptr;
+      for (uint32_t slot = 0; slot < chunk->slot_count; ++slot) {
+        const SlotOffer& offer = chunk->slots[slot].offer;
+        candidate.is_pinned |= chunk->is_taken(slot) && offer.until <= frame;
+        candidate.movable += offer.mover != nullptr;
       }
       if (candidate.movable == 0 && !candidate.is_pinned) continue;
       PAVE_TRY(candidates.reserve(candidates.size() + 1, "a step of compaction"));
@@ -194,18 +199,26 @@ void Chunks::release(Slot* slot) {
   put_back(slot);
 }
 
+Result<> Chunks::prepare_to_unbind(size_t count) {
+  if (count == 0) return {};
+  const std::scoped_lock lock(mutex_);
+  return unbinding_.reserve_more(count, "the granules to unbind");
+}
+
 void Chunks::release_after(Slot* slot, uint64_t batch) {
   const std::scoped_lock lock(mutex_);
-  slot->unbind_batch = batch;
   slot->offer = {.until = UINT64_MAX};
-  unbinding_.push_back(slot);
+  unbinding_.push({slot, batch});
   unbinding_bytes_ += slot->chunk->pool->kind.granule;
 }
 
 void Chunks::reap(uint64_t completed_batch) {
   const std::scoped_lock lock(mutex_);
-  while (!unbinding_.empty() && unbinding_.front()->unbind_batch <= completed_batch) {
-    Slot* slot = unbinding_.pop_front();
+  uint64_t end = unbinding_.head();
+  for (; end != unbinding_.tail() && unbinding_[end].batch <= completed_batch; ++end)
+    PAVE_PREFETCH(unbinding_[end].slot);
+  for (; unbinding_.head() != end; unbinding_.pop()) {
+    Slot* const slot = unbinding_.front().slot;
     unbinding_bytes_ -= slot->chunk->pool->kind.granule;
     put_back(slot);
   }
@@ -285,7 +298,8 @@ void Chunks::add_to(AllocatorStatistics& statistics) const {
 
 void Chunks::add_unbinding(const DeviceTraits& device, std::span<HeapStatistics> heaps) const {
   const std::scoped_lock lock(mutex_);
-  for (const Slot* slot = unbinding_.front(); slot; slot = slot->link.next) {
+  for (uint64_t at = unbinding_.head(); at != unbinding_.tail(); ++at) {
+    const Slot* const slot = unbinding_[at].slot;
     HeapStatistics& heap = heaps[device.types[slot->block().type].heap];
     heap.retiring_bytes += slot->size();
     heap.held_bytes += slot->size();
@@ -296,8 +310,10 @@ void Chunks::survey(Survey& survey) const {
   const std::scoped_lock lock(mutex_);
   for (const Member* member = members_.front(); member; member = member->link.next)
     survey.block(*member->block);
-  for (const Slot* slot = unbinding_.front(); slot; slot = slot->link.next)
+  for (uint64_t at = unbinding_.head(); at != unbinding_.tail(); ++at) {
+    const Slot* const slot = unbinding_[at].slot;
     survey.range({slot->block().id, {slot->offset(), slot->size()}, Survey::State::retiring});
+  }
 }
 
 Result<Chunk*> Chunks::grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved) {
@@ -327,18 +343,22 @@ Result<Chunk*> Chunks::create_chunk(ChunkPool* pool, uint64_t slot_count) {
   const Result<Block> block = heaps_.allocate({count * kind.granule, kind.type_bits, kind.placement});
   PAVE_TRY(block);
   auto* slots = host_.allocate_array<Slot>(count);
-  auto* chunk = slots ? host_.create<Chunk>(Chunk{pool, *block, slots, count, count, 0, {}}) : nullptr;
+  auto* taken = slots ? host_.allocate_array<uint64_t>(Chunk::word_count(count)) : nullptr;
+  auto* chunk = taken ? host_.create<Chunk>(Chunk{pool, *block, slots, taken, count, count, 0, {}}) : nullptr;
   if (!chunk) {
+    host_.free_array(taken, Chunk::word_count(count));
     host_.free_array(slots, count);
     heaps_.free(*block);
     return no_host_memory(purpose, sizeof(Chunk) + count * sizeof(Slot));
   }
   std::uninitialized_fill_n(slots, count, Slot{.chunk = chunk});
+  std::uninitialized_fill_n(taken, Chunk::word_count(count), 0);
   return chunk;
 }
 
 void Chunks::destroy_chunk(Chunk* chunk) {
   heaps_.free(chunk->block);
+  host_.free_array(chunk->taken, Chunk::word_count(chunk->slot_count));
   host_.free_array(chunk->slots, chunk->slot_count);
   host_.destroy(chunk);
 }
@@ -353,10 +373,11 @@ void Chunks::take_spare(Stash& stash, ChunkPool* pool, uint64_t count) {
 void Chunks::take(Stash& stash, Chunk* chunk, uint64_t count) {
   unfile(chunk);
   while (stash.count_ < count && chunk->free_count > 0) {
-    Slot& slot = chunk->slots[chunk->first_free++];
-    if (std::exchange(slot.taken, true)) continue;
+    while (chunk->taken[chunk->first_word] == UINT64_MAX) ++chunk->first_word;
+    uint64_t& word = chunk->taken[chunk->first_word];
+    stash.push(chunk->slots + size_t{chunk->first_word} * 64 + std::countr_one(word));
+    word |= word + 1;
     --chunk->free_count;
-    stash.push(&slot);
   }
   file(chunk);
 }
@@ -364,10 +385,11 @@ void Chunks::take(Stash& stash, Chunk* chunk, uint64_t count) {
 void Chunks::put_back(Slot* slot) {
   Chunk* chunk = slot->chunk;
   unfile(chunk);
-  slot->taken = false;
+  const auto index = static_cast<uint32_t>(slot - chunk->slots);
+  chunk->taken[index / 64] &= ~(uint64_t{1} << index % 64);
+  chunk->first_word = std::min(chunk->first_word, index / 64);
   slot->offer = {};
   ++chunk->free_count;
-  chunk->first_free = std::min(chunk->first_free, static_cast<uint32_t>(slot - chunk->slots));
   file(chunk);
 }
 

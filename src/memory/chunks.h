@@ -5,6 +5,8 @@
 #include "algorithms/host.h"
 #include "algorithms/list.h"
 #include "algorithms/page_table.h"
+#include "algorithms/queue.h"
+#include "memory/lock.h"
 #include "memory/survey.h"
 
 namespace pave::core {
@@ -25,9 +27,7 @@ struct SlotOffer {
 struct Slot {
   Chunk* chunk = nullptr;
   Link<Slot> link;
-  uint64_t unbind_batch = 0;
   SlotOffer offer;
-  bool taken = false;
 
   [[nodiscard]] const Block& block() const;
   [[nodiscard]] Handle memory() const;
@@ -100,7 +100,7 @@ class Chunks {
     Link<Member> link;
   };
 
-  Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps) {}
+  Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps), unbinding_(host) {}
   ~Chunks();
 
   /// The pool for a buffer of `granules`, which stay counted as possible demand until `leave`.
@@ -114,6 +114,8 @@ class Chunks {
 
   /// For a slot that nothing is bound to.
   void release(Slot* slot);
+  /// Secures the memory for so many calls of `release_after`. The caller serialises the two.
+  [[nodiscard]] Result<> prepare_to_unbind(size_t count);
   /// For one that `batch` unbinds. Until that has completed, a stray access could still reach its memory.
   void release_after(Slot* slot, uint64_t batch);
   void reap(uint64_t completed_batch);
@@ -137,6 +139,11 @@ class Chunks {
   void survey(Survey& survey) const;
 
  private:
+  struct Unbinding {
+    Slot* slot;
+    uint64_t batch;
+  };
+
   Result<Chunk*> grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved);
   Result<Chunk*> create_chunk(ChunkPool* pool, uint64_t slot_count);
   void destroy_chunk(Chunk* chunk);
@@ -150,10 +157,10 @@ class Chunks {
   Host host_;
   Heaps& heaps_;
 
-  mutable std::mutex mutex_;
+  mutable Lock mutex_;
   ChunkPool* pools_ = nullptr;
   List<Member> members_;
-  List<Slot> unbinding_;
+  Queue<Unbinding> unbinding_;
   uint64_t empty_count_ = 0;
   uint64_t unbinding_bytes_ = 0;
 };

@@ -34,7 +34,8 @@ Result<BasicSparseBuffer<Api>> open_sparse_buffer(Context& context, const Desc& 
                               .granule = desc.granule,
                               .max_held_bytes = desc.max_held_bytes,
                               .zeroed = desc.zeroed,
-                              .safe_stray_access = desc.safe_stray_access};
+                              .safe_stray_access = desc.safe_stray_access,
+                              .lingers = desc.lingers};
   return context.create_resource<SparseBuffer>(spec).transform(
       [](SparseBuffer* buffer) { return BasicSparseBuffer<Api>(buffer); });
 }

@@ -58,6 +58,7 @@ class Reservation {
                               const Placement& placement, uint64_t max_held_bytes = 0);
   void close();
 
+  void prefetch(std::span<const ByteRange> ranges) const { table_.prefetch(ranges); }
   [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }
   /// For a range whose granules all have their slots.
   void add_to_backed(ByteRange range) {

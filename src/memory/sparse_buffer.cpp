@@ -87,6 +87,12 @@ Result<> SparseBuffer::decommit(ByteRange range, Release when) {
   return result ? result : context_.report(result.error());
 }
 
+void SparseBuffer::prefetch(std::span<const ByteRange> ranges) const {
+  const std::scoped_lock lock(mutex_);
+  reservation_.prefetch(ranges);
+  commits_.prefetch(ranges);
+}
+
 bool SparseBuffer::is_committed(ByteRange range) const {
   const std::scoped_lock lock(mutex_);
   return check_open() && check_range("", range) && !commits_.find(range, is_dead);
@@ -114,8 +120,14 @@ Result<> SparseBuffer::record_clears(Commands commands, const Commit& commit) co
 void SparseBuffer::retire(Garbage& garbage) {
   reservation_.retire(garbage);
   const uint64_t retired = context_.frames.retired();
-  while (const auto range = commits_.next_retired(retired))
-    reservation_.remove(*range, spec_.lingers ? Release::after_frame : Release::now);
+  ByteRange room[CommitMap::batch_size];
+  while (commits_.is_waiting()) {
+    const std::span<const ByteRange> ranges = commits_.next_retired(retired, room);
+    if (ranges.empty()) return;
+    reservation_.prefetch(ranges);
+    for (const ByteRange& range : ranges)
+      reservation_.remove(range, spec_.lingers ? Release::after_frame : Release::now);
+  }
 }
 
 Statistics SparseBuffer::measure() const {

@@ -15,7 +15,6 @@ struct SparseBufferSpec {
   uint64_t max_held_bytes = 0;
   bool zeroed = false;
   bool safe_stray_access = true;
-  /// If false, a granule is unbound as soon as its decommit has retired.
   bool lingers = true;
 };
 
@@ -32,6 +31,9 @@ class SparseBuffer final : public Resource {
   [[nodiscard]] Result<Commit> try_commit(ByteRange range);
   [[nodiscard]] Result<> prepare(uint64_t size);
   Result<> decommit(ByteRange range, Release when);
+  /// A hint that these are next to be committed or decommitted, so that their cache misses overlap. They are
+  /// in range, and no more than `CommitMap::batch_size`.
+  void prefetch(std::span<const ByteRange> ranges) const;
   [[nodiscard]] bool is_committed(ByteRange range) const;
   [[nodiscard]] Result<> record_clears(Commands commands, const Commit& commit) const;
 

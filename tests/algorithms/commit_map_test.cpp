@@ -1,5 +1,6 @@
 #include "algorithms/commit_map.h"
 
+#include <array>
 #include <deque>
 
 #include "support/counting_host.h"
@@ -9,6 +10,14 @@ namespace pave::core {
 namespace {
 
 using Counts = CommitMap::Counts;
+
+std::vector<ByteRange> retire(CommitMap& map, uint64_t frame) {
+  std::vector<ByteRange> all;
+  ByteRange room[CommitMap::batch_size];
+  for (std::span<const ByteRange> some; !(some = map.next_retired(frame, room)).empty();)
+    all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
 
 TEST(CommitMap, AgreesWithACountForEveryByte) {
   test::property([](test::Dice& dice) {
@@ -30,6 +39,7 @@ TEST(CommitMap, AgreesWithACountForEveryByte) {
     for (uint64_t frame = 1; dice.more(); frame += dice.roll(2)) {
       const uint64_t offset = dice.roll(size);
       const ByteRange range{offset, 1 + dice.roll(std::min(size - offset, uint64_t{30}))};
+      map.prefetch(std::array{range, ByteRange{size - 1 - offset, 1}});
       std::vector<ByteRange> dead, expected;
       map.for_each(range, is_dead, [&](ByteRange stretch) { return dead.push_back(stretch), true; });
       for (uint64_t at = range.offset; at < range.end(); ++at) {
@@ -42,11 +52,12 @@ TEST(CommitMap, AgreesWithACountForEveryByte) {
       RC_ASSERT(map.prepare_to_wait().has_value());
       const uint64_t action = dice.roll(8);
       if (action == 0) {
+        std::vector<ByteRange> due;
         for (; !waiting.empty() && waiting.front().second < frame; waiting.pop_front()) {
-          RC_ASSERT(map.next_retired(frame - 1).value() == waiting.front().first);
+          due.push_back(waiting.front().first);
           for (Counts& counts : bytes(waiting.front().first)) --counts.retiring;
         }
-        RC_ASSERT(!map.next_retired(frame - 1).has_value());
+        RC_ASSERT(retire(map, frame - 1) == due);
       } else if (action == 1 || !dead.empty()) {
         map.commit(range);
         for (Counts& counts : bytes(range)) ++counts.commits;
@@ -74,10 +85,25 @@ TEST(CommitMap, KeepsNothingForAdjacentCommitsOrRetiredDecommits) {
     if (i % 2 == 0) continue;
     map.prepare_to_wait().value();
     map.decommit_after({i / 2 * 10, 10}, i);
-    ASSERT_TRUE(map.next_retired(i));
+    ASSERT_EQ(retire(map, i).size(), 1u);
   }
   EXPECT_EQ(map.live_bytes(), 500'000u);
   EXPECT_LT(host.bytes(), 1024u);
+}
+
+TEST(CommitMap, RetiresManyDecommitsInOrderAndNoneEarly) {
+  CommitMap map{Host()};
+  map.prepare().value();
+  map.commit({0, 2000});
+  std::vector<ByteRange> ranges;
+  for (uint64_t i = 0; i < 100; ++i) {
+    map.prepare_to_wait().value();
+    map.decommit_after(ranges.emplace_back(ByteRange{i * 37 % 100 * 20, 10 + i % 2 * 10}), 1 + i / 70);
+  }
+  EXPECT_EQ(retire(map, 1), std::vector(ranges.begin(), ranges.begin() + 70));
+  EXPECT_EQ(map.retiring_bytes(), 450u);
+  EXPECT_EQ(retire(map, 2), std::vector(ranges.begin() + 70, ranges.end()));
+  EXPECT_EQ(map.live_bytes(), 500u);
 }
 
 TEST(CommitMap, GivesItsEdgesBackOnceNothingIsCommitted) {

@@ -93,6 +93,18 @@ TEST_P(SparseBuffer, ARecommitOfALingeringGranuleCostsNoDriverCall) {
   EXPECT_EQ(rig.calls(Call::allocate), 1u);
 }
 
+TEST_P(SparseBuffer, OneThatDoesNotLingerUnbindsOnceTheFrameHasRetired) {
+  auto buffer = rig.create_sparse_buffer({.size = 1_GiB, .usage = shader_writes, .lingers = false}).value();
+  ASSERT_OK(buffer.commit(0, 100));
+  rig.write(buffer, 0, 100, 1);
+  ASSERT_OK(buffer.decommit(0, 100));
+  rig.end_frame();
+  EXPECT_EQ(buffer.statistics().held_bytes, 2_MiB);
+  rig.end_frame(3);
+  EXPECT_EQ(buffer.statistics().held_bytes, 0u);
+  EXPECT_EQ(rig.calls(Call::bind_batch), 2u);
+}
+
 TEST_P(SparseBuffer, TrimEndsLingeringButNotBeforeTheUnbindHasCompleted) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 100));
