@@ -82,6 +82,7 @@ pave_add_library(core
   techniques/bins_space.cpp
   techniques/feedback.cpp
   techniques/granule_commits.cpp
+  techniques/granule_order.cpp
   techniques/page_cache.cpp
   techniques/page_stager.cpp
   techniques/residency_table.cpp

@@ -2,6 +2,7 @@
 
 #include "algorithms/vector.h"
 #include "memory/sparse_buffer.h"
+#include "techniques/load_queue.h"
 
 namespace pave::core {
 
@@ -12,17 +13,15 @@ class GranuleCommits {
   explicit GranuleCommits(const Host& host) : is_committed_(host) {}
   [[nodiscard]] Result<> open(SparseBuffer& buffer);
 
-  [[nodiscard]] bool covers(ByteRange range) const {
-    return !buffer_ || std::all_of(&is_committed_[first_under(range)], &is_committed_[last_under(range)] + 1,
-                                   std::identity{});
-  }
-  /// It is `busy` if the buffer holds all that it may. What it committed before a failure stays so.
-  [[nodiscard]] Result<> cover(ByteRange range);
+  /// Commits what the loads need, in order, and leaves the span with those that are backed. It is `busy` if
+  /// the buffer holds all that it may. What it committed ahead of a failure stays so.
+  [[nodiscard]] Result<> cover(std::span<LoadQueue::Load* const>& loads);
   /// Decommits those that are committed, after the frame. They come highest first, and only a failure leaves
   /// any in the list.
   [[nodiscard]] Result<> release(Vector<uint32_t>& granules);
 
  private:
+  [[nodiscard]] Result<> cover(ByteRange range);
   [[nodiscard]] size_t first_under(ByteRange range) const {
     return static_cast<size_t>(range.offset >> shift_);
   }

@@ -1,94 +1,109 @@
 #pragma once
 
-#include <pave/streamer.h>
-
-#include "algorithms/list.h"
-#include "algorithms/paged_array.h"
+#include "algorithms/queue.h"
+#include "techniques/page_stager.h"
 
 namespace pave::core {
 
-/// A streamer's loads in the order of their start, and the tickets by which loaders name them. One list has
-/// those that a loader has taken, then those that wait for one, and then spare records. Not thread-safe.
+inline constexpr uint32_t no_page = UINT32_MAX;
+
+/// What a page's load and its eviction need of the graph. Each keeps a copy where it looks anyway, since a
+/// round's time goes on cache misses.
+struct PagePlace {
+  uint64_t offset;
+  uint32_t size;
+  uint32_t sole_parent;  // or `no_page`
+
+  [[nodiscard]] ByteRange range() const { return {offset, size}; }
+};
+
+/// A streamer's loads in the order of their start: those that a loader has taken, and then those that wait
+/// for one. A load that ends leaves a gap. Only `start` and `tidy` move any. Not thread-safe.
 class LoadQueue {
  public:
-  /// It has all that its upload needs, as its page's record has left the cache by then.
-  struct alignas(64) Load {
-    uint64_t offset = 0;
-    uint32_t page = 0;
-    uint32_t size = 0;
-    uint32_t sole_parent = 0;
-    uint32_t started_in = 0;  // the low bits of a round
-    uint32_t index = 0;
-    /// Odd from when it is taken until it ends. Its ticket is this above the index.
-    uint32_t serial = 0;
-    PageStaging bytes = {};
-    Link<Load> link = {};
+  struct Load {
+    PagePlace place;
+    StagedPage bytes;
+    uint32_t page;        // `no_page` in a gap
+    uint32_t started_in;  // the low bits of a round, in which a page starts one load at most
   };
 
-  explicit LoadQueue(const Host& host) : all_(host) {}
-
-  /// Secures the memory for one `start`.
-  [[nodiscard]] Result<> prepare() { return first_spare_ == list_.back() ? grow() : Result<>(); }
-  /// The caller fills in what comes before its `index`.
-  [[nodiscard]] Load& start() {
-    fetch_later(first_spare_->index);
-    return *std::exchange(first_spare_, first_spare_->link.next);
+  explicit LoadQueue(const Host& host) : loads_(host) {}
+  ~LoadQueue() {
+    for (uint64_t at = head(); at != tail(); ++at) loads_[at].bytes.release();
   }
+
+  [[nodiscard]] bool is_full() const { return loads_.is_full(); }
+  [[nodiscard]] Result<> grow() { return loads_.reserve_more(1, "the loads of pages"); }
+  /// Returns the low bits of its position, which are enough to find it by.
+  uint32_t start(const Load& load) {
+    fetch_after(tail());
+    return static_cast<uint32_t>(loads_.push(load));
+  }
+  /// Its bytes have been released.
   void end(Load& load) {
-    fetch_later(load.index);
-    if (first_untaken_ == &load) first_untaken_ = load.link.next;
-    load.serial += load.serial % 2;
-    if (load.bytes) load.bytes = {};
-    list_.remove(&load);
-    list_.push_back(&load);
+    load.bytes = {};
+    load.page = no_page;
+    ++gaps_;
+  }
+
+  void drop_first_gaps() {
+    const uint64_t first = head();
+    while (!loads_.empty() && loads_.front().page == no_page) loads_.pop();
+    gaps_ -= static_cast<size_t>(head() - first);
+    untaken_ = std::max(untaken_, head());
+  }
+  /// Drops those that no loader has taken, which have ended. If the rest is mostly gaps, it closes those, and
+  /// calls `moved(page, position)`.
+  template <class Moved>
+  void tidy(Moved moved) {
+    for (; tail() != untaken_; loads_.pop_back()) --gaps_;
+    drop_first_gaps();
+    if (gaps_ <= loads_.size() / 2) return;
+    uint64_t kept = tail();
+    for (uint64_t at = tail(); at-- != head();) {
+      if (loads_[at].page == no_page || --kept == at) continue;
+      loads_[kept] = loads_[at];
+      moved(loads_[kept].page, static_cast<uint32_t>(kept));
+    }
+    for (; head() != kept; loads_.pop()) --gaps_;
   }
 
   [[nodiscard]] std::optional<PageLoad> take() {
-    if (first_untaken_ == first_spare_) return std::nullopt;
-    Load& load = *std::exchange(first_untaken_, first_untaken_->link.next);
-    return PageLoad{load.page, load.size, uint64_t{++load.serial} << 32 | load.index};
+    while (untaken_ != tail()) {
+      const auto at = static_cast<uint32_t>(untaken_++);
+      if (const Load& load = loads_[at]; load.page != no_page)
+        return PageLoad{load.page, load.place.size, uint64_t{load.started_in} << 32 | at};
+    }
+    return std::nullopt;
   }
-  /// Null unless it is still waiting for its bytes.
-  [[nodiscard]] const Load* find(const PageLoad& load) const {
-    const auto index = static_cast<uint32_t>(load.ticket);
-    const uint64_t serial = load.ticket >> 32;
-    if (index >= all_.size() || serial % 2 == 0) return nullptr;
-    fetch_later(index);
-    const Load& own = all_[index];
-    return own.serial == serial && own.page == load.page && !own.bytes ? &own : nullptr;
-  }
-  [[nodiscard]] Load* find(const PageLoad& load) {
-    return const_cast<Load*>(std::as_const(*this).find(load));
+  /// Null unless a loader's load is at this position. A ticket's low bits say where it was at first.
+  [[nodiscard]] Load* find(const PageLoad& load, uint32_t at) {
+    if (at - static_cast<uint32_t>(head()) >= untaken_ - head()) return nullptr;
+    fetch_after(at);
+    Load& own = loads_[at];
+    return own.page == load.page && own.started_in == load.ticket >> 32 ? &own : nullptr;
   }
 
-  /// Each part is linked to the next, and an empty one starts where that does.
-  [[nodiscard]] Load* first() const { return list_.front(); }
-  [[nodiscard]] const Load* first_untaken() const { return first_untaken_; }
-  [[nodiscard]] const Load* first_spare() const { return first_spare_; }
-  [[nodiscard]] Load& operator[](uint32_t index) { return all_[index]; }
-  /// Loads mostly end in the order in which they start, so they are used in that of their indices.
-  PAVE_ALWAYS_INLINE void fetch_later(uint32_t index) const {
-    constexpr uint32_t ahead = 12;
-    if (index + ahead < all_.size()) PAVE_PREFETCH(&all_[index + ahead]);
+  /// The oldest, or null.
+  [[nodiscard]] const Load* first() {
+    drop_first_gaps();
+    return loads_.empty() ? nullptr : &loads_.front();
+  }
+  [[nodiscard]] uint64_t head() const { return loads_.head(); }
+  [[nodiscard]] uint64_t untaken() const { return untaken_; }
+  [[nodiscard]] uint64_t tail() const { return loads_.tail(); }
+  [[nodiscard]] Load& operator[](uint64_t at) { return loads_[at]; }
+  /// Loads are mostly answered and uploaded in order.
+  void fetch_after(uint64_t at) const {
+    constexpr uint64_t ahead = 32;
+    PAVE_PREFETCH(&loads_[at + ahead]);
   }
 
  private:
-  Result<> grow() {
-    const uint32_t first = all_.size();
-    PAVE_TRY(all_.grow("the loads of pages"));
-    for (uint32_t index = first; index < all_.size(); ++index) {
-      all_[index].index = index;
-      list_.push_back(&all_[index]);
-    }
-    if (first == 0) first_untaken_ = first_spare_ = list_.front();
-    return {};
-  }
-
-  PagedArray<Load, 64> all_;
-  /// Unless it is empty, it ends with a spare.
-  List<Load> list_;
-  Load* first_untaken_ = nullptr;
-  Load* first_spare_ = nullptr;
+  Queue<Load> loads_;
+  uint64_t untaken_ = 0;
+  size_t gaps_ = 0;
 };
 
 }  // namespace pave::core

@@ -11,10 +11,8 @@ namespace pave::core {
 namespace {
 
 constexpr const char* purpose = "a streamer";
-constexpr uint32_t pinned_priority = PageCache::highest_priority + 1;
-/// For so many rounds after it was last asked for, a page yields only to a higher priority.
-constexpr uint64_t grace_rounds = 3;
-constexpr uint8_t oldest_request = 2 + grace_rounds;
+constexpr uint32_t pinned_priority = GranuleOrder::highest_priority + 1;
+constexpr uint8_t oldest_request = 2 + GranuleOrder::grace_rounds;
 /// About as many cache lines as a core can fetch at once.
 constexpr uint16_t fetch_depth = 24;
 
@@ -24,53 +22,49 @@ PageCache::PageCache(const Host& host, const PageGraph& graph)
     : graph_(graph),
       pages_(host),
       states_(host),
-      load_indices_(host),
+      places_(host),
+      admitted_children_(host),
       pins_(host),
       retry_in_(host),
       granules_(host),
       loads_(host),
       asked_(host),
       evicted_(host),
-      emptied_(host),
       vacated_(host),
       stack_(host),
       wanted_(host),
-      entered_(host),
-      absent_(host),
-      victims_(host),
-      by_priority_(host) {}
+      absent_(host) {}
 
 Result<> PageCache::open(uint64_t granule, uint64_t budget, uint64_t loading_limit) {
   shift_ = std::countr_zero(granule);
   loading_limit_ = loading_limit;
   const uint32_t count = graph_.page_count();
   PAVE_TRY(pages_.assign(count, {}, purpose));
-  PAVE_TRY(granules_.assign(static_cast<size_t>(divide_up(graph_.size(), granule)), {}, purpose));
+  const auto granule_count = static_cast<size_t>(divide_up(graph_.size(), granule));
+  PAVE_TRY(granules_.open(granule_count,
+                          static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granule_count))));
   for (Vector<uint32_t>* each : {&asked_, &evicted_, &stack_}) PAVE_TRY(each->reserve(count, purpose));
   PAVE_TRY(wanted_.open(count, purpose));
   PAVE_TRY(absent_.reserve(2 * size_t{count}, purpose));
   PAVE_TRY(states_.assign(count, State::absent, purpose));
-  for (Vector<uint32_t>* each : {&load_indices_, &pins_}) PAVE_TRY(each->assign(count, 0, purpose));
+  for (Vector<uint32_t>* each : {&admitted_children_, &pins_}) PAVE_TRY(each->assign(count, 0, purpose));
+  PAVE_TRY(places_.assign(count, {}, purpose));
   PAVE_TRY(retry_in_.assign(count, 0, purpose));
-  PAVE_TRY(vacated_.reserve(granules_.size(), purpose));
-  for (DescendingSet* each : {&emptied_, &entered_}) PAVE_TRY(each->open(granules_.size(), purpose));
-  const auto most = static_cast<size_t>(std::min<uint64_t>(budget >> shift_, granules_.size()));
-  PAVE_TRY(victims_.reserve(most, purpose));
-  PAVE_TRY(by_priority_.reserve(most, purpose));
+  PAVE_TRY(vacated_.reserve(granule_count, purpose));
 
   for (uint32_t rank = 0; const uint32_t page : graph_.by_rank()) {
     const auto [offset, size] = graph_.range(page);
     const std::span<const uint32_t> parents = graph_.parents(page);
-    pages_[page] = {.offset = offset,
-                    .size = static_cast<uint32_t>(size),
-                    .sole_parent = parents.size() == 1 ? parents[0] : no_page,
-                    .rank = rank++};
-    largest_page_ = std::max<uint64_t>(largest_page_, granules_of(page).size());
+    const PagePlace place{offset, static_cast<uint32_t>(size), parents.size() == 1 ? parents[0] : no_page};
+    pages_[page] = {
+        .place = place, .rank = rank++, .is_plain = parents.size() == 1 && granules_of(place).size() == 1};
+    largest_page_ = std::max<uint64_t>(largest_page_, granules_of(place).size());
     if (largest_page_ > budget >> shift_)
       return over_budget("a page", largest_page_, budget).append("that is page {}, of {size}", page, size);
   }
   for (uint32_t at = count; at-- > 0;) {
-    for (Granule& each : granules_of(graph_.by_offset()[at])) {
+    places_[at] = pages_[graph_.by_offset()[at]].place;
+    for (Granule& each : granules_of(places_[at])) {
       each.first_page = at;
       if (each.page_count < fetch_depth) ++each.page_count;
     }
@@ -107,6 +101,7 @@ Result<> PageCache::pin(uint32_t page) {
         .append("page {} is not pinned", page);
   }
   pages_[page].is_pinned = true;
+  if (!pages_[page].is_listed && !is_admitted(page)) pages_[page].age = 0;
   list(page);
   return {};
 }
@@ -133,10 +128,10 @@ void PageCache::change_pins(uint32_t page, int change) {
   if (flips(pins_[page])) stack_.push_back(page);
   while (!stack_.empty()) {
     const uint32_t next = stack_.pop_back();
-    for (Granule& granule : granules_of(next)) {
+    for (Granule& granule : granules_of(pages_[next].place)) {
       if (flips(granule.pins)) change > 0 ? ++pinned_ : --pinned_;
     }
-    for_each_parent(next, pages_[next].sole_parent, [&](uint32_t parent) {
+    for_each_parent(next, pages_[next].place.sole_parent, [&](uint32_t parent) {
       if (flips(pins_[parent])) stack_.push_back(parent);
     });
   }
@@ -156,25 +151,26 @@ Error PageCache::over_budget(const char* what, uint64_t granules, uint64_t budge
 Result<> PageCache::plan(std::span<const Request> feedback) {
   note_requests();
   // A load that nobody has started takes its chances again, so that the queue is always in order of priority.
-  while (loads_.first_untaken() != loads_.first_spare()) remove(loads_.first_untaken()->page);
-  ++round_;
+  for (uint64_t at = loads_.untaken(); at != loads_.tail(); ++at) {
+    if (loads_[at].page != no_page) remove(loads_[at].page);
+  }
+  loads_.tidy([&](uint32_t page, uint32_t at) { pages_[page].load = at; });
+  granules_.start_round();
   evicted_.clear();
-  older_.splice(newest_);
-  has_priorities_ = false;
+  fetched_victims_ = 0;
   weigh(feedback);
-  if (used_ > budget_) make_room(0, pinned_priority);
+  if (granules_.used() > budget_) make_room(0, pinned_priority);
   const Result<> admitted = admit_absent();
   unlist_served();
-  order_entered();
-  emptied_.drain([&](uint32_t index) {
-    if (granules_[index].users == 0) vacated_.push_back(index);
-  });
+  granules_.end_round(vacated_);
+  statistics_.evicted_pages += evicted_.size();
+  statistics_.resident_pages -= evicted_.size();
   return admitted;
 }
 
 void PageCache::weigh(std::span<const Request> feedback) {
   absent_.clear();
-  absent_bytes_ = 0;
+  statistics_.waiting_pages = 0;
   for (size_t i = 0; i < feedback.size(); ++i) {
     if (i + fetch_depth < feedback.size()) PAVE_PREFETCH(&pages_[feedback[i + fetch_depth].page]);
     want(feedback[i].page, feedback[i].priority);
@@ -197,24 +193,12 @@ void PageCache::unlist_served() {
   asked_.truncate(asked_.size() - std::ranges::remove_if(asked_, is_done).size());
 }
 
-/// Pages are admitted by priority, but descendants must go first, and they mostly lie higher.
-void PageCache::order_entered() {
-  List<Granule> ordered;
-  entered_.drain([&](uint32_t index) {
-    if (granules_[index].users == 0) return;
-    newest_.remove(&granules_[index]);
-    ordered.push_back(&granules_[index]);
-  });
-  ordered.splice(newest_);
-  newest_.splice(ordered);
-}
-
 /// The requests that are being served stand too, but that matters only once their granules could be evicted.
 void PageCache::weigh_loads() {
-  loads_weighed_in_ = round_;
-  for (const Load* load = loads_.first(); load != loads_.first_spare() && round_of(*load) < round_;
-       load = load->link.next)
-    weigh_standing(load->page);
+  loads_weighed_in_ = granules_.round();
+  for (uint64_t at = loads_.head(); at != loads_.untaken(); ++at) {
+    if (loads_[at].page != no_page) weigh_standing(loads_[at].page);
+  }
   end_walk();
 }
 
@@ -239,8 +223,8 @@ PAVE_ALWAYS_INLINE void PageCache::want(uint32_t page, uint32_t priority) {
   state.is_refused = false;
   wanted_.insert(state.rank);
   PAVE_PREFETCH(&graph_.by_rank()[state.rank]);
-  fetch_parent(state);
-  PAVE_PREFETCH(&granules_[static_cast<size_t>(state.offset >> shift_)]);
+  PAVE_PREFETCH(&pages_[parent_to_fetch(state.place)]);
+  PAVE_PREFETCH(&granules_[state.place.offset >> shift_]);
 }
 
 /// Descendants come first, so each page's priority is final when it passes to its parents, and to its
@@ -250,104 +234,80 @@ void PageCache::end_walk() {
     const uint32_t page = graph_.by_rank()[rank];
     Page& state = pages_[page];
     state.is_wanted = false;
-    for_each_parent(page, state.sole_parent, [&](uint32_t parent) { want(parent, state.priority); });
+    const uint32_t priority = state.priority;
+    for_each_parent(page, state.place.sole_parent, [&](uint32_t parent) {
+      want(parent, priority);
+      PAVE_PREFETCH(&admitted_children_[parent]);
+    });
     if (is_admitted(page)) {
-      for (Granule& granule : granules_of(page)) touch(granule, state.priority);
-    } else {
-      absent_.push_back({state.priority, page});
-      absent_bytes_ += state.size;
+      for (Granule& granule : granules_of(state.place)) granules_.touch(granule, priority);
+      return;
     }
+    if (absent_.empty() || absent_.back().key != priority) absent_.push_back({priority, no_page});
+    state.load = std::exchange(absent_.back().first, page);
+    ++statistics_.waiting_pages;
   });
-}
-
-/// A granule has the highest priority that its pages have had lately.
-void PageCache::lend(Granule& granule, uint32_t priority) const {
-  // What a pin lends to a page is not the granule's to keep.
-  priority = std::min(priority, highest_priority);
-  if (priority >= granule.priority || granule.priority_in + grace_rounds < round_) {
-    granule.priority = priority;
-    granule.priority_in = round_;
-  }
-}
-
-void PageCache::touch(Granule& granule, uint32_t priority) {
-  lend(granule, priority);
-  if (&granule == newest_.back()) return;
-  list_of(granule).remove(&granule);
-  granule.wanted_in = round_;
-  newest_.push_back(&granule);
 }
 
 /// Parents come first: their priority is never lower than a child's, and their rank always is.
 Result<> PageCache::admit_absent() {
-  statistics_.waiting_pages = absent_.size();
-  radix_sort<Sortable>(absent_, {absent_.end(), absent_.size()});
-  // Pages fill about four fifths of their granules.
-  const uint64_t coming = std::min(absent_bytes_, loading_limit_ - statistics_.loading_bytes) >> shift_;
-  fetch_victims(saturating_sub(used_ + coming + coming / 4, budget_));
+  radix_sort<Run>(absent_, {absent_.end(), absent_.size()});
   while (!absent_.empty()) {
-    const uint32_t page = absent_.pop_back().page;
-    if (statistics_.loading_bytes + pages_[page].size > loading_limit_) break;
-    PAVE_TRY(admit(page));
+    uint64_t entered = UINT64_MAX;  // the granule in which the run's last page ended
+    for (uint32_t next = absent_.pop_back().first; next != no_page;) {
+      Page& state = pages_[next];
+      const uint32_t page = std::exchange(next, state.load);
+      const PagePlace& place = state.place;
+      if (statistics_.loading_bytes + place.size > loading_limit_) return {};
+      if (state.has_failed && retry_in_[page] > granules_.round()) continue;
+      if (loads_.is_full()) PAVE_TRY(loads_.grow());
+
+      // Most pages join their siblings.
+      if (state.is_plain && place.offset >> shift_ == entered && is_admitted(place.sole_parent)) [[likely]] {
+        ++granules_[entered].users;
+        ++admitted_children_[place.sole_parent];
+      } else if (enter(page)) {
+        entered = (place.range().end() - 1) >> shift_;
+      } else {
+        entered = UINT64_MAX;
+        continue;
+      }
+      statistics_.loading_bytes += place.size;
+      --statistics_.waiting_pages;
+      states_[page] = State::loading;
+      state.load = loads_.start({place, {}, page, static_cast<uint32_t>(granules_.round())});
+      if (!state.is_listed) state.age = 0;
+    }
   }
   return {};
 }
 
-PAVE_ALWAYS_INLINE Result<> PageCache::admit(uint32_t page) {
+/// Counts the page into its granules and its parents, if those are admitted and there is room.
+bool PageCache::enter(uint32_t page) {
   Page& state = pages_[page];
-  if (state.has_failed && retry_in_[page] > round_) return {};
-  // Most pages join their siblings.
-  const std::span<Granule> own = granules_of(page);
-  const bool has_room =
-      own.size() == 1 && own[0].users > 0 && state.sole_parent != no_page && is_admitted(state.sole_parent);
-  if (!has_room && !find_room(page)) {
+  if (!find_room(page)) {
     // A request that cannot be served must not hold its ancestors for ever.
     if (state.is_refused && state.age == oldest_request) state.age = 0;
-    return {};
+    return false;
   }
-
-  PAVE_TRY(loads_.prepare());
-  Load& load = loads_.start();
-  load.offset = state.offset;
-  load.page = page;
-  load.size = state.size;
-  load.sole_parent = state.sole_parent;
-  load.started_in = static_cast<uint32_t>(round_);
-  states_[page] = State::loading;
-  load_indices_[page] = load.index;
-  statistics_.loading_bytes += state.size;
-  --statistics_.waiting_pages;
-  for_each_parent(page, state.sole_parent, [&](uint32_t parent) { ++pages_[parent].admitted_children; });
-  for (Granule& granule : own) {
-    if (granule.users++ == 0) {
-      ++used_;
-      granule.priority = 0;
-      granule.wanted_in = 0;
-      older_.push_back(&granule);
-    }
-    if (granule.wanted_in == round_) {
-      lend(granule, state.priority);
-    } else {
-      touch(granule, state.priority);
-      entered_.insert(index_of(granule));
-    }
-  }
-  return {};
+  for_each_parent(page, state.place.sole_parent, [&](uint32_t parent) { ++admitted_children_[parent]; });
+  for (Granule& granule : granules_of(state.place)) granules_.add_user(granule, state.priority);
+  return true;
 }
 
 bool PageCache::find_room(uint32_t page) {
   Page& state = pages_[page];
-  const std::span<Granule> own = granules_of(page);
+  const std::span<Granule> own = granules_of(state.place);
   // Its own granules must not be among those that make room for it. They may fall empty all the same.
   for (;;) {
     bool has_parents = true;
-    for_each_parent(page, state.sole_parent, [&](uint32_t parent) {
+    for_each_parent(page, state.place.sole_parent, [&](uint32_t parent) {
       has_parents = has_parents && is_admitted(parent);
       state.is_refused = state.is_refused || pages_[parent].is_refused;
     });
     if (!has_parents) return false;
     const auto fresh = static_cast<uint64_t>(std::ranges::count(own, 0u, &Granule::users));
-    if (used_ + fresh <= budget_) break;
+    if (granules_.used() + fresh <= budget_) break;
     for (Granule& granule : own) granule.is_spared = true;
     state.is_refused = !make_room(fresh, state.priority);
     for (Granule& granule : own) granule.is_spared = false;
@@ -359,131 +319,87 @@ bool PageCache::find_room(uint32_t page) {
 /// Evicts enough to let in `count` more granules, if that many are of less use than the request, or else
 /// none.
 bool PageCache::make_room(uint64_t count, uint32_t priority) {
-  const uint64_t excess = used_ + count - budget_;
-  line_up(excess, priority);
-  if (victims_.size() < excess) return false;
-  for (const Granule* victim : victims_) {
-    if (used_ + count > budget_) evict(*victim);
+  const uint64_t excess = granules_.used() + count - budget_;
+  if (!line_up(excess, priority)) return false;
+  for (const Granule* victim : granules_.victims()) {
+    if (granules_.used() + count > budget_) evict(*victim);
   }
   return true;
 }
 
-void PageCache::line_up(uint64_t count, uint32_t priority) {
-  const uint64_t recent = saturating_sub(round_, grace_rounds);
-  const auto is_old = [&](const Granule* granule) { return granule->wanted_in < recent; };
+bool PageCache::line_up(uint64_t count, uint32_t priority) {
   // All that the loads need was wanted in that round or later.
-  const bool has_loads = loads_.first() != loads_.first_spare();
-  const uint64_t served = has_loads ? std::max(round_of(*loads_.first()), loads_weighed_in_) : round_;
-  if (served <= recent) {
-    if (line_up_old(count, served)) return;
+  const Load* const oldest = loads_.first();
+  const uint64_t served = oldest ? std::max(round_of(*oldest), loads_weighed_in_) : granules_.round();
+  if (served <= granules_.first_recent_round()) {
+    if (granules_.line_up_old(count, served)) return true;
     weigh_loads();
   }
-  if (line_up_old(count, recent)) return;
-
-  // Among equals the highest offset goes first, as descendants mostly lie higher.
-  const auto key_of = [&](const Granule* granule) {
-    return uint64_t{granule->priority} << 32 | static_cast<uint32_t>(granules_.end() - granule);
-  };
-  if (!std::exchange(has_priorities_, true)) {
-    by_priority_.clear();
-    for (const List<Granule>* each : {&older_, &newest_}) {
-      for (const Granule* granule = each->front(); granule; granule = granule->link.next) {
-        if (granule->pins == 0) by_priority_.push_back(key_of(granule));
-      }
-    }
-    std::ranges::make_heap(by_priority_, std::greater{});
-  }
-  const size_t old_count = victims_.size();
-  while (victims_.size() < count && !by_priority_.empty() && by_priority_[0] >> 32 < priority) {
-    std::ranges::pop_heap(by_priority_, std::greater{});
-    Granule* granule = granules_.end() - static_cast<uint32_t>(by_priority_.pop_back());
-    // It may have gone, or been admitted to, since the heap was built.
-    if (granule->users > 0 && granule->priority < priority && !granule->is_spared && !is_old(granule))
-      victims_.push_back(granule);
-  }
-  if (victims_.size() == count) return;
-  for (const Granule* granule : std::span(victims_).subspan(old_count)) {
-    by_priority_.push_back(key_of(granule));
-    std::ranges::push_heap(by_priority_, std::greater{});
-  }
-}
-
-/// Returns whether there were enough.
-bool PageCache::line_up_old(uint64_t count, uint64_t wanted_before) {
-  victims_.clear();
-  for (Granule* next = older_.front(); next && next->wanted_in < wanted_before;) {
-    Granule* const granule = std::exchange(next, next->link.next);
-    if (granule->pins > 0) {
-      touch(*granule, 0);  // out of the way of the next search
-    } else if (!granule->is_spared) {
-      victims_.push_back(granule);
-    }
-    if (victims_.size() == count) return true;
-  }
-  return false;
+  return granules_.line_up(count, priority);
 }
 
 /// If it has admitted children it is left on the stack.
-PAVE_ALWAYS_INLINE void PageCache::take_out(uint32_t page) {
+PAVE_ALWAYS_INLINE void PageCache::take_out(uint32_t page, const PagePlace& place) {
   const State was = std::exchange(states_[page], State::absent);
   if (was == State::absent) return;
-  Page& state = pages_[page];
-  if (was == State::loading) {
-    end(load_of(page));
-  } else {
-    if (!state.is_listed) state.age = 0;  // that request was served
+  if (was == State::resident) {
     evicted_.push_back(page);
-    ++statistics_.evicted_pages;
-    --statistics_.resident_pages;
-    statistics_.live_bytes -= state.size;
+    statistics_.live_bytes -= place.size;
+  } else {
+    drop_load(page);
   }
-  if (state.is_pinned || state.age != 0) list(page);
-  for (Granule& granule : granules_of(page)) {
-    if (--granule.users > 0) continue;
-    --used_;
-    list_of(granule).remove(&granule);
-    emptied_.insert(index_of(granule));
-  }
-  for_each_parent(page, state.sole_parent, [&](uint32_t parent) { --pages_[parent].admitted_children; });
-  if (state.admitted_children > 0) stack_.push_back(page);
+  for (Granule& granule : granules_of(place)) granules_.remove_user(granule);
+  for_each_parent(page, place.sole_parent, [&](uint32_t parent) { --admitted_children_[parent]; });
+  if (admitted_children_[page] > 0) stack_.push_back(page);
+}
+
+/// Its request still stands.
+void PageCache::drop_load(uint32_t page) {
+  Load& load = load_of(page);
+  statistics_.loading_bytes -= load.place.size;
+  load.bytes.release();
+  loads_.end(load);
+  if (pages_[page].is_pinned || pages_[page].age != 0) list(page);
 }
 
 void PageCache::evict(const Granule& granule) {
-  for (const uint32_t* page = &graph_.by_offset()[granule.first_page]; granule.users > 0; ++page)
-    take_out(*page);
+  if (fetched_victims_-- == 0) fetch_victims();
+  const uint32_t* page = &graph_.by_offset()[granule.first_page];
+  for (const PagePlace* place = &places_[granule.first_page]; granule.users > 0;) take_out(*page++, *place++);
   take_out_orphans();
 }
 
-/// The way to the pages of the oldest granules, and then to their parents, is a chain of cache misses. Taking
-/// each step for all of them lets those overlap.
-void PageCache::fetch_victims(uint64_t count) {
-  victims_.clear();
-  for (Granule* next = older_.front(); next && victims_.size() < count; next = next->link.next) {
-    // Those that came in together follow each other downwards.
-    for (const ptrdiff_t below : {1, 2, 3}) PAVE_PREFETCH(next - std::min(below, next - granules_.begin()));
-    PAVE_PREFETCH(&graph_.by_offset()[victims_.push_back(next)->first_page]);
+/// The way to the pages of the oldest granules is a chain of cache misses. Taking each step for several of
+/// them lets those overlap.
+void PageCache::fetch_victims() {
+  constexpr uint32_t places_per_line = 64 / sizeof(PagePlace);
+  const Granule* list[fetch_depth];
+  const std::span<const Granule* const> oldest = granules_.oldest(list);
+  for (const Granule* granule : oldest) {
+    const uint32_t end = granule->first_page + granule->page_count;
+    for (const uint32_t at : {granule->first_page, end - 1}) PAVE_PREFETCH(&graph_.by_offset()[at]);
+    for (uint32_t at = granule->first_page; at < end; at += places_per_line) PAVE_PREFETCH(&places_[at]);
   }
-  for (const Granule* granule : victims_) {
-    for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count)) {
-      PAVE_PREFETCH(&pages_[page]);
+  for (const Granule* granule : oldest) {
+    for (const uint32_t at : {granule->first_page, granule->first_page + granule->page_count - 1}) {
+      const uint32_t page = graph_.by_offset()[at];
       PAVE_PREFETCH(&states_[page]);
+      PAVE_PREFETCH(&admitted_children_[page]);
+      PAVE_PREFETCH(&admitted_children_[parent_to_fetch(places_[at])]);
     }
   }
-  for (const Granule* granule : victims_) {
-    for (const uint32_t page : graph_.by_offset().subspan(granule->first_page, granule->page_count))
-      fetch_parent(pages_[page]);
-  }
+  fetched_victims_ = fetch_depth - 1;
 }
 
 /// Takes out the page and its descendants.
 void PageCache::remove(uint32_t page) {
-  take_out(page);
+  take_out(page, pages_[page].place);
   take_out_orphans();
 }
 
 void PageCache::take_out_orphans() {
   while (!stack_.empty()) {
-    for (const uint32_t child : graph_.children(stack_.pop_back())) take_out(child);
+    for (const uint32_t child : graph_.children(stack_.pop_back())) take_out(child, pages_[child].place);
   }
 }
 
@@ -492,25 +408,43 @@ void PageCache::take_out_orphans() {
 void PageCache::fail(Load* load, uint32_t delay) {
   ++statistics_.failed_loads;
   pages_[load->page].has_failed = true;
-  retry_in_[load->page] = round_ + 1 + delay;
+  retry_in_[load->page] = granules_.round() + 1 + delay;
   remove(load->page);
 }
 
-ByteRange PageCache::run_from(const Load& load, uint64_t most) const {
-  ByteRange run{load.offset, load.size};
-  for (const Load* next = load.link.next; next->bytes; next = next->link.next) {
-    loads_.fetch_later(next->index);
-    const uint64_t size = next->offset + next->size - run.offset;
-    if (next->offset < run.end() || (next->offset - run.end()) >> shift_ != 0 || size > most) break;
-    run.size = size;
+auto PageCache::start_uploads(uint64_t& at, uint64_t room, std::span<Load*> list) -> std::span<Load* const> {
+  size_t count = 0;
+  uint64_t next = std::max(at, loads_.head());
+  for (const uint64_t end = loads_.untaken(); next != end && count < list.size(); ++next) {
+    loads_.fetch_after(next);
+    Load& load = loads_[next];
+    if (!load.bytes) continue;
+    bool has_parents = true;
+    for_each_parent(load.page, load.place.sole_parent,
+                    [&](uint32_t parent) { has_parents &= states_[parent] >= State::uploading; });
+    if (!has_parents) continue;
+    if (load.place.size > room) break;
+    room -= load.place.size;
+    states_[load.page] = State::uploading;
+    list[count++] = &load;
   }
-  return run;
+  at = next;
+  return list.first(count);
 }
 
-std::span<PageCache::Granule> PageCache::granules_of(uint32_t page) {
-  const ByteRange bytes = range(page);
-  return {granules_.begin() + (bytes.offset >> shift_),
-          granules_.begin() + ((bytes.end() - 1) >> shift_) + 1};
+void PageCache::end_uploads(std::span<Load* const> list, size_t count) {
+  uint64_t bytes = 0;
+  for (Load* const load : list.first(count)) {
+    states_[load->page] = State::resident;
+    bytes += load->place.size;
+    loads_.end(*load);
+  }
+  for (const Load* const load : list.subspan(count)) states_[load->page] = State::loading;
+  loads_.drop_first_gaps();
+  statistics_.resident_pages += count;
+  statistics_.loading_bytes -= bytes;
+  statistics_.live_bytes += bytes;
+  statistics_.uploaded_bytes += bytes;
 }
 
 }  // namespace pave::core

@@ -3,8 +3,8 @@
 #include <pave/streamer.h>
 
 #include "algorithms/descending_set.h"
-#include "algorithms/list.h"
 #include "algorithms/page_graph.h"
+#include "techniques/granule_order.h"
 #include "techniques/load_queue.h"
 
 namespace pave::core {
@@ -24,7 +24,7 @@ class PageCache {
     uint32_t page;
     uint32_t priority;
   };
-  static constexpr uint32_t highest_priority = UINT16_MAX;
+  static constexpr uint32_t highest_priority = GranuleOrder::highest_priority;
 
   PageCache(const Host& host, const PageGraph& graph);
   [[nodiscard]] Result<> open(uint64_t granule, uint64_t budget, uint64_t loading_limit);
@@ -49,86 +49,71 @@ class PageCache {
   [[nodiscard]] Vector<uint32_t>& vacated() { return vacated_; }
 
   [[nodiscard]] std::optional<PageLoad> take_load() { return loads_.take(); }
-  [[nodiscard]] const Load* find(const PageLoad& load) const { return loads_.find(load); }
-  [[nodiscard]] Load* find(const PageLoad& load) { return loads_.find(load); }
+  /// Null unless it is still waiting for its bytes.
+  [[nodiscard]] Load* find(const PageLoad& load) {
+    if (load.page >= pages_.size()) return nullptr;
+    Load* own = loads_.find(load, static_cast<uint32_t>(load.ticket));
+    if (!own) own = loads_.find(load, pages_[load.page].load);
+    return own && !own->bytes ? own : nullptr;
+  }
   void fail(Load* load, uint32_t delay);
 
-  /// The first load that has its bytes and resident parents. Only `plan` can take such a one away.
-  [[nodiscard]] Load* first_complete() const { return complete_from(loads_.first()); }
-  /// Its range, extended over the next loads for as long as their bytes have come and no granule is left out,
-  /// up to `most`. Their parents need not be resident.
-  [[nodiscard]] ByteRange run_from(const Load& load, uint64_t most) const;
-  /// Makes its page resident and ends the load. Returns the next complete one.
-  PAVE_ALWAYS_INLINE Load* finish(Load* load) {
-    states_[load->page] = State::resident;
-    ++statistics_.resident_pages;
-    statistics_.live_bytes += load->size;
-    statistics_.uploaded_bytes += load->size;
-    Load* const next = load->link.next;
-    end(*load);
-    return complete_from(next);
-  }
+  /// Fills `list` with the next loads from position `at` that have their bytes and whose parents come before
+  /// them, up to `room` bytes. Only `plan` could take those away, so they may be read without a lock.
+  [[nodiscard]] std::span<Load* const> start_uploads(uint64_t& at, uint64_t room, std::span<Load*> list);
+  /// The first `count` are resident, and their bytes released. The others go on waiting.
+  void end_uploads(std::span<Load* const> list, size_t count);
 
-  /// It never changes, so any thread may ask.
-  [[nodiscard]] ByteRange range(uint32_t page) const { return {pages_[page].offset, pages_[page].size}; }
+  /// These two never change, so any thread may ask.
+  [[nodiscard]] size_t page_count() const { return pages_.size(); }
+  [[nodiscard]] ByteRange range(uint32_t page) const { return pages_[page].place.range(); }
   [[nodiscard]] bool is_resident(uint32_t page) const { return states_[page] == State::resident; }
   [[nodiscard]] const StreamerStatistics& statistics() const { return statistics_; }
 
  private:
-  static constexpr uint32_t no_page = UINT32_MAX;
+  using Granule = GranuleOrder::Granule;
 
-  enum class State : uint8_t { absent, loading, resident };
-  /// A round's time goes on fetching these, so each is half a cache line and repeats what it needs of the
-  /// graph.
+  enum class State : uint8_t { absent, loading, uploading, resident };
+  /// Half a cache line. Eviction does without it.
   struct alignas(32) Page {
-    uint64_t offset;
-    uint32_t size;
-    uint32_t sole_parent;  // or `no_page`
-    uint32_t priority;     // in the last walk that came to it
+    PagePlace place;
+    uint32_t priority;  // in the last walk that came to it
     uint32_t rank;
-    uint32_t admitted_children;
+    /// While it is loading, its position in `loads_`. While it is in `absent_`, the next page of its run.
+    uint32_t load;
     uint16_t asked_priority;
     /// Of its own request: 0 if none stands, 1 when it is made, and one more for each round that weighs it.
+    /// It counts only while the page is listed or loading.
     uint8_t age;
     bool has_failed : 1;  // ever, so that `retry_in_` says when
     bool is_pinned : 1;
     bool is_listed : 1;   // in `asked_`
     bool is_wanted : 1;   // in `wanted_`
     bool is_refused : 1;  // since that walk, for want of room
+    bool is_plain : 1;    // it has one parent, and lies in one granule
   };
-  struct Granule {
-    uint64_t wanted_in;
-    /// The highest of the last few rounds, and the last that had it.
-    uint64_t priority_in;
-    uint32_t priority;
-    uint32_t users;  // admitted pages
-    uint32_t pins;
-    uint32_t first_page;  // in order of offset
-    uint16_t page_count;  // to fetch ahead, so it may be too few
-    bool is_spared;
-    Link<Granule> link;
-  };
-  struct Sortable {
+  /// Absent pages of one priority that the walk came to in turn.
+  struct Run {
     uint32_t key;
-    uint32_t page;
+    uint32_t first;
   };
 
-  [[nodiscard]] std::span<Granule> granules_of(uint32_t page);
+  [[nodiscard]] std::span<Granule> granules_of(const PagePlace& place) {
+    return {&granules_[place.offset >> shift_], &granules_[(place.range().end() - 1) >> shift_] + 1};
+  }
   template <class Visit>
   PAVE_ALWAYS_INLINE void for_each_parent(uint32_t page, uint32_t sole_parent, Visit visit) const {
     if (sole_parent != no_page) return visit(sole_parent);
     for (const uint32_t parent : graph_.parents(page)) visit(parent);
   }
-  [[nodiscard]] uint32_t index_of(const Granule& granule) const {
-    return static_cast<uint32_t>(&granule - granules_.begin());
-  }
   [[nodiscard]] bool is_admitted(uint32_t page) const { return states_[page] != State::absent; }
-  [[nodiscard]] Load& load_of(uint32_t page) { return loads_[load_indices_[page]]; }
-  PAVE_ALWAYS_INLINE void fetch_parent(const Page& page) const {
-    PAVE_PREFETCH(&pages_[std::min<size_t>(page.sole_parent, pages_.size() - 1)]);
+  [[nodiscard]] Load& load_of(uint32_t page) { return loads_[pages_[page].load]; }
+  /// Any page will do for one that has no sole parent.
+  [[nodiscard]] size_t parent_to_fetch(const PagePlace& place) const {
+    return std::min<size_t>(place.sole_parent, pages_.size() - 1);
   }
   [[nodiscard]] uint64_t round_of(const Load& load) const {
-    return round_ - (static_cast<uint32_t>(round_) - load.started_in);
+    return granules_.round() - (static_cast<uint32_t>(granules_.round()) - load.started_in);
   }
   void note_requests();
   void list(uint32_t page);
@@ -137,79 +122,50 @@ class PageCache {
 
   void weigh(std::span<const Request> feedback);
   void unlist_served();
-  void order_entered();
   void weigh_loads();
   void weigh_standing(uint32_t page);
   void want(uint32_t page, uint32_t priority);
   void end_walk();
-  void lend(Granule& granule, uint32_t priority) const;
-  void touch(Granule& granule, uint32_t priority);
-  [[nodiscard]] List<Granule>& list_of(const Granule& granule) {
-    return granule.wanted_in == round_ ? newest_ : older_;
-  }
   Result<> admit_absent();
-  Result<> admit(uint32_t page);
+  bool enter(uint32_t page);
   bool find_room(uint32_t page);
   bool make_room(uint64_t count, uint32_t priority);
-  void line_up(uint64_t count, uint32_t priority);
-  bool line_up_old(uint64_t count, uint64_t wanted_before);
-  void take_out(uint32_t page);
+  bool line_up(uint64_t count, uint32_t priority);
+  void take_out(uint32_t page, const PagePlace& place);
+  void drop_load(uint32_t page);
   void take_out_orphans();
   void evict(const Granule& granule);
-  void fetch_victims(uint64_t count);
+  void fetch_victims();
   void remove(uint32_t page);
-  [[nodiscard]] PAVE_ALWAYS_INLINE Load* complete_from(Load* load) const {
-    for (; load != loads_.first_untaken(); load = load->link.next) {
-      if (!load->bytes) continue;
-      bool has_parents = true;
-      for_each_parent(load->page, load->sole_parent,
-                      [&](uint32_t parent) { has_parents &= is_resident(parent); });
-      if (has_parents) return load;
-    }
-    return nullptr;
-  }
-  void end(Load& load) {
-    statistics_.loading_bytes -= load.size;
-    loads_.end(load);
-  }
 
   const PageGraph& graph_;
   int shift_ = 0;
-  uint64_t budget_ = 0;  // in granules, as are the next three
+  uint64_t budget_ = 0;  // in granules, as are the next two
   uint64_t largest_page_ = 0;
-  uint64_t used_ = 0;
   uint64_t pinned_ = 0;
   uint64_t loading_limit_ = 0;
-  uint64_t round_ = 0;
   uint64_t loads_weighed_in_ = 0;
 
   Vector<Page> pages_;
   Vector<State> states_;
-  Vector<uint32_t> load_indices_;  // while it is loading
-  Vector<uint32_t> pins_;          // its own, and one for each child that has any
+  Vector<PagePlace> places_;  // in order of offset
+  Vector<uint32_t> admitted_children_;
+  Vector<uint32_t> pins_;  // its own, and one for each child that has any
   Vector<uint64_t> retry_in_;
-  Vector<Granule> granules_;
-  /// The granules in use, in the order in which age evicts them: by round, and within one descendants first.
-  List<Granule> older_;
-  List<Granule> newest_;
+  GranuleOrder granules_;       // its users are the admitted pages
   LoadQueue loads_;             // parents first
   Request requests_[256] = {};  // not yet noted in their pages
   size_t request_count_ = 0;
   Vector<uint32_t> asked_;  // the pages to weigh in the next round
   Vector<uint32_t> evicted_;
-  DescendingSet emptied_;  // granules, which may be in use again before the round ends
   Vector<uint32_t> vacated_;
   StreamerStatistics statistics_;
 
   // Scratch.
   Vector<uint32_t> stack_;
-  DescendingSet wanted_;     // ranks
-  DescendingSet entered_;    // the granules that only an admission wanted in this round
-  Vector<Sortable> absent_;  // by priority, with as much room again for sorting
-  uint64_t absent_bytes_ = 0;
-  Vector<Granule*> victims_;
-  Vector<uint64_t> by_priority_;  // a heap, built in a round that runs out of old granules
-  bool has_priorities_ = false;
+  DescendingSet wanted_;          // ranks
+  Vector<Run> absent_;            // by priority, with as much room again for sorting
+  uint32_t fetched_victims_ = 0;  // that have yet to be evicted
 };
 
 }  // namespace pave::core

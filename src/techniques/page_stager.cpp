@@ -1,5 +1,7 @@
 #include "techniques/page_stager.h"
 
+#include <bit>
+
 namespace pave {
 
 void PageStaging::release() { piece_->release(); }
@@ -11,7 +13,7 @@ std::span<std::byte> PageStaging::bytes() const {
 
 namespace core {
 
-Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size) {
+Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size, uint64_t piece_size) {
   const bool is_shared = size <= piece_size / 4;
   Result<Staging> memory = Staging::create(context_, is_shared ? piece_size : size, Direction::to_device);
   PAVE_TRY(memory);
@@ -19,21 +21,30 @@ Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size) {
   if (!fresh) return no_host_memory("a page's staging", sizeof(StagingPiece));
   fresh->context = &context_;
   fresh->buffer = memory->buffer();
+  fresh->offset = memory->memory_offset();
   fresh->is_coherent = type_of(memory->lease()).coherent;
   fresh->host = context_.host;
   fresh->memory = std::move(*memory);
   if (is_shared) {
     fresh->owners += most_pages;
-    replace_piece(fresh, round_up(size, staging_alignment));
+    replace_piece(std::unique_lock(mutex_), fresh, piece_size, round_up(size, staging_alignment));
   }
   return PageStaging(fresh, 0, size);
 }
 
-void PageStager::replace_piece(StagingPiece* fresh, uint64_t used) {
+void PageStager::end_round() {
   std::unique_lock lock(mutex_);
+  const uint64_t staged = std::exchange(used_before_, 0) + std::exchange(used_, 0);
+  next_size_ = std::clamp(std::bit_floor(staged / pieces_per_round), smallest_piece, largest_piece);
+  replace_piece(std::move(lock), nullptr, 0, 0);
+}
+
+void PageStager::replace_piece(std::unique_lock<Lock> lock, StagingPiece* fresh, uint64_t size,
+                               uint64_t used) {
   StagingPiece* const old = std::exchange(piece_, fresh);
   const uint32_t spare = std::exchange(spare_owners_, most_pages);
-  used_ = used;
+  size_ = size;
+  used_before_ += std::exchange(used_, used);
   lock.unlock();
   if (old) old->release(spare);
 }

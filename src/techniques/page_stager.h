@@ -10,6 +10,7 @@ namespace pave::core {
 struct StagingPiece {
   const Context* context = nullptr;
   Handle buffer = 0;
+  uint64_t offset = 0;
   bool is_coherent = false;
   Host host;
   Staging memory;
@@ -20,47 +21,38 @@ struct StagingPiece {
   }
 };
 
+/// What a `PageStaging` held, as a plain value.
+struct StagedPage {
+  StagingPiece* piece = nullptr;
+  uint64_t offset = 0;  // in the piece's buffer
+
+  explicit operator bool() const { return piece != nullptr; }
+  void release() const {
+    if (piece) piece->release();
+  }
+};
+
 /// Cuts pages' staging memory from pieces, since a lease for each would cost more than all else that a page
 /// does. Thread-safe.
 class PageStager {
  public:
-  /// Lets go of pages' memory, with one atomic step for each run of them that share a piece.
-  class Releases {
-   public:
-    Releases() = default;
-    Releases(const Releases&) = delete;
-    Releases& operator=(const Releases&) = delete;
-    ~Releases() { start_run(nullptr); }
-
-    void add(PageStaging& page) {
-      if (page.piece_ != piece_) start_run(page.piece_);
-      page.piece_ = nullptr;
-      ++count_;
-    }
-
-   private:
-    void start_run(StagingPiece* piece) {
-      if (StagingPiece* const old = std::exchange(piece_, piece)) old->release(std::exchange(count_, 0));
-    }
-
-    StagingPiece* piece_ = nullptr;
-    uint32_t count_ = 0;
-  };
-
   explicit PageStager(Context& context) : context_(context) {}
   PageStager(const PageStager&) = delete;
   PageStager& operator=(const PageStager&) = delete;
-  ~PageStager() { finish_piece(); }
+  ~PageStager() { end_round(); }
 
   [[nodiscard]] PAVE_ALWAYS_INLINE Result<PageStaging> stage(uint64_t size) {
-    if (const std::scoped_lock lock(mutex_); piece_ && used_ + size <= piece_size) {
+    std::unique_lock lock(mutex_);
+    if (used_ + size <= size_) {
       --spare_owners_;
       return PageStaging(piece_, std::exchange(used_, round_up(used_ + size, staging_alignment)), size);
     }
-    return stage_in_new_piece(size);
+    const uint64_t piece_size = next_size_;
+    lock.unlock();
+    return stage_in_new_piece(size, piece_size);
   }
   /// Lets the rest of the current piece go unused, so that an idle streamer keeps none.
-  void finish_piece() { replace_piece(nullptr, 0); }
+  void end_round();
 
   [[nodiscard]] Result<> flush(const PageStaging& page) const {
     const StagingPiece& piece = *page.piece_;
@@ -69,23 +61,28 @@ class PageStager {
     return piece.is_coherent ? Result<>() : sync(piece.memory.lease(), page.range(), Sync::flush);
   }
   [[nodiscard]] static uint64_t size_of(const PageStaging& page) { return page ? page.range().size : 0; }
-  [[nodiscard]] static Handle buffer_of(const PageStaging& page) { return page.piece_->buffer; }
-  [[nodiscard]] static uint64_t offset_of(const PageStaging& page) {
-    return page.piece_->memory.memory_offset() + page.range().offset;
+  [[nodiscard]] static StagedPage take_over(PageStaging& page) {
+    StagingPiece* const piece = std::exchange(page.piece_, nullptr);
+    return {piece, piece->offset + page.range().offset};
   }
 
  private:
-  /// One page that is late keeps a whole piece.
-  static constexpr uint64_t piece_size = 256_KiB;
-  static constexpr uint32_t most_pages = piece_size / staging_alignment;
+  /// One page that is late keeps a whole piece, so a piece is a quarter of what the last round staged.
+  static constexpr uint64_t pieces_per_round = 4;
+  static constexpr uint64_t smallest_piece = 256_KiB;
+  static constexpr uint64_t largest_piece = 1_MiB;
+  static constexpr uint32_t most_pages = largest_piece / staging_alignment;
 
-  Result<PageStaging> stage_in_new_piece(uint64_t size);
-  void replace_piece(StagingPiece* fresh, uint64_t used);
+  Result<PageStaging> stage_in_new_piece(uint64_t size, uint64_t piece_size);
+  void replace_piece(std::unique_lock<Lock> lock, StagingPiece* fresh, uint64_t size, uint64_t used);
 
   Context& context_;
   Lock mutex_;
   StagingPiece* piece_ = nullptr;
+  uint64_t size_ = 0;
   uint64_t used_ = 0;
+  uint64_t used_before_ = 0;  // of this round's earlier pieces
+  uint64_t next_size_ = smallest_piece;
   /// Of the current piece, counted ahead so that a page need not.
   uint32_t spare_owners_ = 0;
 };

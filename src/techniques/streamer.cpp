@@ -5,7 +5,11 @@
 namespace pave::core {
 namespace {
 
+using Load = LoadQueue::Load;
+
 constexpr uint64_t loading_frames = 4;
+/// Their records stay in the first-level cache from one step to the next.
+constexpr size_t upload_batch = 256;
 /// What a plain buffer's memory may be rounded up to.
 constexpr uint64_t plain_unit = 64_KiB;
 
@@ -22,17 +26,16 @@ class CopyBatch {
     backend_.record_barrier_after_copies(commands_, {.target = target_});
   }
 
-  /// Whether `add` would call no driver.
-  [[nodiscard]] bool has_room_for(Handle source) const {
-    return source == source_ && count_ < std::size(regions_);
-  }
-  void add(Handle source, uint64_t offset, ByteRange to) {
+  void set_source(Handle source) {
     if (source_ == 0) {
       backend_.record_barrier_before_copies(commands_, {.target = target_});
-    } else if (!has_room_for(source)) {
+    } else if (source != source_) {
       record();
     }
     source_ = source;
+  }
+  void add(uint64_t offset, ByteRange to) {
+    if (count_ == std::size(regions_)) record();
     regions_[count_++] = {offset, to.offset, to.size};
   }
 
@@ -165,7 +168,7 @@ Result<> Streamer::update(Commands commands) {
   const Result<Staging> patches = table_.prepare();
   PAVE_TRY(patches);
   PAVE_TRY(feedback_.cycle(commands));
-  stager_.finish_piece();
+  stager_.end_round();
 
   Result<> result = feedback_.collect();
   keep_first(result, plan());
@@ -187,37 +190,40 @@ Result<> Streamer::plan() {
 Result<> Streamer::upload(Commands commands) {
   if (const uint64_t frame = context_->frames.current(); std::exchange(upload_frame_, frame) != frame)
     upload_room_ = spec_.upload_limit;
-  PageStager::Releases releases;
   CopyBatch copies(context_->backend, commands, buffer().handle);
-  bool is_tight = false;  // a run has been refused, so each page commits for itself
-  std::unique_lock lock(mutex_);
-  for (PageCache::Load* load = cache_.first_complete(); load;) {
-    const ByteRange range{load->offset, load->size};
-    if (range.size > upload_room_) break;
-    const Handle source = PageStager::buffer_of(load->bytes);
-    const bool is_backed = commits_.covers(range);
-    const ByteRange run = is_backed || is_tight ? range : cache_.run_from(*load, upload_room_);
-    if (!is_backed || !copies.has_room_for(source)) lock.unlock();
-    if (!is_backed && !commits_.cover(run)) {
-      is_tight = true;
-      // If it is busy, the granules that were evicted for it are on their way back, or have yet to be
-      // decommitted.
-      const Result<> backed = commits_.cover(range);
-      if (!backed) return backed.error().code() == ErrorCode::busy ? Result<>() : backed;
+  for (uint64_t at = 0;;) {
+    Load* list[upload_batch];
+    std::unique_lock lock(mutex_);
+    const std::span<Load* const> started = cache_.start_uploads(at, upload_room_, list);
+    lock.unlock();
+    if (started.empty()) return {};
+
+    std::span<Load* const> backed = started;
+    const Result<> committed = commits_.cover(backed);
+    for (size_t next = 0; next < backed.size();) {
+      // Those that share a piece let go of it in one atomic step.
+      StagingPiece* const piece = backed[next]->bytes.piece;
+      const size_t first = next;
+      copies.set_source(piece->buffer);
+      for (; next < backed.size() && backed[next]->bytes.piece == piece; ++next) {
+        const Load& load = *backed[next];
+        copies.add(load.bytes.offset, load.place.range());
+        table_.set(load.page, true);
+        upload_room_ -= load.place.size;
+      }
+      piece->release(static_cast<uint32_t>(next - first));
     }
-    copies.add(source, PageStager::offset_of(load->bytes), range);
-    table_.set(load->page, true);
-    upload_room_ -= range.size;
-    if (!lock) lock.lock();
-    releases.add(load->bytes);
-    load = cache_.finish(load);
+    lock.lock();
+    cache_.end_uploads(started, backed.size());
+    // If it is busy, the granules that were evicted for it are on their way back, or have yet to be
+    // decommitted.
+    if (!committed) return committed.error().code() == ErrorCode::busy ? Result<>() : committed;
   }
-  return {};
 }
 
 // Loads.
 
-bool Streamer::is_wanted(const PageLoad& load) const {
+bool Streamer::is_wanted(const PageLoad& load) {
   const std::scoped_lock lock(mutex_);
   return cache_.find(load) != nullptr;
 }
@@ -231,20 +237,6 @@ Result<bool> Streamer::supply(const PageLoad& load, std::span<const std::byte> b
   return supply(load, *staging);
 }
 
-Result<bool> Streamer::supply(const PageLoad& load, PageStaging& bytes) {
-  PAVE_TRY(check_page(load.page));
-  const uint64_t size = PageStager::size_of(bytes);
-  if (bytes) PAVE_TRY(stager_.flush(bytes));
-  const std::scoped_lock lock(mutex_);
-  PageCache::Load* own = cache_.find(load);
-  if (!own || own->size != size) {
-    PAVE_TRY(check_size(load.page, size));
-    return false;
-  }
-  own->bytes = std::move(bytes);
-  return true;
-}
-
 Result<> Streamer::check_size(uint32_t page, uint64_t size) const {
   PAVE_TRY(check_page(page));
   if (size == cache_.range(page).size) return {};
@@ -254,7 +246,7 @@ Result<> Streamer::check_size(uint32_t page, uint64_t size) const {
 
 void Streamer::fail(const PageLoad& load) {
   const std::scoped_lock lock(mutex_);
-  if (PageCache::Load* own = cache_.find(load)) cache_.fail(own, spec_.retry_delay);
+  if (Load* own = cache_.find(load)) cache_.fail(own, spec_.retry_delay);
 }
 
 // Questions.

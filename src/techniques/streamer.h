@@ -54,13 +54,25 @@ class Streamer {
     const std::scoped_lock lock(mutex_);
     return cache_.take_load();
   }
-  [[nodiscard]] bool is_wanted(const PageLoad& load) const;
+  [[nodiscard]] bool is_wanted(const PageLoad& load);
   [[nodiscard]] Result<bool> supply(const PageLoad& load, std::span<const std::byte> bytes);
   [[nodiscard]] Result<PageStaging> stage(const PageLoad& load) {
     PAVE_TRY(check_page(load.page));
     return stager_.stage(cache_.range(load.page).size);
   }
-  [[nodiscard]] Result<bool> supply(const PageLoad& load, PageStaging& bytes);
+  [[nodiscard]] PAVE_ALWAYS_INLINE Result<bool> supply(const PageLoad& load, PageStaging& bytes) {
+    PAVE_TRY(check_page(load.page));
+    const uint64_t size = PageStager::size_of(bytes);
+    if (bytes) PAVE_TRY(stager_.flush(bytes));
+    const std::scoped_lock lock(mutex_);
+    PageCache::Load* own = cache_.find(load);
+    if (!own || own->place.size != size) {
+      PAVE_TRY(check_size(load.page, size));
+      return false;
+    }
+    own->bytes = PageStager::take_over(bytes);
+    return true;
+  }
   void fail(const PageLoad& load);
 
   [[nodiscard]] bool is_resident(uint32_t page) const;
@@ -78,7 +90,7 @@ class Streamer {
   Result<> open_buffer();
   [[nodiscard]] PAVE_ALWAYS_INLINE Result<> check_page(uint32_t page) const {
     PAVE_TRY(context_.check_open(noun));
-    if (page < graph_.page_count()) return {};
+    if (page < cache_.page_count()) return {};
     return Error(ErrorCode::out_of_bounds, "there is no page {}: the layout has {}", page,
                  graph_.page_count());
   }

@@ -252,8 +252,8 @@ TEST_F(Streamer, ACancelledOrDisplacedLoadIsNoLongerWanted) {
   EXPECT_THAT(s.resident(), ElementsAre(1));
 }
 
-TEST_F(Streamer, WhatWasCommittedAheadForACancelledLoadGoesBack) {
-  // The loads are 0, 1 and 2, and 2 has two parents. 1 and 2 lie together, so they are committed together.
+TEST_F(Streamer, ALoadWhoseParentIsLateHoldsNoMemory) {
+  // The loads are 0, 1 and 2, and 2 has two parents. 1 and 2 lie together.
   const auto parents = [](uint32_t page) {
     return page == 2 ? std::vector<uint32_t>{0, 1} : std::vector<uint32_t>();
   };
@@ -267,11 +267,96 @@ TEST_F(Streamer, WhatWasCommittedAheadForACancelledLoadGoesBack) {
   }
   s.idle();
   EXPECT_THAT(s.resident(), ElementsAre(1));
-  EXPECT_EQ(s.streamer.statistics().held_bytes, 4_MiB);
+  EXPECT_EQ(s.streamer.statistics().held_bytes, 2_MiB);
   ASSERT_OK(s.streamer.cancel(2));
   ASSERT_OK(s.streamer.cancel(0));
   s.idle(turnover);
   EXPECT_EQ(s.streamer.statistics().held_bytes, 2_MiB);
+  EXPECT_EQ(s.streamer.statistics().loading_bytes, 0u);
+}
+
+TEST_F(Streamer, LateLoadsOutlastAnyNumberOfOthersAndCostNoMemory) {
+  Streaming s(rig, {.layout = flat_layout(60, 1000), .budget = 1_MiB});
+  std::vector<PageLoad> late;
+  uint64_t host_bytes = 0;
+  for (uint32_t frame = 0; frame < 200; ++frame) {
+    if (frame == 100) host_bytes = rig.host.bytes();
+    for (uint32_t page = 10 - std::min(frame + 1, 10u); page < 60; ++page)
+      ASSERT_OK(s.streamer.request(page));
+    s.idle();
+    for (const PageLoad& load : s.take_loads()) {
+      load.page < 10 ? late.push_back(load) : s.streamer.cancel(load.page).value();
+      EXPECT_EQ(s.streamer.is_wanted(load), load.page < 10);
+    }
+  }
+  EXPECT_LE(rig.host.bytes(), host_bytes);
+  ASSERT_THAT(pages_of(late), ElementsAre(9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
+  ASSERT_OK(s.streamer.cancel(5));
+  for (const PageLoad& load : late) EXPECT_EQ(s.supply(load).value(), load.page != 5);
+  s.idle();
+  EXPECT_THAT(s.resident(), ElementsAre(0, 1, 2, 3, 4, 6, 7, 8, 9));
+}
+
+TEST_F(Streamer, ALoadThatWasNeverHandedOutIsNotWanted) {
+  Streaming s(rig, {.layout = flat_layout(2), .budget = 1_MiB});
+  EXPECT_FALSE(s.streamer.is_wanted({}));
+  ASSERT_OK(s.streamer.request(0));
+  s.idle();
+  const PageLoad load = s.streamer.next_load().value();
+  for (const PageLoad& other :
+       {PageLoad{}, PageLoad{1, load.size, load.ticket}, PageLoad{UINT32_MAX, 1, load.ticket}}) {
+    EXPECT_FALSE(s.streamer.is_wanted(other));
+    s.streamer.fail(other);
+  }
+  EXPECT_TRUE(s.streamer.is_wanted(load));
+}
+
+TEST_F(Streamer, ARequestThatWasServedDoesNotComeBack) {
+  // 0 is asked for, served and evicted. Then it is pinned for a moment, or loaded as the parent of 2.
+  const auto parents = [](uint32_t page) { return std::vector<uint32_t>(page == 2, 0); };
+  for (const bool is_pinned : {true, false}) {
+    Streaming s(rig, {.layout = layout_of({64_KiB, 128_KiB, 64_KiB}, parents), .budget = 128_KiB});
+    s.run(1, {0}, 9);
+    s.idle(5);
+    s.run(1, {1});
+    s.idle(turnover);
+    ASSERT_THAT(s.resident(), ElementsAre(1));
+    ASSERT_OK(is_pinned ? s.streamer.pin(0) : s.streamer.request(2));
+    if (!is_pinned) s.idle();
+    ASSERT_OK(is_pinned ? s.streamer.unpin(0) : s.streamer.cancel(2));
+    s.idle();
+    EXPECT_FALSE(s.streamer.next_load());
+  }
+}
+
+TEST_F(Streamer, ALatePageKeepsStagingInProportionToTheLastRound) {
+  for (const auto& [pages, piece] : {std::pair{10u, 256_KiB}, {600u, 512_KiB}, {3000u, 1_MiB}}) {
+    Streaming s(rig, {.layout = flat_layout(1, 4_KiB), .budget = 1_MiB, .feedback_capacity = 0});
+    for (uint32_t i = 0; i < pages; ++i) ASSERT_OK(s.streamer.stage({}));
+    s.idle(1);
+    PageStaging late = s.streamer.stage({}).value();
+    s.idle(turnover);
+    const uint64_t with_it = rig.pave.statistics().live_bytes;
+    late = {};
+    s.idle(turnover);
+    EXPECT_EQ(with_it - rig.pave.statistics().live_bytes, piece);
+  }
+}
+
+TEST_F(Streamer, ThousandsOfPagesComeAndGoInOneFrame) {
+  // Every other pair of granules is left out, so that there are many runs to commit and to decommit.
+  constexpr uint32_t count = 2048;
+  Streaming s(rig, {.layout = flat_layout(2 * count, 8_KiB), .budget = 16_MiB, .upload_limit = 16_MiB});
+  for (const uint32_t half : {0u, 1u}) {
+    std::vector<uint32_t> pages;
+    for (uint32_t page = 0; page < 2 * count; ++page) {
+      if (page / 16 % 2 == half) pages.push_back(page);
+    }
+    s.run(1, pages, static_cast<uint16_t>(half));
+    s.idle(half == 0 ? 1 : turnover);
+    EXPECT_EQ(s.resident(), pages);
+  }
+  EXPECT_EQ(s.streamer.statistics().evicted_pages, count);
 }
 
 TEST_F(Streamer, ManyRequestsAreCancelledInOrder) {
