@@ -1,5 +1,9 @@
 #include "algorithms/page_table.h"
 
+#include <functional>
+
+#include "algorithms/radix_sort.h"
+
 namespace pave::core {
 
 PageTable::~PageTable() {
@@ -43,7 +47,7 @@ Result<> PageTable::prepare(ByteRange range) {
   }
   for (size_t i = first; i <= last; ++i) {
     if (leaves_[i]) continue;
-    PAVE_TRY(changed_.reserve((leaf_count_ + 1) * leaf_size, purpose));
+    PAVE_TRY(changed_.reserve(2 * (leaf_count_ + 1) * leaf_size, purpose));
     leaves_[i] = host_.create<Leaf>();
     if (!leaves_[i]) return no_host_memory(purpose, sizeof(Leaf));
     ++leaf_count_;
@@ -109,6 +113,13 @@ void PageTable::mark_changed(uint32_t index) {
   Granule& granule = at(index);
   if (std::exchange(granule.changed, true)) return;
   changed_.push_back(index);
+}
+
+/// It also fetches their entries, and then their slots.
+void PageTable::sort_changes() {
+  for (const uint32_t index : changed_) PAVE_PREFETCH(&at(index).state);
+  radix_sort<uint32_t>(changed_, {changed_.end(), changed_.size()}, std::identity{});
+  for (const uint32_t index : changed_) PAVE_PREFETCH(at(index).slot);
 }
 
 }  // namespace pave::core

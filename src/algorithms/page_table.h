@@ -83,13 +83,11 @@ class PageTable {
   /// No more than this many changes are pending.
   [[nodiscard]] uint32_t change_count() const { return static_cast<uint32_t>(changed_.size()); }
 
-  /// Calls `visit` with each pending change, in no useful order.
+  /// Calls `visit` with each pending change, in order of granule.
   template <class Visit>
   void take_changes(Visit visit) {
-    for (const uint32_t index : changed_) PAVE_PREFETCH(&at(index).state);
-    for (const uint32_t index : changed_) PAVE_PREFETCH(at(index).slot);
-    while (!changed_.empty()) {
-      const uint32_t index = changed_.pop_back();
+    sort_changes();
+    for (const uint32_t index : changed_) {
       Granule& granule = at(index);
       granule.changed = false;
       if (granule.state == State::expired) {
@@ -103,6 +101,7 @@ class PageTable {
         visit(Change{Change::bind, index, granule.slot});
       }
     }
+    changed_.clear();
   }
 
   /// Calls `visit(granule, slot, bytes)` with each that has a slot, in order.
@@ -160,11 +159,12 @@ class PageTable {
   void stop_lingering(uint32_t index);
   void mark_expired(uint32_t index);
   void mark_changed(uint32_t index);
+  void sort_changes();
 
   Host host_;
   Vector<Leaf*> leaves_;
   size_t leaf_count_ = 0;
-  Vector<uint32_t> changed_;  // with room for all
+  Vector<uint32_t> changed_;  // with room for all, and as much again for sorting
   int shift_ = 0;
   uint32_t oldest_ = none;
   uint32_t newest_ = none;

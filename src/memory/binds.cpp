@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "algorithms/radix_sort.h"
-
 namespace pave::core {
 namespace {
 
 constexpr const char* waits_purpose = "the waits of a batch of binds";
 
 bool continues(const Bind& run, const Bind& next) {
-  return next.range.offset == run.range.end() && next.memory == run.memory &&
+  return next.buffer == run.buffer && next.range.offset == run.range.end() && next.memory == run.memory &&
          (run.memory == 0 || next.memory_offset == run.memory_offset + run.range.size);
 }
 
@@ -23,46 +21,20 @@ Result<uint64_t> Binds::completed() {
   return value;
 }
 
-// Sorting takes as much room again.
-Result<> Binds::reserve(size_t count) {
-  return batch_.reserve(batch_.size() + 2 * count, "a batch of binds");
-}
+Result<> Binds::reserve(size_t count) { return batch_.reserve(batch_.size() + count, "a batch of binds"); }
 
-// Neighbours often come in turn, and joining those here leaves fewer to sort.
+// The driver's cost follows the number of ranges, and it joins none itself.
 void Binds::add(const Bind& bind) {
-  if (batch_.size() > merged_) {
-    Bind& last = batch_.back();
-    if (const bool is_before = continues(bind, last); is_before || continues(last, bind)) {
-      const uint64_t size = last.range.size + bind.range.size;
-      if (is_before) last = bind;
-      last.range.size = size;
-      return;
-    }
-  }
-  batch_.push_back(bind);
-}
-
-// The driver's cost follows the number of ranges, and it merges none itself.
-void Binds::merge() {
-  const std::span fresh(batch_.begin() + merged_, batch_.end());
-  if (fresh.empty()) return;
-  radix_sort<Bind>(fresh, {batch_.end(), fresh.size()}, [](const Bind& bind) { return bind.range.offset; });
-  size_t last = 0;
-  for (const Bind& bind : fresh.subspan(1)) {
-    if (continues(fresh[last], bind)) {
-      fresh[last].range.size += bind.range.size;
-    } else {
-      fresh[++last] = bind;
-    }
-  }
-  merged_ += last + 1;
-  batch_.truncate(merged_);
   due_ = true;
+  if (!batch_.empty() && continues(batch_.back(), bind)) {
+    batch_.back().range.size += bind.range.size;
+  } else {
+    batch_.push_back(bind);
+  }
 }
 
 void Binds::withdraw(Handle buffer) {
-  merged_ -= std::ranges::remove(batch_, buffer, &Bind::buffer).size();
-  batch_.truncate(merged_);
+  batch_.truncate(batch_.size() - std::ranges::remove(batch_, buffer, &Bind::buffer).size());
 }
 
 Result<> Binds::add_wait(const Wait& wait) {
@@ -119,7 +91,6 @@ Result<> Binds::submit() {
   PAVE_TRY(backend_.submit_binds(batch_, open_batch(), batch_waits_));
   ++submitted_;
   ranges_ += batch_.size();
-  merged_ = 0;
   due_ = false;
   batch_.clear();
   return {};

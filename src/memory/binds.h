@@ -22,11 +22,9 @@ class Binds {
   [[nodiscard]] uint64_t open_batch() const { return submitted() + 1; }
   [[nodiscard]] Result<uint64_t> completed();
 
-  /// Makes room for the changes of one buffer, which `add` takes in any order and `merge` then joins into
-  /// runs.
+  /// Makes room for so many more changes. `add` joins those that continue the one before.
   [[nodiscard]] Result<> reserve(size_t count);
   void add(const Bind& bind);
-  void merge();
 
   /// Takes out one buffer's changes. The batch keeps its number even if none is left, since slots wait for
   /// it.
@@ -59,7 +57,6 @@ class Binds {
   Backend& backend_;
   Vector<Bind> batch_;
   Vector<Wait> batch_waits_;
-  size_t merged_ = 0;
   bool due_ = false;
   std::atomic<uint64_t> submitted_ = 0;
   std::atomic<uint64_t> completed_ = 0;  // as last seen

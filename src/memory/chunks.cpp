@@ -199,26 +199,21 @@ void Chunks::release(Slot* slot) {
   put_back(slot);
 }
 
-Result<> Chunks::prepare_to_unbind(size_t count) {
-  if (count == 0) return {};
-  const std::scoped_lock lock(mutex_);
-  return unbinding_.reserve_more(count, "the granules to unbind");
-}
-
 void Chunks::release_after(Slot* slot, uint64_t batch) {
   const std::scoped_lock lock(mutex_);
   slot->offer = {.until = UINT64_MAX};
-  unbinding_.push({slot, batch});
+  slot->unbind_batch = batch;
+  unbinding_[next_lane_++ % lane_count].push_back(slot);
   unbinding_bytes_ += slot->chunk->pool->kind.granule;
 }
 
 void Chunks::reap(uint64_t completed_batch) {
   const std::scoped_lock lock(mutex_);
-  uint64_t end = unbinding_.head();
-  for (; end != unbinding_.tail() && unbinding_[end].batch <= completed_batch; ++end)
-    PAVE_PREFETCH(unbinding_[end].slot);
-  for (; unbinding_.head() != end; unbinding_.pop()) {
-    Slot* const slot = unbinding_.front().slot;
+  for (; first_lane_ != next_lane_; ++first_lane_) {
+    List<Slot>& lane = unbinding_[first_lane_ % lane_count];
+    if (lane.front()->unbind_batch > completed_batch) break;
+    Slot* const slot = lane.pop_front();
+    if (!lane.empty()) PAVE_PREFETCH(lane.front());
     unbinding_bytes_ -= slot->chunk->pool->kind.granule;
     put_back(slot);
   }
@@ -298,11 +293,12 @@ void Chunks::add_to(AllocatorStatistics& statistics) const {
 
 void Chunks::add_unbinding(const DeviceTraits& device, std::span<HeapStatistics> heaps) const {
   const std::scoped_lock lock(mutex_);
-  for (uint64_t at = unbinding_.head(); at != unbinding_.tail(); ++at) {
-    const Slot* const slot = unbinding_[at].slot;
-    HeapStatistics& heap = heaps[device.types[slot->block().type].heap];
-    heap.retiring_bytes += slot->size();
-    heap.held_bytes += slot->size();
+  for (const List<Slot>& lane : unbinding_) {
+    for (const Slot* slot = lane.front(); slot; slot = slot->link.next) {
+      HeapStatistics& heap = heaps[device.types[slot->block().type].heap];
+      heap.retiring_bytes += slot->size();
+      heap.held_bytes += slot->size();
+    }
   }
 }
 
@@ -310,9 +306,9 @@ void Chunks::survey(Survey& survey) const {
   const std::scoped_lock lock(mutex_);
   for (const Member* member = members_.front(); member; member = member->link.next)
     survey.block(*member->block);
-  for (uint64_t at = unbinding_.head(); at != unbinding_.tail(); ++at) {
-    const Slot* const slot = unbinding_[at].slot;
-    survey.range({slot->block().id, {slot->offset(), slot->size()}, Survey::State::retiring});
+  for (const List<Slot>& lane : unbinding_) {
+    for (const Slot* slot = lane.front(); slot; slot = slot->link.next)
+      survey.range({slot->block().id, {slot->offset(), slot->size()}, Survey::State::retiring});
   }
 }
 

@@ -5,7 +5,6 @@
 #include "algorithms/host.h"
 #include "algorithms/list.h"
 #include "algorithms/page_table.h"
-#include "algorithms/queue.h"
 #include "memory/lock.h"
 #include "memory/survey.h"
 
@@ -27,6 +26,7 @@ struct SlotOffer {
 struct Slot {
   Chunk* chunk = nullptr;
   Link<Slot> link;
+  uint64_t unbind_batch = 0;
   SlotOffer offer;
 
   [[nodiscard]] const Block& block() const;
@@ -100,7 +100,7 @@ class Chunks {
     Link<Member> link;
   };
 
-  Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps), unbinding_(host) {}
+  Chunks(const Host& host, Heaps& heaps) : host_(host), heaps_(heaps) {}
   ~Chunks();
 
   /// The pool for a buffer of `granules`, which stay counted as possible demand until `leave`.
@@ -114,8 +114,6 @@ class Chunks {
 
   /// For a slot that nothing is bound to.
   void release(Slot* slot);
-  /// Secures the memory for so many calls of `release_after`. The caller serialises the two.
-  [[nodiscard]] Result<> prepare_to_unbind(size_t count);
   /// For one that `batch` unbinds. Until that has completed, a stray access could still reach its memory.
   void release_after(Slot* slot, uint64_t batch);
   void reap(uint64_t completed_batch);
@@ -139,10 +137,7 @@ class Chunks {
   void survey(Survey& survey) const;
 
  private:
-  struct Unbinding {
-    Slot* slot;
-    uint64_t batch;
-  };
+  static constexpr size_t lane_count = 8;
 
   Result<Chunk*> grow(ChunkPool* pool, uint64_t needed, uint64_t held, uint64_t reserved);
   Result<Chunk*> create_chunk(ChunkPool* pool, uint64_t slot_count);
@@ -160,7 +155,10 @@ class Chunks {
   mutable Lock mutex_;
   ChunkPool* pools_ = nullptr;
   List<Member> members_;
-  Queue<Unbinding> unbinding_;
+  /// One queue, dealt out in turn, so that the way to each slot is known well ahead of it.
+  List<Slot> unbinding_[lane_count];
+  size_t first_lane_ = 0;
+  size_t next_lane_ = 0;
   uint64_t empty_count_ = 0;
   uint64_t unbinding_bytes_ = 0;
 };

@@ -38,7 +38,6 @@ class Compactor {
   void retire(Garbage& garbage);
   /// The open batch has taken the page table's changes.
   void release_displaced();
-  [[nodiscard]] size_t displaced_count() const { return static_cast<size_t>(displaced_.count()); }
   void add_to(Statistics& statistics) const;
   void survey(Survey& survey) const;
   void close();

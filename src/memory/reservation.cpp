@@ -129,9 +129,6 @@ Result<> Reservation::take_changes() {
   const bool fills = filler_ && last_batch_ == 0 && table_.change_count() > 0;
   PAVE_TRY(
       binds.reserve(fills ? static_cast<size_t>(divide_up(buffer_.size, granule_)) : table_.change_count()));
-  const size_t most_expired = std::min(table_.change_count(), table_.idle_count());
-  PAVE_TRY(
-      context_.chunks.prepare_to_unbind(most_expired + (compactor_ ? compactor_->displaced_count() : 0)));
   table_.take_changes([&](const PageTable::Change& change) {
     if (change.kind == PageTable::Change::cancel) return context_.chunks.release(change.slot);
     if (change.kind == PageTable::Change::bind) return bind(change.granule, change.slot);
@@ -142,7 +139,6 @@ Result<> Reservation::take_changes() {
     if (table_.missing({offset, 1}) > 0) bind(offset / granule_, filler_);
   }
   if (compactor_) compactor_->release_displaced();
-  binds.merge();
   return {};
 }
 

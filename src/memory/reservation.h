@@ -57,6 +57,7 @@ class Reservation {
   [[nodiscard]] Result<> open(const BufferUse& use, uint64_t size, uint64_t granule,
                               const Placement& placement, uint64_t max_held_bytes = 0);
   void close();
+  void set_lingers(bool lingers) { lingers_ = lingers; }
 
   void prefetch(std::span<const ByteRange> ranges) const { table_.prefetch(ranges); }
   [[nodiscard]] bool add_to_live(ByteRange range) { return table_.add_to_live(range); }
@@ -66,7 +67,7 @@ class Reservation {
   }
   /// For bytes that the GPU has finished with. Granules that fall empty linger unless `when` is `now`.
   void remove(ByteRange range, Release when) {
-    table_.remove(range, when == Release::now ? 0 : context_.frames.current() + linger_frames);
+    table_.remove(range, when == Release::now || !lingers_ ? 0 : context_.frames.current() + linger_frames);
   }
 
   /// Moves its pending changes into the open batch.
@@ -112,6 +113,7 @@ class Reservation {
   /// Where all its chunks lie, unless it may spill.
   std::optional<uint32_t> home_type_;
   bool has_own_chunks_ = false;
+  bool lingers_ = true;
   Slot* filler_ = nullptr;
   PageTable table_;
   Chunks::Stash prepared_;

@@ -29,6 +29,7 @@ Result<> SparseBuffer::open(const SparseBufferSpec& spec) {
   if (spec.safe_stray_access) PAVE_TRY(Reservation::check_stray_access(context_));
   spec_ = spec;
   commits_.set_size(spec.size);
+  reservation_.set_lingers(spec.lingers);
   PAVE_TRY(reservation_.open(spec_.use, spec.size, spec.granule, spec.placement, spec.max_held_bytes));
   if (!spec.zeroed) return {};
 
@@ -125,8 +126,7 @@ void SparseBuffer::retire(Garbage& garbage) {
     const std::span<const ByteRange> ranges = commits_.next_retired(retired, room);
     if (ranges.empty()) return;
     reservation_.prefetch(ranges);
-    for (const ByteRange& range : ranges)
-      reservation_.remove(range, spec_.lingers ? Release::after_frame : Release::now);
+    for (const ByteRange& range : ranges) reservation_.remove(range, Release::after_frame);
   }
 }
 

@@ -18,7 +18,7 @@ struct PagePlace {
 };
 
 /// A streamer's loads in the order of their start: those that a loader has taken, and then those that wait
-/// for one. A load that ends leaves a gap. Only `start` and `tidy` move any. Not thread-safe.
+/// for one. A load that ends leaves a gap. Only `grow` and `tidy` move any. Not thread-safe.
 class LoadQueue {
  public:
   struct Load {

@@ -13,8 +13,19 @@ std::span<std::byte> PageStaging::bytes() const {
 
 namespace core {
 
+PageStager::~PageStager() {
+  end_round();
+  if (tally_) tally_->release(1, context_.host);
+}
+
+Result<> PageStager::open(uint64_t most_shared) {
+  most_shared_ = most_shared;
+  tally_ = context_.host.create<StagingTally>();
+  return tally_ ? Result<>() : no_host_memory("a streamer", sizeof(StagingTally));
+}
+
 Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size, uint64_t piece_size) {
-  const bool is_shared = size <= piece_size / 4;
+  const bool is_shared = size <= piece_size / 4 && tally_->bytes - 1 + piece_size <= most_shared_;
   Result<Staging> memory = Staging::create(context_, is_shared ? piece_size : size, Direction::to_device);
   PAVE_TRY(memory);
   auto* const fresh = context_.host.create<StagingPiece>();
@@ -26,6 +37,9 @@ Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size, uint64_t piece
   fresh->host = context_.host;
   fresh->memory = std::move(*memory);
   if (is_shared) {
+    fresh->tally = tally_;
+    fresh->size = piece_size;
+    tally_->bytes += piece_size;
     fresh->owners += most_pages;
     replace_piece(std::unique_lock(mutex_), fresh, piece_size, round_up(size, staging_alignment));
   }

@@ -6,6 +6,16 @@
 
 namespace pave::core {
 
+/// The bytes of a stager's shared pieces, which may outlive it.
+struct StagingTally {
+  /// And one more for the stager.
+  std::atomic<uint64_t> bytes = 1;
+
+  void release(uint64_t count, const Host& host) {
+    if (bytes.fetch_sub(count) == count) host.destroy(this);
+  }
+};
+
 /// Staging memory that some pages share. It goes, by the frame model, with the last of them.
 struct StagingPiece {
   const Context* context = nullptr;
@@ -14,10 +24,14 @@ struct StagingPiece {
   bool is_coherent = false;
   Host host;
   Staging memory;
+  StagingTally* tally = nullptr;  // if it is shared
+  uint64_t size = 0;
   std::atomic<uint32_t> owners = 1;
 
   void release(uint32_t count = 1) {
-    if (owners.fetch_sub(count) == count) host.destroy(this);
+    if (owners.fetch_sub(count) != count) return;
+    if (tally) tally->release(size, host);
+    host.destroy(this);
   }
 };
 
@@ -33,13 +47,15 @@ struct StagedPage {
 };
 
 /// Cuts pages' staging memory from pieces, since a lease for each would cost more than all else that a page
-/// does. Thread-safe.
+/// does. One page that is late keeps a whole piece, so past a limit on those, each page has a lease after
+/// all. Thread-safe.
 class PageStager {
  public:
   explicit PageStager(Context& context) : context_(context) {}
   PageStager(const PageStager&) = delete;
   PageStager& operator=(const PageStager&) = delete;
-  ~PageStager() { end_round(); }
+  ~PageStager();
+  [[nodiscard]] Result<> open(uint64_t most_shared);
 
   [[nodiscard]] PAVE_ALWAYS_INLINE Result<PageStaging> stage(uint64_t size) {
     std::unique_lock lock(mutex_);
@@ -67,7 +83,7 @@ class PageStager {
   }
 
  private:
-  /// One page that is late keeps a whole piece, so a piece is a quarter of what the last round staged.
+  /// A piece is about a quarter of what the last round staged.
   static constexpr uint64_t pieces_per_round = 4;
   static constexpr uint64_t smallest_piece = 256_KiB;
   static constexpr uint64_t largest_piece = 1_MiB;
@@ -77,6 +93,8 @@ class PageStager {
   void replace_piece(std::unique_lock<Lock> lock, StagingPiece* fresh, uint64_t size, uint64_t used);
 
   Context& context_;
+  StagingTally* tally_ = nullptr;
+  uint64_t most_shared_ = 0;
   Lock mutex_;
   StagingPiece* piece_ = nullptr;
   uint64_t size_ = 0;

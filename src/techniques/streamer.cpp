@@ -104,6 +104,7 @@ Result<> Streamer::open() {
   PAVE_TRY(open_buffer());
   PAVE_TRY(sparse_ ? cache_.open(sparse_->granule(), spec_.budget, loading_limit)
                    : cache_.open(graph_.granule(), UINT64_MAX, loading_limit));
+  PAVE_TRY(stager_.open(saturating_multiply(loading_limit, 2)));
   PAVE_TRY(table_.open(graph_.page_count(), spec_.use, spec_.placement));
   return feedback_.open(graph_.page_count(), spec_.feedback_capacity, spec_.use, spec_.placement);
 }

@@ -77,7 +77,8 @@ TEST(PageTable, AgreesWithACountForEveryByte) {
       } else {
         std::map<uint64_t, PageTable::Change> changes;
         table.take_changes([&](const PageTable::Change& change) {
-          RC_ASSERT(changes.emplace(change.granule, change).second);
+          RC_ASSERT(changes.lower_bound(change.granule) == changes.end());
+          changes.emplace(change.granule, change);
         });
         for (const auto& [index, change] : changes) {
           RC_ASSERT(change.slot == model.backed.at(index).slot);

@@ -105,6 +105,19 @@ TEST_P(SparseBuffer, OneThatDoesNotLingerUnbindsOnceTheFrameHasRetired) {
   EXPECT_EQ(rig.calls(Call::bind_batch), 2u);
 }
 
+TEST_P(SparseBuffer, UnbindingWhatOneBatchBoundTakesNoHostMemory) {
+  auto buffer = rig.sparse_buffer(1_GiB, 64_KiB);
+  ASSERT_OK(buffer.commit(0, 32_MiB));
+  rig.end_frame(3);
+  ASSERT_OK(buffer.decommit(0, 32_MiB));
+  const uint64_t host_bytes = rig.host.bytes();
+  for (int frame = 0; frame < 20; ++frame) {
+    rig.end_frame();
+    EXPECT_LE(rig.host.bytes(), host_bytes);
+  }
+  EXPECT_EQ(rig.gpu.allocated_bytes(), 0u);
+}
+
 TEST_P(SparseBuffer, TrimEndsLingeringButNotBeforeTheUnbindHasCompleted) {
   auto buffer = rig.sparse_buffer();
   ASSERT_OK(buffer.commit(0, 100));

@@ -343,6 +343,19 @@ TEST_F(Streamer, ALatePageKeepsStagingInProportionToTheLastRound) {
   }
 }
 
+TEST_F(Streamer, ManyLatePagesKeepNoMoreThanTwiceTheLoadingLimitBesideTheirOwn) {
+  std::vector<PageStaging> late;  // it outlives the streamer
+  Streaming s(
+      rig,
+      {.layout = flat_layout(1, 4_KiB), .budget = 1_MiB, .loading_limit = 1_MiB, .feedback_capacity = 0});
+  s.idle(turnover);
+  const uint64_t at_rest = rig.pave.statistics().live_bytes;
+  for (const uint64_t count : {40u, 8u}) {
+    for (late.clear(); late.size() < count; s.idle()) late.push_back(s.streamer.stage({}).value());
+    EXPECT_EQ(rig.pave.statistics().live_bytes - at_rest, 2_MiB + (count - 8) * 4_KiB);
+  }
+}
+
 TEST_F(Streamer, ThousandsOfPagesComeAndGoInOneFrame) {
   // Every other pair of granules is left out, so that there are many runs to commit and to decommit.
   constexpr uint32_t count = 2048;
