@@ -19,7 +19,7 @@ Result<> GranuleCommits::cover(std::span<LoadQueue::Load* const>& loads) {
       first_loads[count] = next;
       ByteRange run = loads[next]->place.range();
       // Each joins if it leaves no granule out.
-      for (; ++next < loads.size() && (loads[next]->place.offset - run.end()) >> shift_ == 0;)
+      for (++next; next < loads.size() && (loads[next]->place.offset - run.end()) >> shift_ == 0; ++next)
         run.size = loads[next]->place.range().end() - run.offset;
       size_t first = first_under(run);
       const size_t end = last_under(run) + 1;

@@ -11,7 +11,7 @@ namespace pave::core {
 namespace {
 
 constexpr const char* purpose = "a streamer";
-constexpr uint32_t pinned_priority = GranuleOrder::highest_priority + 1;
+constexpr uint32_t pinned_priority = PageCache::highest_priority + 1;
 constexpr uint8_t oldest_request = 2 + GranuleOrder::grace_rounds;
 /// About as many cache lines as a core can fetch at once.
 constexpr uint16_t fetch_depth = 24;
@@ -101,7 +101,7 @@ Result<> PageCache::pin(uint32_t page) {
         .append("page {} is not pinned", page);
   }
   pages_[page].is_pinned = true;
-  if (!pages_[page].is_listed && !is_admitted(page)) pages_[page].age = 0;
+  if (!pages_[page].is_listed && !is_admitted(page)) pages_[page].age = 0;  // any request was served
   list(page);
   return {};
 }
@@ -276,7 +276,7 @@ Result<> PageCache::admit_absent() {
       --statistics_.waiting_pages;
       states_[page] = State::loading;
       state.load = loads_.start({place, {}, page, static_cast<uint32_t>(granules_.round())});
-      if (!state.is_listed) state.age = 0;
+      if (!state.is_listed) state.age = 0;  // it loads only as an ancestor
     }
   }
   return {};

@@ -24,8 +24,15 @@ Result<> PageStager::open(uint64_t most_shared) {
   return tally_ ? Result<>() : no_host_memory("a streamer", sizeof(StagingTally));
 }
 
-Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size, uint64_t piece_size) {
+Result<PageStaging> PageStager::stage_in_new_piece(uint64_t size) {
+  std::unique_lock turn(growth_mutex_);
+  std::unique_lock lock(mutex_);
+  if (has_room(size)) return cut(size);
+  const uint64_t piece_size = next_size_;
+  lock.unlock();
   const bool is_shared = size <= piece_size / 4 && tally_->bytes - 1 + piece_size <= most_shared_;
+  if (!is_shared) turn.unlock();
+
   Result<Staging> memory = Staging::create(context_, is_shared ? piece_size : size, Direction::to_device);
   PAVE_TRY(memory);
   auto* const fresh = context_.host.create<StagingPiece>();

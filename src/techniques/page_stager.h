@@ -58,14 +58,8 @@ class PageStager {
   [[nodiscard]] Result<> open(uint64_t most_shared);
 
   [[nodiscard]] PAVE_ALWAYS_INLINE Result<PageStaging> stage(uint64_t size) {
-    std::unique_lock lock(mutex_);
-    if (used_ + size <= size_) {
-      --spare_owners_;
-      return PageStaging(piece_, std::exchange(used_, round_up(used_ + size, staging_alignment)), size);
-    }
-    const uint64_t piece_size = next_size_;
-    lock.unlock();
-    return stage_in_new_piece(size, piece_size);
+    if (const std::scoped_lock lock(mutex_); has_room(size)) return cut(size);
+    return stage_in_new_piece(size);
   }
   /// Lets the rest of the current piece go unused, so that an idle streamer keeps none.
   void end_round();
@@ -89,12 +83,19 @@ class PageStager {
   static constexpr uint64_t largest_piece = 1_MiB;
   static constexpr uint32_t most_pages = largest_piece / staging_alignment;
 
-  Result<PageStaging> stage_in_new_piece(uint64_t size, uint64_t piece_size);
+  [[nodiscard]] bool has_room(uint64_t size) const { return used_ + size <= size_; }
+  PageStaging cut(uint64_t size) {
+    --spare_owners_;
+    return {piece_, std::exchange(used_, round_up(used_ + size, staging_alignment)), size};
+  }
+  Result<PageStaging> stage_in_new_piece(uint64_t size);
   void replace_piece(std::unique_lock<Lock> lock, StagingPiece* fresh, uint64_t size, uint64_t used);
 
   Context& context_;
   StagingTally* tally_ = nullptr;
   uint64_t most_shared_ = 0;
+  /// Threads that need a new piece take turns, since one's is often all that the next wants.
+  std::mutex growth_mutex_;
   Lock mutex_;
   StagingPiece* piece_ = nullptr;
   uint64_t size_ = 0;

@@ -316,6 +316,22 @@ TEST(Threads, EveryKindOfResourceUnderPressureWhileFramesRun) {
   EXPECT_EQ(rig.pave.statistics().held_bytes, rig.gpu.allocated_bytes());
 }
 
+TEST(Threads, LoadersThatNeedAPieceOfStagingShareOne) {
+  Rig rig{{.options = {.real_bytes = true}}};
+  Streaming s(rig, {.layout = flat_layout(1, 4_KiB), .budget = 1_MiB});
+  const uint64_t at_rest = rig.pave.statistics().live_bytes;
+  PageStaging first, second;
+  std::future<void> other;
+  Gate gate(rig, Call::allocate);
+  gate.lets_by([&] { first = s.streamer.stage({}).value(); },
+               [&] {
+                 other = std::async(std::launch::async, [&] { second = s.streamer.stage({}).value(); });
+                 other.wait_for(20ms);
+               });
+  other.get();
+  EXPECT_EQ(rig.pave.statistics().live_bytes - at_rest, 256_KiB);
+}
+
 TEST(Threads, LoadersSupplyPagesWhileFramesRun) {
   Rig rig({.options = {.real_bytes = true}});
   Streaming s(rig, {.layout = tree_layout(341, 4, 10'000), .budget = 1_MiB, .retry_delay = 0});
